@@ -1,0 +1,223 @@
+"""Works out from its first lines how a text file is laid out, and hands it to the right reader."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from rankeval.errors import SOMETHING_ELSE, counted, quoted
+from rankeval.readers import delimited, trec
+from rankeval.readers.columns import LAYOUTS, Layout, is_header, named_layout, no_header
+from rankeval.readers.frames import NUMBER
+from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import Content, whole_lines
+
+SAMPLE_LINES = 24
+DELIMITERS = ("\t", ";", ",", "|")
+LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
+SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
+IS_NUMBER = re.compile(rf"{NUMBER}|[+-]?\d+,\d+|[Ll]\d+|(?i:nan)").fullmatch
+SAVED_SCORES = re.compile(
+    r"(?=.{22}\t)\S+ *\t\S+\t *\S+|\S+\t(AP|RR|nDCG|Bpref|Rprec|\w+(\(.*\))?@[\d.]+)\t[\d.]+"
+)
+
+Line = tuple[int, str]
+
+
+def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
+    sample = list(islice(_data_lines(content.head), SAMPLE_LINES))
+    delimiters: Sequence[str | None] = (*DELIMITERS, None)
+    skip = 0
+    if sample and (declared := SEPARATOR_LINE.fullmatch(sample[0][1])) and declared[1].isascii():
+        delimiters, skip, sample = [declared[1]], sample[0][0], sample[1:]
+    if reading.format in LAYOUTS[reading.kind] and reading.format != "beir":
+        delimiters = (None, *delimiters)
+
+    layout, delimiter, skip = _find_header(sample, delimiters, reading) or (
+        *_guess_layout(sample, delimiters, reading),
+        skip,
+    )
+    chunks = whole_lines(content.chunks, reading)
+    if delimiter:
+        return delimited.blocks(chunks, layout, skip, delimiter, reading)
+    reading.is_plain_trec = layout is LAYOUTS[reading.kind]["trec"]
+    return trec.blocks(chunks, layout, skip, _usual_tag(sample, skip, layout), reading)
+
+
+def _data_lines(head: bytes) -> Iterator[Line]:
+    for number, found in enumerate(LINE.finditer(head), 1):
+        line = found[1].decode(errors="replace").replace("\ufeff", "")
+        if line.strip(" \t,;|") and not line.lstrip().startswith("#"):
+            yield number, line
+
+
+def _split(line: str, delimiter: str | None) -> list[str]:
+    if delimiter is None:
+        return [field for field in line.replace("\t", " ").split(" ") if field]
+    if delimiter not in line:
+        return [line]
+    return [
+        cell.strip() for cell in next(csv.reader([line[:100_000].replace("\0", "")], delimiter=delimiter))
+    ]
+
+
+def _usual_tag(sample: list[Line], skip: int, layout: Layout) -> str:
+    place = layout.places.get("tag")
+    if place is None:
+        return ""
+    rows = [_split(line, None) for number, line in sample if number > skip]
+    exact = [row for row in rows if len(row) == layout.width] or rows
+    tags = Counter(row[place] for row in exact if len(row) > place)
+    return max(tags, key=tags.__getitem__, default="")
+
+
+def holds_data(cells: Sequence[str], layout: Layout) -> bool:
+    """Whether a row is data in this layout, as opposed to a title."""
+    value = next(layout.places[name] for name in ("relevance", "score", "rank") if name in layout.places)
+    needed = (layout.places["query_id"], layout.places["doc_id"], value)
+    return (
+        len(cells) > max(needed) and all(cells[place] for place in needed) and bool(IS_NUMBER(cells[value]))
+    )
+
+
+def note_titles(titles: list[Line], reading: Reading) -> None:
+    if titles:
+        message = f"skipped {counted(len(titles), reading.unit)} above the header: {quoted(titles[0][1])}."
+        reading.report("note", "title", message, titles[0][0], count=len(titles))
+
+
+def _find_header(
+    sample: list[Line], delimiters: Sequence[str | None], reading: Reading
+) -> tuple[Layout, str | None, int] | None:
+    """The layout that a header names, its delimiter and its line. Only titles may stand above it."""
+    for index, (number, line) in enumerate(sample):
+        if _is_run_line(_split(line, None)):
+            break
+        for delimiter in delimiters:
+            if not is_header(cells := _split(line, delimiter), reading.kind):
+                continue
+            layout = named_layout(cells, reading)
+            if any(holds_data(_split(title, delimiter), layout) for _, title in sample[:index]):
+                return None
+            note_titles(sample[:index], reading)
+            below = sample[index + 1][1] if index + 1 < len(sample) else line
+            if delimiter == "\t" and len(_split(below, "\t")) != layout.width == len(_split(below, None)):
+                delimiter = None
+            return replace(layout, open_ended=layout.places.get("tag") == layout.width - 1), delimiter, number
+    return None
+
+
+def _is_run_line(fields: list[str]) -> bool:
+    return (
+        len(fields) >= 6 and bool(IS_NUMBER(fields[4])) and (fields[1] == "Q0" or bool(IS_NUMBER(fields[3])))
+    )
+
+
+def _guess_layout(
+    sample: list[Line], delimiters: Sequence[str | None], reading: Reading
+) -> tuple[Layout, str | None]:
+    """With no header, the usual number of fields decides."""
+    layouts = LAYOUTS[reading.kind]
+    if not sample or (
+        reading.kind == "run" and reading.format in ("auto", "trec") and _starts_as_run(sample)
+    ):
+        return layouts.get(reading.format, layouts["trec"]), None
+
+    def numeric_rows(delimiter: str | None) -> int:
+        return sum(any(map(IS_NUMBER, _split(line, delimiter)[2:])) for _, line in sample)
+
+    delimiter = max(sorted(delimiters, key=_is_plain, reverse=True), key=numeric_rows)
+    if delimiter is None and all(field.endswith(",") for field in _split(sample[0][1], None)[:-1] or [""]):
+        delimiter = ","
+    rows = [_split(line, delimiter) for _, line in sample]
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    if reading.format in layouts:
+        return layouts[reading.format], delimiter
+
+    looks_like_a_run = any(_is_run_line(row) or row[1:2] == ["Q0"] for row in rows)
+    regular = [row for row in rows if len(row) == width and any(map(IS_NUMBER, row[2:]))]
+    if not looks_like_a_run and (2 * len(regular) <= len(rows) or (delimiter and rows[0] not in regular)):
+        raise _unrecognised(sample, reading)
+    if delimiter and rows[0] not in regular and not any(map(IS_NUMBER, rows[0])):
+        raise no_header(rows[0], reading)
+    layout = _run_layout(regular, width, sample, reading) if reading.kind == "run" else None
+    layout = layout or _qrels_layout(regular, width, sample[0][0], reading)
+    return replace(
+        layout, width=max(width, layout.width)
+    ) if delimiter and layout.open_ended else layout, delimiter
+
+
+def _is_plain(delimiter: str | None) -> bool:
+    return delimiter is None
+
+
+def _starts_as_run(sample: list[Line]) -> bool:
+    fields = _split(sample[0][1], None)
+    return _is_run_line(fields) and not fields[1].endswith(",")
+
+
+def _unrecognised(sample: list[Line], reading: Reading) -> Exception:
+    number, line = sample[0]
+    cells = max((_split(line, delimiter) for delimiter in DELIMITERS), key=len)
+    if len(cells) >= 3 and not any(map(IS_NUMBER, cells)):
+        return no_header(cells, reading)
+    expected = LAYOUTS[reading.kind]["trec"].description
+    message = f"this is no {reading.kind} format that rankeval knows: found {quoted(line, 80)}, expected {expected}."
+    if len(line) > 64 * 1024:
+        return reading.fatal("long-line", "the line is longer than the limit of 64 KiB.", number)
+    return reading.fatal(SOMETHING_ELSE, message, number)
+
+
+def _run_layout(rows: list[list[str]], width: int, sample: list[Line], reading: Reading) -> Layout:
+    layouts, line = LAYOUTS["run"], sample[0][0]
+    if width == 3 and all(SAVED_SCORES.fullmatch(text) for _, text in sample[:1]):
+        raise reading.fatal(
+            SOMETHING_ELSE, "this is an evaluator's output, not a run. See rankeval verify.", line
+        )
+    if width == 3 and rows and not any(row[1] == "Q0" for row in rows):
+        if rows[0][2].startswith("L"):
+            raise reading.fatal(SOMETHING_ELSE, "these look like qrels, which go before the runs.", line)
+        return replace(layouts["msmarco"], counts_up=True)
+    if width == 4 and rows:
+        last = [row[3] for row in rows]
+        are_grades = all(re.fullmatch(r"L?-?\d(\.0)?", value) for value in last) and (
+            len(set(last)) < len(last) or len(last) == 1
+        )
+        if are_grades and len({row[1] for row in rows}) < max(2, len(rows)):
+            message = (
+                "4 fields, as in qrels. Are the qrels and the run in the wrong order? The qrels go first."
+            )
+            raise reading.fatal(SOMETHING_ELSE, message, line)
+        if len({row[1] for row in rows}) > 1:
+            message = "4 fields and no header. If they are query doc rank score, use --run-format colbert."
+            raise reading.fatal("ambiguous-format", message, line)
+    return layouts["trec"]
+
+
+def _qrels_layout(rows: list[list[str]], width: int, line: int, reading: Reading) -> Layout:
+    layouts = LAYOUTS["qrels"]
+    if width >= 6 and any(map(_is_run_line, rows)):
+        message = (
+            f"{width} fields, as in a run. Are the qrels and the run in the wrong order? The qrels go first."
+        )
+        raise reading.fatal("wrong-order", message, line)
+    if width == 3:
+        if len(rows) > 1 and {row[1] for row in rows} <= {"0", "Q0"}:
+            return layouts["trec"]  # Every line lacks its grade.
+        return layouts["beir"]
+    if width == 5:
+        is_sampled = all(
+            re.fullmatch(r"-?\d \d (1(\.0*)?|0?\.\d+|[\d.]+[eE]-\d+)", " ".join(row[2:])) for row in rows
+        )
+        if is_sampled and not reading.groups and not {row[1] for row in rows} <= {"0", "Q0"}:
+            return layouts["prels"]
+        if not reading.groups or is_sampled:
+            message = (
+                f"5 fields, where qrels have 4 ({layouts['trec'].description}). Use --qrels-format prels for "
+                f"{layouts['prels'].description}, or --qrels-format prefs for {layouts['prefs'].description}."
+            )
+            raise reading.fatal("ambiguous-format", message, line)
+        return layouts["prefs"]
+    return layouts["trec"]
