@@ -1,0 +1,1 @@
+"""What a measure sees: the ranks and grades of judged documents, for all queries at once."""
