@@ -1,0 +1,161 @@
+"""The `@measure` decorator, and the record that parsing, help, docs and tests all read."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rankeval.errors import MeasureError
+from rankeval.measures.parameters import JUDGED_ONLY, Parameter
+from rankeval.ranking.groups import Grouped
+from rankeval.ranking.hits import PerQuery
+from rankeval.ranking.judged import JudgedRanking, Order
+from rankeval.segments import Floats
+
+Formula = TypeVar("Formula", bound=Callable[..., PerQuery])
+
+# After the dot, a trec_eval name takes nothing; or values for `@`, a column each, which default to
+# this tuple; or text that this function turns into parameters.
+TrecParameters = tuple[float, ...] | Callable[[str], dict[str, Any]] | None
+TREC_CUTOFFS = (5, 10, 15, 20, 30, 100, 200, 500, 1000)
+GEOMETRIC_FLOOR = 0.00001
+RESERVED = (
+    "run",
+    "query_id",
+    "queries",
+    "missing",
+    "no_relevant",
+    "no_relevant_returned",
+    "measure",
+    "value",
+)
+
+
+@dataclass(frozen=True)
+class Provider:
+    """The part of ir-measures that computes a measure: how it orders documents, and how it rounds."""
+
+    name: str
+    order: Order
+    tolerance: float = 1e-9
+
+
+PYTREC = Provider("pytrec_eval", Order("descending", float32=True))
+GDEVAL = Provider("gdeval", Order("descending"), tolerance=0.5e-5 + 1e-9)
+MSMARCO = Provider("msmarco", Order("ascending"))
+JUDGED = Provider("judged", Order("ascending"))
+COMPAT = Provider("compat", Order("ascending"))
+NDEVAL = Provider("pyndeval", Order("ascending"))
+CWL = Provider("cwl_eval", Order("file"))
+ACCURACY = Provider("accuracy", Order("file"))
+
+
+def summarised(values: Floats, aggregate: str) -> float:
+    """One number for a run, without the nulls. Sums run from left to right, as trec_eval's do."""
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return 0.0 if aggregate == "sum" else np.nan
+    if aggregate == "geometric":
+        return float(np.exp(summarised(np.log(np.maximum(values, GEOMETRIC_FLOOR)), "mean")))
+    return float(values.cumsum()[-1]) / (1 if aggregate == "sum" else len(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    name: str
+    formula: Callable[..., PerQuery]
+    structure: type
+    parameters: dict[str, Parameter]
+    defaults: dict[str, Any]
+    aliases: tuple[str, ...]
+    trec: Mapping[str, TrecParameters]
+    ranx: Mapping[str, Mapping[str, Any]]
+    provider: Provider | Callable[[dict[str, Any]], Provider] | None
+    aggregate: str
+    uses_grades: bool
+    lower_is_better: bool
+
+    @property
+    def at(self) -> str | None:
+        """The parameter that is written after `@`."""
+        return next((name for name, parameter in self.parameters.items() if parameter.at), None)
+
+    @property
+    def is_grouped(self) -> bool:
+        return issubclass(self.structure, Grouped)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.formula.__module__.startswith(f"{__package__}.")
+
+    @property
+    def definition(self) -> str:
+        return inspect.getdoc(self.formula) or ""
+
+
+REGISTRY: dict[str, Measure] = {}
+
+
+def measure(
+    name: str,
+    *,
+    aliases: Iterable[str] = (),
+    trec: Mapping[str, TrecParameters] | None = None,
+    ranx: Iterable[str] | Mapping[str, Mapping[str, Any]] = (),
+    provider: Provider | Callable[[dict[str, Any]], Provider] | None = None,
+    aggregate: str = "mean",
+    uses_grades: bool = True,
+    lower_is_better: bool = False,
+) -> Callable[[Formula], Formula]:
+    """Register a function from a `JudgedRanking` to one value per query.
+
+    Its keyword parameters become the measure's, and its docstring the definition. `aggregate` is
+    "mean", "sum" or "geometric". `trec` and `ranx` hold those tools' spellings, and `provider` says
+    that ir-measures has the measure under this `name`.
+    """
+
+    def register(formula: Formula) -> Formula:
+        first, *rest = inspect.signature(formula, eval_str=True).parameters.values()
+        structure = JudgedRanking if first.annotation is first.empty else first.annotation
+        entry = Measure(
+            name,
+            formula,
+            structure,
+            {each.name: _declared(each.annotation) for each in rest} | {"judged_only": JUDGED_ONLY},
+            {each.name: each.default for each in rest if each.default is not each.empty}
+            | {"judged_only": False},
+            tuple(aliases),
+            trec or {},
+            ranx if isinstance(ranx, Mapping) else {spelling: {} for spelling in ranx},
+            provider,
+            aggregate,
+            uses_grades and not issubclass(structure, Grouped),
+            lower_is_better,
+        )
+        if not entry.is_built_in:
+            _require_usable(entry)
+        REGISTRY[name] = entry
+        return formula
+
+    return register
+
+
+def _declared(annotation: Any) -> Parameter:
+    return next(
+        (rule for rule in getattr(annotation, "__metadata__", ()) if isinstance(rule, Parameter)), Parameter()
+    )
+
+
+def _require_usable(entry: Measure) -> None:
+    """A user's measure may replace their own earlier one, as in a notebook, but none of ours."""
+    ours = [known for known in REGISTRY.values() if known.is_built_in]
+    taken = {name for known in ours for name in (known.name, *known.aliases, *known.trec, *known.ranx)}
+    for name in (entry.name, *entry.aliases):
+        if name in taken or name in RESERVED or not name.isidentifier():
+            raise MeasureError(
+                f"A measure cannot be named {name!r}: use a new name of letters, digits and _."
+            )
+    if entry.aggregate not in ("mean", "sum", "geometric"):
+        raise MeasureError(f"aggregate must be mean, sum or geometric, not {entry.aggregate!r}.")
