@@ -1,0 +1,43 @@
+"""Maps one job over many runs."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any
+
+from rankeval.readers.sources import Source
+from rankeval.scoring import RunScores, Work
+from rankeval.threads import Threads
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Where runs are scored. `progress(done, total)` is called after each run, and while one is read.
+
+    `cluster` is a Dask client or a scheduler's address.
+    """
+
+    workers: int | None = None
+    cluster: Any = None
+    progress: Progress | None = None
+
+    def map(self, work: Work, sources: list[Source]) -> Generator[RunScores, None, None]:
+        """The outcomes in the order of the sources."""
+        done = 0
+
+        def show() -> None:
+            if self.progress:
+                self.progress(done, len(sources))
+
+        with Threads(self.workers, show) as threads:
+            if self.cluster is None:
+                outcomes = threads.each(lambda source: work(source, threads), sources)
+            else:
+                from rankeval.cluster import map_on_cluster
+
+                outcomes = map_on_cluster(work, sources, self.cluster, threads)
+            for outcome in outcomes:
+                done += 1
+                show()
+                yield outcome
