@@ -1,0 +1,1 @@
+"""Significance tests, corrections and the regression gate, on per-query values."""
