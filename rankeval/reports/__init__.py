@@ -1,0 +1,1 @@
+"""Tables become files and terminal output. Nothing here computes a score."""

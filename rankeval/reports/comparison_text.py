@@ -1,0 +1,64 @@
+"""A comparison, for people at a terminal."""
+
+import pandas as pd
+
+from rankeval.errors import printable
+from rankeval.reports import terminal
+from rankeval.reports.files import bare
+
+
+def _signed(value: float) -> str:
+    return "-" if value != value else f"{value:+.4f}"
+
+
+def _interval(low: float, high: float) -> str:
+    return "-" if low != low else f"[{_signed(low)},{_signed(high)}]"
+
+
+def render(table: pd.DataFrame, width: int | None) -> str:
+    """A small table for each measure and baseline."""
+    method, parts = table.attrs["provenance"]["comparison"], []
+    for (measure, baseline), pairs in bare(table).groupby(["measure", "baseline"], sort=False):
+        is_marked = pairs["p_adjusted"] < method["alpha"]
+        shown = {
+            "run": pairs["run"],
+            "mean": pairs["mean"],
+            "delta": pairs["delta"].map(_signed),
+            "interval": list(map(_interval, pairs["ci_low"], pairs["ci_high"])),
+            "p_adjusted": [
+                text + " *"[marked] for text, marked in zip(terminal.cells(pairs["p_adjusted"]), is_marked)
+            ],
+            "W/T/L": list(map("{}/{}/{}".format, pairs["wins"], pairs["ties"], pairs["losses"])),
+        }
+        heading = printable(f"{measure}, against {baseline} ({method['means'][measure][baseline]:.4f})")
+        parts.append(f"{heading}\n{terminal.render(pd.DataFrame(shown), width, right=list(shown)[1:])}\n")
+    return "".join(parts)
+
+
+def notes(table: pd.DataFrame) -> list[str]:
+    method = table.attrs["provenance"]["comparison"]
+    lines = [
+        f"{method['description']} {method['intervals']} A * marks an adjusted p below {method['alpha']:g}."
+    ]
+    if (table["queries"] < 2).any():
+        lines.append("A test or an interval needs two queries or more, so some have none.")
+    if method["not_tested"]:
+        lines.append(
+            f"Not tested, since they are not means of per-query values: {', '.join(method['not_tested'])}."
+        )
+    return lines
+
+
+def verdicts(table: pd.DataFrame) -> list[str]:
+    lines = []
+    for row in bare(table).itertuples():
+        power = (
+            ""
+            if pd.isna(row.detectable)
+            else f" The smallest change that these {row.queries:,} queries could detect is {row.detectable:.4f}."
+        )
+        lines.append(
+            f"{'REGRESSION' if row.regressed else 'Pass'}: {row.measure} of {row.run} changed by {_signed(row.delta)} "
+            f"{_interval(row.ci_low, row.ci_high)}, and may get worse by {row.allowed_drop:.4f}.{power}"
+        )
+    return lines
