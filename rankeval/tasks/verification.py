@@ -1,0 +1,147 @@
+"""Holds saved trec_eval or ir_measures output against ours, and looks for the options that made it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankeval.engine.runs import RankedRun
+from rankeval.errors import counted
+from rankeval.measures.columns import Column, settle
+from rankeval.measures.registry import summarised
+from rankeval.options import CHOICES, Options
+from rankeval.scoring import Job
+from rankeval.segments import Floats
+from rankeval.tasks.evaluation import Prepared
+from rankeval.tasks.inputs import reading_of, warn
+from rankeval.tasks.saved_output import SavedOutput, read_saved_output
+from rankeval.tasks.trec_rows import TrecRows
+from rankeval.threads import Threads
+
+USUAL_DEPTHS = (1000, 100, 10, 20, 50, 200, 500, 5)
+MOST_LEVELS = 5
+FLAG_OF = {
+    "convention": "--convention",
+    "rel": "-l",
+    "depth": "-M",
+    "judged_only": "-J",
+    "missing": "--missing",
+}
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`differences` holds the saved values that ours do not match under the options given.
+
+    `reproduced_by` is the fewest changes of option under which all match, or None if there are none.
+    """
+
+    compared: int
+    differences: pd.DataFrame
+    reproduced_by: dict[str, Any] | None
+    not_compared: list[str]
+
+    @property
+    def matches(self) -> bool:
+        return self.differences.empty
+
+    def __bool__(self) -> bool:
+        return self.matches
+
+    def __str__(self) -> str:
+        skipped = f" Text is not compared: {', '.join(self.not_compared)}." if self.not_compared else ""
+        if self.matches:
+            return f"Match: {counted(self.compared, 'saved value')}, at their printed precision.{skipped}"
+        found = f"No match: {len(self.differences):,} of {counted(self.compared, 'saved value')} differ."
+        if self.reproduced_by is None:
+            return f"{found}\nNo convention, -l, -M, -J or --missing reproduces them. Are these the same qrels and run?"
+        flags = [
+            f"no {FLAG_OF[name]}"
+            if value in (None, False)
+            else FLAG_OF[name] + ("" if value is True else f" {value}")
+            for name, value in self.reproduced_by.items()
+        ]
+        return f"{found}\nThey are all reproduced with: {' '.join(flags)}"
+
+
+def verify(qrels: Any, run: Any, saved: Any, **options: Any) -> Verification:
+    """Recompute what a file of saved output names, and compare at its printed precision."""
+    given = Options.of(options)
+    output = read_saved_output(saved, given)
+    prepared = Prepared(qrels, output.requests, given)
+    job, reading = prepared.job, reading_of(run, "run", prepared.options)
+    conventions = [replace(job.options, convention=name) for name in CHOICES["convention"]]
+    job = replace(job, also=[settle(request, each) for request in output.requests for each in conventions])
+    with Threads(given.workers) as threads:
+        ranked = job.rank(reading, threads)
+    warn(prepared.qrels.problems() + reading.problems())
+
+    rows = output.rows.assign(
+        query=pd.Index(ranked.query_ids.to_pylist()).get_indexer(output.rows["query_id"])
+    )
+    groups = [group for _, group in rows.groupby("measure", sort=False)]
+
+    def differing(changes: dict[str, Any]) -> Iterator[pd.DataFrame]:
+        trial = replace(job, options=replace(job.options, **changes))
+        for group, (column, values, summary) in zip(groups, _recomputed(trial, ranked, output)):
+            ours = np.where(group["is_summary"], summary, np.append(values, np.nan)[group["query"]])
+            slack = group["half_unit"].to_numpy() + (
+                1e-9 if output.is_trec or not column.provider else column.provider.tolerance
+            )
+            # Both tools print NaN for some divisions by zero that we score as 0.
+            wrong = ~(np.abs(ours - np.nan_to_num(group["saved"].to_numpy())) <= slack)
+            wrong &= ~(np.isnan(ours) & group["saved"].isna().to_numpy())
+            if wrong.any():
+                yield group.assign(rankeval=ours).loc[
+                    wrong, ["line", "measure", "query_id", "saved", "rankeval"]
+                ]
+
+    found = list(differing({}))
+    candidates = _changes_to_try(job, ranked, output) if found else [{}]
+    reproduced_by = next((changes for changes in candidates if next(differing(changes), None) is None), None)
+    differences = (
+        pd.concat(found)
+        if found
+        else pd.DataFrame(columns=["line", "measure", "query_id", "saved", "rankeval"])
+    )
+    return Verification(
+        len(rows), differences.sort_values("line", ignore_index=True), reproduced_by, output.text_rows
+    )
+
+
+def _recomputed(job: Job, run: RankedRun, output: SavedOutput) -> Iterator[tuple[Column, Floats, float]]:
+    """Each measure's values over all judged queries, and its summary, as the saving tool would have them."""
+    as_trec, listed = TrecRows(job, run, job.options.depth), job.listed(run)
+    for request in output.requests:
+        column = settle(request, job.options)
+        values = as_trec.values(column) if output.is_trec else job.values(run, [column])[0]
+        summary = (
+            as_trec.summary(column, values)
+            if output.is_trec
+            else summarised(values[listed], column.measure.aggregate)
+        )
+        shown = np.full(len(values), np.nan)
+        shown[listed] = values[listed]
+        yield column, shown, summary
+
+
+def _changes_to_try(job: Job, run: RankedRun, output: SavedOutput) -> list[dict[str, Any]]:
+    grades = np.unique(job.judgments.grade[job.judgments.grade > 0])[1:MOST_LEVELS]
+    depths = [*output.likely_depths(run.length), *USUAL_DEPTHS]
+    conventions = CHOICES["convention"][:2] if output.is_trec else ("ir-measures",)
+    choices = {
+        "convention": conventions,
+        "rel": [None, *(int(grade) if grade % 1 == 0 else float(grade) for grade in grades)],
+        "depth": [None, *(depth for depth in depths if 0 < depth < run.length.max())],
+        "judged_only": [False, True],
+        "missing": ["zero", "skip"] if (run.length == 0).any() else [],
+    }
+    given = vars(job.options)
+    combinations = product(*(dict.fromkeys([given[name], *values]) for name, values in choices.items()))
+    changes = [
+        {name: value for name, value in zip(choices, each) if value != given[name]} for each in combinations
+    ]
+    return sorted(filter(None, changes), key=len)
