@@ -34,11 +34,7 @@ def map_on_cluster(work: Work, sources: list[Source], cluster: Any, threads: Thr
         try:
             pending = iter(futures)
             for source in sources:
-                yield (
-                    work(source, threads)
-                    if source.location is None
-                    else _outcome(next(pending), source, client)
-                )
+                yield (work(source, threads) if source.location is None else _outcome(next(pending), source, client))
         finally:
             for future in (*futures, job):
                 future.release()
@@ -60,9 +56,7 @@ def _connected(cluster: Any, client_class: Any) -> Iterator[Any]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         address = without_credentials(str(cluster))
         cause = without_credentials(str(error))
-        raise ClusterError(
-            f"No Dask scheduler answers at {address}: {cause}. Is dask scheduler running?"
-        ) from None
+        raise ClusterError(f"No Dask scheduler answers at {address}: {cause}. Is dask scheduler running?") from None
     with client:
         yield client
 
@@ -87,9 +81,7 @@ def _outcome(future: Any, source: Source, client: Any) -> RunScores:
         except (CancelledError, OSError) as error:
             raise ClusterError(f"The connection to the Dask cluster was lost: {error}") from None
         if time.monotonic() - last_seen > NO_WORKER_SECONDS:
-            raise ClusterError(
-                f"The Dask cluster has had no worker for {NO_WORKER_SECONDS} s. Start dask worker."
-            )
+            raise ClusterError(f"The Dask cluster has had no worker for {NO_WORKER_SECONDS} s. Start dask worker.")
 
 
 def _is_ready(future: Any) -> bool:

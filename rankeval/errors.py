@@ -85,11 +85,7 @@ def quoted(text: object, limit: int = 60) -> str:
 
 def printable(text: str) -> str:
     """Control characters are spelled out, so that none reaches a terminal."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-    )
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def some(items: Any, total: int | None = None, limit: int = 3) -> str:
@@ -111,18 +107,14 @@ def in_brief(problems: Iterable[Problem]) -> list[tuple[str, str]]:
     kinds: dict[Any, list[Problem]] = defaultdict(list)
     for number, problem in enumerate(problems):
         kinds[number if problem.severity == "error" else (problem.severity, problem.code)].append(problem)
-    lines = []
+    lines: list[tuple[str, str]] = []
     for first, *others in kinds.values():
         text = str(first)
         if first.count > 1 and f"{first.count:,} " not in first.message:
             text += f" ({first.count:,} such cases.)"
         if first.code == SOMETHING_ELSE and first.severity == "note":
             names = some([each.run for each in (first, *others)], limit=20)
-            text = (
-                f"skipped {counted(len(others) + 1, 'file')}, not runs: {names}."
-                if others
-                else f"skipped {first}"
-            )
+            text = f"skipped {counted(len(others) + 1, 'file')}, not runs: {names}." if others else f"skipped {first}"
         elif others:
             text += f" Likewise {counted(len(others), 'other run')}: {some([each.run for each in others])}."
         lines.append((first.severity, text))

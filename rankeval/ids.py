@@ -89,9 +89,7 @@ class Ids:
             keys[rows] += scramble(self._word(rows, offset), offset)
         return keys
 
-    def sort_within(
-        self, rows: Ints, group: Ints, wanted: Mask | None = None, descending: bool = False
-    ) -> Ints:
+    def sort_within(self, rows: Ints, group: Ints, wanted: Mask | None = None, descending: bool = False) -> Ints:
         """Order each group's rows by the bytes of their ids. `group` never decreases.
 
         A few bytes are compared at a time. With `wanted`, only those rows need end in their places.

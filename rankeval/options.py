@@ -74,13 +74,12 @@ class Options:
 def format_for(path: str, format: str | None) -> str:
     """The format that was asked for, or else that of the path's extension."""
     extension = _extension(path)
-    if format is None and (format := EXTENSIONS.get(extension, extension)) not in CHOICES["format"]:
+    chosen = format or EXTENSIONS.get(extension, extension)
+    if format is None and chosen not in CHOICES["format"]:
         formats = ", ".join(CHOICES["format"])
-        raise UsageError(
-            f"The extension of {without_credentials(path)} names no format. Give --format: {formats}."
-        )
-    require_choice("format", format)
-    return format
+        raise UsageError(f"The extension of {without_credentials(path)} names no format. Give --format: {formats}.")
+    require_choice("format", chosen)
+    return chosen
 
 
 def report_format(path: Any) -> str:

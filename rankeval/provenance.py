@@ -31,17 +31,14 @@ Provenance = dict[str, Any]
 
 def basis(options: Options, qrels: dict[str, str], id_lists: dict[str, pa.Array]) -> Provenance:
     """The part that is the same for every run."""
-    conventions = {
-        each.name: getattr(options, each.name) for each in fields(options) if each.name not in NO_EFFECT
-    }
+    conventions = {each.name: getattr(options, each.name) for each in fields(options) if each.name not in NO_EFFECT}
     conventions |= {name: _digest(ids) for name, ids in id_lists.items()}
     conventions["rel"] = None if options.rel is None else float(options.rel)
     conventions["depth"] = None if options.depth is None else int(options.depth)
     return {
         "format_version": FORMAT_VERSION,
         "rankeval": __version__,
-        "libraries": {"python": platform.python_version()}
-        | {each.__name__: each.__version__ for each in (np, pd, pa)},
+        "libraries": {"python": platform.python_version()} | {each.__name__: each.__version__ for each in (np, pd, pa)},
         "conventions": conventions,
         "rules": _rules(options),
         "qrels": qrels,
@@ -50,7 +47,7 @@ def basis(options: Options, qrels: dict[str, str], id_lists: dict[str, pa.Array]
 
 def _digest(ids: pa.Array) -> str:
     ordered = take(ids, Ids(ids).order())
-    digest = hashlib.sha256(np.diff(offsets_of(ordered)).astype("<u2"))
+    digest = hashlib.sha256(np.diff(offsets_of(ordered)).astype("<u2").tobytes())
     digest.update(memoryview(ordered.buffers()[2] or b"")[: offsets_of(ordered)[-1]])
     return f"ids-sha256:{digest.hexdigest()}"
 
@@ -67,9 +64,7 @@ def _rules(options: Options) -> dict[str, str]:
         "gain": "the grade, unless the measure's definition says otherwise; 0 for negative grades",
         "short_lists": "P@k divides by k, however short the list",
         "missing_queries": {"zero": "score 0", "skip": "left out", "error": "refused"}[options.missing],
-        "no_relevant_document": "scores 0"
-        if options.no_relevant == "zero"
-        else "listed, but left out of means",
+        "no_relevant_document": "scores 0" if options.no_relevant == "zero" else "listed, but left out of means",
     }
 
 
@@ -125,11 +120,7 @@ def scores_from(table: pd.DataFrame, provenance: Provenance) -> Scores:
 
 def differences(saved: Provenance, now: Provenance, ignored: tuple[str, ...] = ()) -> list[str]:
     """Why saved scores do not mean the same as new ones."""
-    found = (
-        []
-        if saved["qrels"]["digest"] == now["qrels"]["digest"]
-        else [f"other qrels ({saved['qrels']['name']})"]
-    )
+    found = [] if saved["qrels"]["digest"] == now["qrels"]["digest"] else [f"other qrels ({saved['qrels']['name']})"]
     return found + [
         f"{name}={saved['conventions'].get(name)} instead of {value}"
         for name, value in now["conventions"].items()

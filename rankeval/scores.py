@@ -61,10 +61,7 @@ class Scores:
         run = np.arange(len(self.runs)).repeat([len(run.listed) for run in self.runs])
         query = np.concatenate([run[:0], *(run.listed for run in self.runs)])
         names = pa.array([run.name for run in self.runs], TEXT)
-        ids = {
-            "run": take(names, run).to_pandas().values,
-            "query_id": take(self.query_ids, query).to_pandas().values,
-        }
+        ids = {"run": take(names, run).to_pandas().values, "query_id": take(self.query_ids, query).to_pandas().values}
         return pd.DataFrame(ids | self._by_measure(values), copy=False)
 
     @cached_property
@@ -89,9 +86,7 @@ class Scores:
 
     def _values(self, run: RunScores) -> Floats:
         if run.values is None:
-            raise UsageError(
-                "This report holds only the summary. Write it with -q to keep each query's values."
-            )
+            raise UsageError("This report holds only the summary. Write it with -q to keep each query's values.")
         return run.values
 
     def _means(self, run: RunScores) -> Any:

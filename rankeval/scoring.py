@@ -71,13 +71,9 @@ class Job:
         except InputError as error:
             problem = error.problem
         except MemoryError:
-            problem = reading.problem(
-                "error", "memory", "there is not enough memory. Try fewer workers, with -j."
-            )
+            problem = reading.problem("error", "memory", "there is not enough memory. Try fewer workers, with -j.")
         if problem.code == SOMETHING_ELSE and source.found:
-            return RunScores(
-                source.name, source.label, [reading.problem("note", SOMETHING_ELSE, problem.message)]
-            )
+            return RunScores(source.name, source.label, [reading.problem("note", SOMETHING_ELSE, problem.message)])
         earlier = [found for found in reading.problems() if found != problem] if self.thorough else []
         return RunScores(source.name, source.label, [*earlier, problem])
 
@@ -103,9 +99,7 @@ class Job:
         result = column.compute(ranking)
         values = totals(result)
         if values.shape != (self.judgments.size,):
-            raise MeasureError(
-                f"{column.label} must give one value for each query, not shape {values.shape}."
-            )
+            raise MeasureError(f"{column.label} must give one value for each query, not shape {values.shape}.")
         if self.options.no_relevant == "skip" and isinstance(result, Shares):
             return np.where(self.set_aside() & (result.over == 0), np.nan, values)
         return values

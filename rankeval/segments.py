@@ -75,9 +75,7 @@ class Segments:
         """
         result, place, reach = values.astype(np.float64), self.running_count(), 1
         while reach < self.count().max(initial=0):
-            result[reach:] = np.where(
-                place[reach:] > reach, operation(result[reach:], result[:-reach]), result[reach:]
-            )
+            result[reach:] = np.where(place[reach:] > reach, operation(result[reach:], result[:-reach]), result[reach:])
             reach *= 2
         return result
 

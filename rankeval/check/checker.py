@@ -26,12 +26,7 @@ def steps_toward_ir_measures(column: Column, job: Job) -> list[Column]:
     theirs = settle(column.request, replace(job.options, convention="ir-measures", ties="doc-id"))
     counting = replace(column, zero_if_missing=True)
     rounding = replace(counting, parameters=theirs.parameters)
-    return [
-        counting,
-        rounding,
-        replace(rounding, order=replace(column.order, ties=theirs.order.ties)),
-        theirs,
-    ]
+    return [counting, rounding, replace(rounding, order=replace(column.order, ties=theirs.order.ties)), theirs]
 
 
 class Checker:
@@ -40,9 +35,7 @@ class Checker:
     def __init__(self, job: Job, qrels: Reading, sample: int | None) -> None:
         self._job, self._sample = job, sample
         self._questions = [question_for(column, job.judgments.top_grade) for column in job.columns]
-        self._steps = [
-            steps_toward_ir_measures(column, job) if column.provider else [] for column in job.columns
-        ]
+        self._steps = [steps_toward_ir_measures(column, job) if column.provider else [] for column in job.columns]
         self.columns = [step for steps in self._steps for step in steps]
         self._qrels = in_memory(qrels)
         self._idle: list[RefereeProcess] = []
@@ -93,9 +86,7 @@ class Checker:
             assert provider is not None
             cut = job.options.depth, provider.order.ties, provider.order.float32
             try:
-                found = referee.call(
-                    "values", provider.name, [self._questions[place] for place in places], *cut
-                )
+                found = referee.call("values", provider.name, [self._questions[place] for place in places], *cut)
             except NoAnswer as reason:
                 answers[places[0]] = f"ir-measures gave no value ({reason})"
                 for place in places if len(places) > 1 else ():
@@ -144,9 +135,7 @@ class Checker:
 
         if isinstance(theirs, str):
             return decide("unchecked", theirs, True, np.zeros(len(ours)))
-        decide(
-            "unchecked", "ir-measures gives NaN or fails for the query", np.isnan(theirs), np.zeros(len(ours))
-        )
+        decide("unchecked", "ir-measures gives NaN or fails for the query", np.isnan(theirs), np.zeros(len(ours)))
         theirs = np.where(np.isinf(theirs), np.nan, theirs)
         difference = np.abs(ours - theirs)
 
@@ -163,7 +152,5 @@ class Checker:
         wrong = undecided.nonzero()[0]
         for row in wrong[np.argsort(-difference[wrong])][:WORST_SHOWN]:
             query_id = self._job.judgments.query_ids.array[queries[row]].as_py()
-            findings.worst.append(
-                Mismatch(name, query_id, column.label, float(ours[row]), float(theirs[row]))
-            )
+            findings.worst.append(Mismatch(name, query_id, column.label, float(ours[row]), float(theirs[row])))
         decide("mismatch", "", True, difference)

@@ -37,9 +37,7 @@ class Check:
     """`table` counts the values of each measure by outcome and cause. `mismatches` has the worst."""
 
     def __init__(self, findings: list[Findings]) -> None:
-        tallies = pd.DataFrame(
-            [tally for found in findings for tally in found.tallies], columns=Tally._fields
-        )
+        tallies = pd.DataFrame([tally for found in findings for tally in found.tallies], columns=Tally._fields)
         by_cause = tallies.groupby(["measure", "outcome", "cause"], sort=False, as_index=False)
         self.table: pd.DataFrame = by_cause.agg({"values": "sum", "largest_difference": "max"})
         worst = [mismatch for found in findings for mismatch in found.worst]
@@ -59,14 +57,10 @@ class Check:
             effect = f"{counted(row['values'], 'value')}, by up to {row['largest_difference']:.2g}"
             lines.append(f"  explained: {row['measure']}, {row['cause']}: {effect}")
         for cause, rows in self._with("unchecked").groupby("cause", sort=False):
-            measures = ", ".join(
-                f"{name} ({count:,})" for name, count in zip(rows["measure"], rows["values"])
-            )
+            measures = ", ".join(f"{name} ({count:,})" for name, count in zip(rows["measure"], rows["values"]))
             lines.append(f"  unchecked, as {cause}: {measures}")
         for run, query_id, measure, ours, theirs in self.mismatches.itertuples(index=False):
-            lines.append(
-                f"  mismatch: {run}, query {query_id}, {measure}: {ours!r}, but ir-measures has {theirs!r}"
-            )
+            lines.append(f"  mismatch: {run}, query {query_id}, {measure}: {ours!r}, but ir-measures has {theirs!r}")
         if not self.passed and not self.counts["mismatch"]:
             lines.append("  Nothing could be checked. Add a measure that ir-measures has.")
         return "\n".join(lines)

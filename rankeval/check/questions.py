@@ -27,10 +27,7 @@ def question_for(column: Column, top_grade: float) -> Question | None:
     if "recall" in given:
         given["recall"] = round(given["recall"], 2)
     gains = given.pop("gains", ())
-    if any(
-        isinstance(grade, str) or grade % 1 or gain % 1 or not 0 <= gain <= LARGEST_GAIN
-        for grade, gain in gains
-    ):
+    if any(isinstance(grade, str) or grade % 1 or gain % 1 or not 0 <= gain <= LARGEST_GAIN for grade, gain in gains):
         return None
     if gains:
         given["gains"] = {int(grade): int(gain) for grade, gain in gains}

@@ -10,7 +10,6 @@ import os
 import pickle
 import re
 import struct
-import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -43,7 +42,7 @@ class Referee:
             raise ValueError(f"it takes only whole grades, up to {LARGEST_GRADE:,}")
         self.numbers = {query_id: str(number) for number, query_id in enumerate(query_ids)}
         self.unknown_queries = [] if is_selection else sorted({row[0] for row in rows} - self.numbers.keys())
-        self.rows = [(self.numbers[row[0]], *row[1:]) for row in rows if row[0] in self.numbers]
+        self.rows: list[Any] = [(self.numbers[row[0]], *row[1:]) for row in rows if row[0] in self.numbers]
         # A query with only negative grades crashes pytrec_eval. No run can retrieve this document.
         judged = {query for query, _, grade, _ in self.rows if grade >= 0}
         self.rows += [(query, "\x01" * 5000, 0, "0") for query in set(self.numbers.values()) - judged]
@@ -55,9 +54,7 @@ class Referee:
     def load_run(self, given: bytes | list[Any], wanted: list[int], drop_self_hits: bool) -> None:
         self.wanted = [str(number) for number in wanted]
         listed: dict[str, dict[str, float]] = defaultdict(dict)
-        for query_id, doc_id, score in (
-            ir_measures.read_trec_run(_lines(given)) if isinstance(given, bytes) else given
-        ):
+        for query_id, doc_id, score in ir_measures.read_trec_run(_lines(given)) if isinstance(given, bytes) else given:
             docs = listed[query_id]
             if doc_id in docs and score > docs[doc_id]:
                 del docs[doc_id]
@@ -66,9 +63,7 @@ class Referee:
             docs.pop(query_id, None)
         kept = set(self.wanted)
         self.run = {
-            self.numbers[query]: docs
-            for query, docs in listed.items()
-            if docs and self.numbers.get(query) in kept
+            self.numbers[query]: docs for query, docs in listed.items() if docs and self.numbers.get(query) in kept
         }
 
     def values(
@@ -76,19 +71,12 @@ class Referee:
     ) -> list[list[float]]:
         """A value for each question and wanted query. NaN means that ir-measures has none to give."""
         measures = [_measure(*question) for question in questions]
-        run = (
-            {query: _top(docs, depth, ties, float32) for query, docs in self.run.items()}
-            if depth
-            else self.run
-        )
+        run = {query: _top(docs, depth, ties, float32) for query, docs in self.run.items()} if depth else self.run
         # gdeval reads files. In hexadecimal, ids hold no spaces and keep their order.
         writes_files = provider == "gdeval"
         evaluator = self._evaluator(provider, list(dict.fromkeys(measures)), writes_files)
         if writes_files:
-            run = {
-                query: {doc.encode().hex(): score for doc, score in docs.items()}
-                for query, docs in run.items()
-            }
+            run = {query: {doc.encode().hex(): score for doc, score in docs.items()} for query, docs in run.items()}
         found: dict[int, dict[str, float]] = defaultdict(dict)
         for metric in _one_by_one(evaluator, run) if provider == "accuracy" else evaluator.iter_calc(run):
             found[id(metric.measure)][metric.query_id] = metric.value
@@ -103,14 +91,10 @@ class Referee:
             raise ValueError("it does not take these parameters")
         if key not in self.evaluators:
             distinct = {
-                (query, doc.encode().hex() if in_hex else doc, group if name == "pyndeval" else "0"): int(
-                    grade
-                )
+                (query, doc.encode().hex() if in_hex else doc, group if name == "pyndeval" else "0"): int(grade)
                 for query, doc, grade, group in self.rows
             }
-            qrels = [
-                ir_measures.Qrel(query, doc, grade, group) for (query, doc, group), grade in distinct.items()
-            ]
+            qrels = [ir_measures.Qrel(query, doc, grade, group) for (query, doc, group), grade in distinct.items()]
             self.evaluators[key] = provider.evaluator(measures, qrels)
         return self.evaluators[key]
 
@@ -150,8 +134,10 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a provider prints must stay out of the answers.
     referee = Referee()
-    while sys.stdin.buffer.peek(1):
-        method, arguments = pickle.load(sys.stdin.buffer)
+    calls = open(0, "rb")  # noqa: SIM115
+    while calls.peek(1):
+        method, arguments = pickle.load(calls)
+        answer: tuple[Any, str | None]
         try:
             answer = getattr(referee, method)(*arguments), None
         except Exception as error:

@@ -9,12 +9,8 @@ from rankeval.errors import UsageError
 @click.command("compare", short_help="Test differences, make paper tables, or gate a change.")
 @flags.qrels_and_runs
 @flags.measures
-@click.option(
-    "--baseline", metavar="NAME", help="Compare each run with this one, by name or path. Default: all pairs."
-)
-@click.option(
-    "--max-drop", metavar="AMOUNT", help="Fail if a measure falls further than this, such as 0.01 or 2%."
-)
+@click.option("--baseline", metavar="NAME", help="Compare each run with this one, by name or path. Default: all pairs.")
+@click.option("--max-drop", metavar="AMOUNT", help="Fail if a measure falls further than this, such as 0.01 or 2%.")
 @flags.testing
 @flags.output
 @flags.checking
@@ -59,7 +55,5 @@ def command(
         console.say(notes.rstrip())
     if "max_drop" not in method:
         return status
-    console.say(
-        "".join(console.wrapped(line, hanging="  ") for line in comparison_text.verdicts(table)).rstrip()
-    )
+    console.say("".join(console.wrapped(line, hanging="  ") for line in comparison_text.verdicts(table)).rstrip())
     return int(table["regressed"].any())

@@ -50,11 +50,7 @@ def wrapped(text: str, indent: str = "", hanging: str = "") -> str:
     limit = min(width() or 100, 100)
     return (
         textwrap.fill(
-            printable(text),
-            limit,
-            initial_indent=indent,
-            subsequent_indent=hanging or indent,
-            break_on_hyphens=False,
+            printable(text), limit, initial_indent=indent, subsequent_indent=hanging or indent, break_on_hyphens=False
         )
         + "\n"
     )
@@ -104,11 +100,7 @@ def _started_bar(total: int) -> Any:
     counts = [progress.MofNCompleteColumn(), progress.TextColumn("runs")] if total > 1 else []
     columns = [progress.TextColumn("Scoring"), progress.BarColumn(), *counts, progress.TimeElapsedColumn()]
     bar = progress.Progress(
-        *columns,
-        console=console.Console(stderr=True),
-        auto_refresh=False,
-        transient=True,
-        redirect_stdout=False,
+        *columns, console=console.Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
     )
     bar.add_task("", total=total if total > 1 else None)
     bar.start()

@@ -48,20 +48,14 @@ def command(
         each = (prepared.sure_rows() if per_query else 1) * (len(prepared.job.columns) if long else 1)
         prepared.require_sheet(found, lambda runs: runs * each, "per-query" if per_query else "summary")
     with console.progress_bar() as progress:
-        result = prepared.run(
-            found, errors="collect", progress=progress, update=output if update else None, **running
-        )
+        result = prepared.run(found, errors="collect", progress=progress, update=output if update else None, **running)
 
     status = console.say_problems(result.found)
     if result.check:
         console.say(str(result.check))
     if update:
-        console.say(
-            f"Scored {counted(len(result.runs) - result.reused, 'run')}, and reused {result.reused:,}."
-        )
+        console.say(f"Scored {counted(len(result.runs) - result.reused, 'run')}, and reused {result.reused:,}.")
     if result.runs:
         table = result.table(per_query=per_query, long=long)
-        destination.deliver(
-            table, lambda: render(result.summary if destination.path else table, console.width())
-        )
+        destination.deliver(table, lambda: render(result.summary if destination.path else table, console.width()))
     return status

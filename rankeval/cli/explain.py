@@ -10,9 +10,7 @@ from rankeval.options import DEFAULT_MEASURES
 @click.command("explain", short_help="Show why a query scored so, or changed.")
 @click.argument("qrels")
 @click.argument("runs", metavar="RUN [RUN]", nargs=-1, required=True)
-@click.option(
-    "-m", "--measure", default=DEFAULT_MEASURES[0], metavar="NAME", help=f"Default: {DEFAULT_MEASURES[0]}."
-)
+@click.option("-m", "--measure", default=DEFAULT_MEASURES[0], metavar="NAME", help=f"Default: {DEFAULT_MEASURES[0]}.")
 @click.option("--query", multiple=True, metavar="ID", help="The query to explain; repeatable.")
 @flags.number("--worst", help="Explain the N lowest queries; with two runs, the N largest falls.")
 @flags.number("--top", help="Rows to show for a query on the terminal. Default: 20.")

@@ -55,19 +55,13 @@ def checked(measures: tuple[str, ...], values: dict[str, Any]) -> dict[str, Any]
         if values["missing"] not in (None, "zero"):
             raise click.UsageError("-c means --missing zero, so it cannot go with another --missing.")
         values["missing"] = "zero"
-    given = {
-        name: value
-        for name, value in values.items()
-        if value is not None and value is not False and value != ()
-    }
+    given = {name: value for name, value in values.items() if value is not None and value is not False and value != ()}
     for settings in (Options, Method):
         settings(**{field.name: given[field.name] for field in fields(settings) if field.name in given})
     return given
 
 
-qrels_and_runs = together(
-    click.argument("qrels"), click.argument("runs", metavar="RUN...", nargs=-1, required=True)
-)
+qrels_and_runs = together(click.argument("qrels"), click.argument("runs", metavar="RUN...", nargs=-1, required=True))
 
 plugins = click.option(
     "--plugin",
@@ -99,17 +93,11 @@ scoring = together(
     one_of("ties", "The order of documents with equal scores"),
     one_of("duplicates", "A document that is listed twice for a query"),
     click.option("--doc-ids", metavar="FILE", help="Refuse documents that are not listed in this file."),
-    click.option(
-        "--drop-self-hits", is_flag=True, help="Drop a document whose id is its query's, as BEIR does."
-    ),
+    click.option("--drop-self-hits", is_flag=True, help="Drop a document whose id is its query's, as BEIR does."),
     one_of("run_format", "The format of the runs"),
     one_of("qrels_format", "The format of the qrels"),
-    click.option(
-        "--encoding", metavar="NAME", help="The encoding of files that declare none. Default: UTF-8."
-    ),
-    click.option(
-        "--subset", metavar="NAME", help="The subset, split or sheet to read, if a file has several."
-    ),
+    click.option("--encoding", metavar="NAME", help="The encoding of files that declare none. Default: UTF-8."),
+    click.option("--subset", metavar="NAME", help="The subset, split or sheet to read, if a file has several."),
     number("-j", "--workers", help="Threads or processes at work. Default: the cores available."),
     plugins,
 )
@@ -122,9 +110,7 @@ checking = together(
 cluster = click.option("--scheduler", metavar="ADDRESS", help="Score the runs on this Dask cluster.")
 
 output = together(
-    click.option(
-        "-o", "--output", metavar="PATH", help="Write the table there, in the format of its extension."
-    ),
+    click.option("-o", "--output", metavar="PATH", help="Write the table there, in the format of its extension."),
     one_of("format", "The format of the table"),
 )
 

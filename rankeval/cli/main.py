@@ -43,9 +43,7 @@ class _Commands(click.Group):
         ctx.exit(status or 0)
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="rankeval")
 def main() -> None:
     """Score TREC-format runs against relevance judgments.

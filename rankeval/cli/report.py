@@ -8,14 +8,10 @@ from rankeval.options import report_format
 
 @click.command("report", short_help="Make a campaign's workbook or web page.")
 @flags.qrels_and_runs
-@click.option(
-    "-o", "--output", required=True, metavar="PATH", help="A workbook (.xlsx) or a web page (.html)."
-)
+@click.option("-o", "--output", required=True, metavar="PATH", help="A workbook (.xlsx) or a web page (.html).")
 @flags.measures
 @click.option("--title", metavar="TEXT", help="The page's heading.")
-@click.option(
-    "--baseline", metavar="NAME", help="The run that changes are plotted against. Default: the middle one."
-)
+@click.option("--baseline", metavar="NAME", help="The run that changes are plotted against. Default: the middle one.")
 @click.option("--teams", metavar="FILE", help="A run's name and its team on each line.")
 @flags.number("--pool-depth", help="The depth at which unique relevant documents are counted. Default: 100.")
 @flags.testing

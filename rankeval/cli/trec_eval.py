@@ -45,9 +45,6 @@ def _help(names: list[str]) -> str:
     for short, long, value, text in FLAGS:
         lines += [f"  {f'-{short}, ' if short else ''}--{long} {value}".rstrip(), f"        {text}."]
     measures = [
-        measure
-        for name in names
-        if name.partition(".")[0] not in TEXT_ROWS
-        for measure in measures_named(name)
+        measure for name in names if name.partition(".")[0] not in TEXT_ROWS for measure in measures_named(name)
     ]
     return "\n".join([*lines, "", *(catalog.describe(measure, 80) for measure in measures)])

@@ -11,9 +11,7 @@ from rankeval.errors import counted, printable
 @flags.measures
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @flags.number("--max-depth", help="The most documents that a query may have.")
-@flags.number(
-    "--min-judged", type=click.FloatRange(0, 1), help="Warn if less of the top 10 is judged. Default: 0.5."
-)
+@flags.number("--min-judged", type=click.FloatRange(0, 1), help="Warn if less of the top 10 is judged. Default: 0.5.")
 @flags.output
 @flags.scoring
 @flags.cluster
@@ -53,8 +51,6 @@ def _by_run(table: Any) -> str:
         place = "" if row["line"] is None else f", line {row['line']}"
         times = f", {row['count']:,} cases" if row["count"] > 1 else ""
         lines.append(
-            console.wrapped(
-                f"{row['severity']} [{row['code']}{place}{times}] {row['message']}", "  ", "      "
-            )
+            console.wrapped(f"{row['severity']} [{row['code']}{place}{times}] {row['message']}", "  ", "      ")
         )
     return "".join(lines)

@@ -9,18 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from rankeval.errors import quoted
-from rankeval.ids import (
-    TEXT,
-    Ids,
-    Keys,
-    encode,
-    equal,
-    first_occurrences,
-    pair_keys,
-    repeated_keys,
-    scramble,
-    take,
-)
+from rankeval.ids import TEXT, Ids, Keys, encode, equal, first_occurrences, pair_keys, repeated_keys, scramble, take
 from rankeval.readers import memory
 from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import Columns, columns_of, contiguous, rows_per_block
@@ -112,11 +101,7 @@ def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threa
         bucket = (scramble(Ids(columns["query_id"]).keys(), 3) >> np.uint64(56)).view(np.int64)
         table = _with_text_as(pa.table(columns), TEXT, pa.string())  # Half the bytes in offsets.
         edges = np.append(0, np.bincount(bucket, minlength=BUCKETS).cumsum())
-        return (
-            table.take(stable_order(bucket, BUCKETS)),
-            edges,
-            columns if reading.source.open is None else {},
-        )
+        return (table.take(stable_order(bucket, BUCKETS)), edges, columns if reading.source.open is None else {})
 
     with read_blocks(reading) as frames:
         dealt = threads.share(deal, frames)
@@ -134,9 +119,7 @@ def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threa
 
 
 def _with_text_as(table: pa.Table, old: pa.DataType, new: pa.DataType) -> pa.Table:
-    return table.cast(
-        pa.schema([field.with_type(new) if field.type == old else field for field in table.schema])
-    )
+    return table.cast(pa.schema([field.with_type(new) if field.type == old else field for field in table.schema]))
 
 
 def _bucket_ranges(rows_before: Ints, rows_wanted: int) -> Iterator[tuple[int, int]]:
@@ -168,13 +151,8 @@ def _without_duplicates(block: Block, reading: Reading) -> Block:
     if not len(repeats):
         return block
     first = block.line[repeats].argmin()
-    row, lines = (
-        repeats[first],
-        f"{reading.units} {block.line[earliest[first]]} and {block.line[repeats[first]]}",
-    )
-    message = (
-        f"query {quoted(block.query_of(row))} lists document {quoted(block.doc_of(row))} twice, {lines}."
-    )
+    row, lines = (repeats[first], f"{reading.units} {block.line[earliest[first]]} and {block.line[repeats[first]]}")
+    message = f"query {quoted(block.query_of(row))} lists document {quoted(block.doc_of(row))} twice, {lines}."
     where = {"line": block.line[row], "query_id": block.query_of(row), "count": len(repeats)}
     if reading.options.duplicates == "error":
         advice = "Remove one, or keep the higher score with --duplicates best."

@@ -6,18 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from rankeval.errors import counted, quoted, some
-from rankeval.ids import (
-    Ids,
-    IdSet,
-    KeyIndex,
-    Keys,
-    encode,
-    equal,
-    first_occurrences,
-    pair_keys,
-    scramble,
-    take,
-)
+from rankeval.ids import Ids, IdSet, KeyIndex, Keys, encode, equal, first_occurrences, pair_keys, scramble, take
 from rankeval.ranking.grades import Grades, Groups
 from rankeval.readers import memory
 from rankeval.readers.formats import read_blocks
@@ -58,8 +47,7 @@ def _joined(parts: list[Any]) -> Any:
 
 def select(lines: Lines, rows: Ints) -> Lines:
     return {
-        name: values[rows] if isinstance(values, np.ndarray) else take(values, rows)
-        for name, values in lines.items()
+        name: values[rows] if isinstance(values, np.ndarray) else take(values, rows) for name, values in lines.items()
     }
 
 
@@ -103,9 +91,7 @@ class Judgments(Grades):
     With `reading.groups`, a document may have a grade in each group; `one_grade` still forbids that.
     """
 
-    def __init__(
-        self, lines: Lines, reading: Reading, one_grade: bool = True, queries: pa.Array | None = None
-    ) -> None:
+    def __init__(self, lines: Lines, reading: Reading, one_grade: bool = True, queries: pa.Array | None = None) -> None:
         top_grade = float(lines["relevance"].max())
         if queries is not None:
             lines = _only(lines, queries, reading)
@@ -122,11 +108,7 @@ class Judgments(Grades):
         firsts = {"query": query, "grade": grade, "key": keys, "doc_id": lines["doc_id"]}
         firsts = select(firsts, self.first_lines) if len(repeats) else firsts
         super().__init__(firsts["query"], len(query_ids), firsts["grade"], top_grade)
-        self.query_ids, self.doc_ids, self._index = (
-            IdSet(query_ids),
-            firsts["doc_id"],
-            KeyIndex(firsts["key"]),
-        )
+        self.query_ids, self.doc_ids, self._index = (IdSet(query_ids), firsts["doc_id"], KeyIndex(firsts["key"]))
         if reading.groups:
             first_line = np.arange(len(keys))
             first_line[repeats] = earliest
@@ -136,9 +118,7 @@ class Judgments(Grades):
         """The row that judges each document, or -1. `query[owner]` is each document's query."""
 
         def same(asked: Ints, rows: Ints) -> Any:
-            return (self.query[rows] == query[owner[asked]]) & equal(
-                take(doc_ids, asked), take(self.doc_ids, rows)
-            )
+            return (self.query[rows] == query[owner[asked]]) & equal(take(doc_ids, asked), take(self.doc_ids, rows))
 
         return self._index.find(keys, same)
 

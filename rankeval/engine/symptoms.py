@@ -44,7 +44,7 @@ def of_block(block: Block, query: Ints, reading: Reading) -> Symptoms:
         len(unjudged),
         take(block.query_ids.array, unjudged[:SAMPLE]),
         take(block.doc_ids.array, np.arange(min(len(block.score), SAMPLE))),
-        len(first) - np.count_nonzero(ends_equal),
+        int(np.count_nonzero(~ends_equal)),
         _count_rising(block, first[~ends_equal], last[~ends_equal]),
     )
 
@@ -58,12 +58,7 @@ def _report_constant(block: Block, suspects: Ints, reading: Reading) -> None:
         decider = "doc ids decide" if reading.options.ties == "doc-id" else "--ties decides"
         message = f"all scores of query {quoted(block.query_of(row))} are equal, so {decider} the order."
         reading.report(
-            "warning",
-            "constant-scores",
-            message,
-            block.line[row],
-            query_id=block.query_of(row),
-            count=len(constant),
+            "warning", "constant-scores", message, block.line[row], query_id=block.query_of(row), count=len(constant)
         )
 
 
@@ -73,13 +68,10 @@ def _count_rising(block: Block, first: Ints, last: Ints) -> int:
         return 0
     ranks = numbers_or_nan(take(block.stated_rank, np.concatenate([first, last])))
     with np.errstate(invalid="ignore", over="ignore"):
-        rank_step, score_step = (
-            ranks[len(first) :] - ranks[: len(first)],
-            block.score[last] - block.score[first],
-        )
+        rank_step, score_step = (ranks[len(first) :] - ranks[: len(first)], block.score[last] - block.score[first])
         # When the two columns have changed places, the scores count up and the ranks do not count down.
         counts_up = (score_step == last - first) & (block.score[first] <= 1) & (rank_step < 0)
-        return np.count_nonzero((rank_step * score_step > 0) | (counts_up & (rank_step != -score_step)))
+        return int(np.count_nonzero((rank_step * score_step > 0) | (counts_up & (rank_step != -score_step))))
 
 
 def require_known_documents(block: Block, collection: IdSet, reading: Reading) -> None:
@@ -88,9 +80,7 @@ def require_known_documents(block: Block, collection: IdSet, reading: Reading) -
         row = unknown[block.line[unknown].argmin()]
         message = f"document {quoted(block.doc_of(row))} is not among the ids of --doc-ids."
         message += likely_cause(take(block.doc_ids.array, unknown[:SAMPLE]), collection.array)
-        reading.refuse(
-            "unknown-document", message, block.line[row], query_id=block.query_of(row), count=len(unknown)
-        )
+        reading.refuse("unknown-document", message, block.line[row], query_id=block.query_of(row), count=len(unknown))
 
 
 def report_unknown_judgments(judgments: Judgments, collection: IdSet, reading: Reading) -> None:
@@ -98,15 +88,11 @@ def report_unknown_judgments(judgments: Judgments, collection: IdSet, reading: R
     unknown = (collection.find(Ids(judgments.doc_ids)) < 0).nonzero()[0]
     if len(unknown):
         examples = some(take(judgments.doc_ids, unknown[:3]), len(unknown))
-        message = (
-            f"{counted(len(unknown), 'judgment')} of documents that are not among --doc-ids: {examples}."
-        )
+        message = f"{counted(len(unknown), 'judgment')} of documents that are not among --doc-ids: {examples}."
         reading.report("warning", "unknown-judged-document", message, count=len(unknown))
 
 
-def report(
-    blocks: list[Symptoms], length: Ints, is_any_judged: bool, judgments: Judgments, reading: Reading
-) -> None:
+def report(blocks: list[Symptoms], length: Ints, is_any_judged: bool, judgments: Judgments, reading: Reading) -> None:
     """What shows only once the whole run has been seen."""
     if 2 * sum(block.rising for block in blocks) > sum(block.varied for block in blocks):
         message = (
@@ -164,9 +150,7 @@ def likely_cause(ours: pa.Array, theirs: pa.Array) -> str:
         "without quotation marks or spaces": lambda text: text.strip("\"' \u00a0"),
     }
     for prefix in filter(None, [extra_prefix, absent_prefix, *re.findall(r"^[^\W\d_]+[_:-]", found[0])]):
-        repairs[f"without the prefix {quoted(prefix)}"] = lambda text, prefix=prefix: text.removeprefix(
-            prefix
-        )  # type: ignore[misc]
+        repairs[f"without the prefix {quoted(prefix)}"] = lambda text, prefix=prefix: text.removeprefix(prefix)  # type: ignore[misc]
     for cause, repair in repairs.items():
         if not set(map(repair, found)).isdisjoint(map(repair, known)):
             return f" Ids would match {cause}."

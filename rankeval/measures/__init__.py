@@ -1,14 +1,5 @@
 """Every measure, by family. Importing a family registers its measures."""
 
-from rankeval.measures import (
-    counts,
-    diversity,
-    gain,
-    incomplete,
-    precision,
-    preferences,
-    sets,
-    stopping,
-)
+from rankeval.measures import counts, diversity, gain, incomplete, precision, preferences, sets, stopping
 
 FAMILIES = (precision, gain, stopping, incomplete, sets, counts, diversity, preferences)

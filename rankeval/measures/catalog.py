@@ -52,9 +52,7 @@ def _parameters(measure: Measure) -> Iterator[tuple[str, str]]:
 
 def _paragraphs(measure: Measure) -> list[str]:
     return [
-        " ".join(text.split())
-        for text in (*measure.definition.split("\n\n"), SUMMARIES[measure.aggregate])
-        if text
+        " ".join(text.split()) for text in (*measure.definition.split("\n\n"), SUMMARIES[measure.aggregate]) if text
     ]
 
 
@@ -86,9 +84,7 @@ def reference() -> str:
     for title, members in families():
         parts.append(f"## {title}")
         for measure in members:
-            names = "; ".join(
-                f"{tool} `{'`, `'.join(spellings)}`" for tool, spellings in _other_names(measure)
-            )
+            names = "; ".join(f"{tool} `{'`, `'.join(spellings)}`" for tool, spellings in _other_names(measure))
             shared = [f"`{name}`" for name in ("rel",) if name in measure.parameters]
             own = [
                 f"- `{name}`: {text}"

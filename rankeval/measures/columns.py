@@ -45,9 +45,7 @@ class Column:
     def compute(self, ranking: JudgedRanking) -> PerQuery:
         parameters = {name: value for name, value in self.parameters.items() if name != "judged_only"}
         ranking, structure = ranking.condensed() if self.is_condensed else ranking, self.measure.structure
-        return self.measure.formula(
-            ranking if structure is JudgedRanking else ranking.seen_as(structure), **parameters
-        )
+        return self.measure.formula(ranking if structure is JudgedRanking else ranking.seen_as(structure), **parameters)
 
 
 def settle(request: Request, options: Options) -> Column:

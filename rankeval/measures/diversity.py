@@ -54,9 +54,7 @@ def _over_ideal(
 
 
 @measure("alpha_nDCG", aliases=["α_nDCG"], provider=NDEVAL)
-def alpha_ndcg(
-    subtopics: Subtopics, *, cutoff: Cutoff = None, alpha: Alpha = 0.5, rel: Level = None
-) -> PerQuery:
+def alpha_ndcg(subtopics: Subtopics, *, cutoff: Cutoff = None, alpha: Alpha = 0.5, rel: Level = None) -> PerQuery:
     """nDCG in which a document gains (1 - alpha)^n for each subtopic that n documents covered before it.
 
     The ideal ranking is built greedily.
@@ -65,9 +63,7 @@ def alpha_ndcg(
 
 
 @measure("alpha_DCG", aliases=["α_DCG"], provider=NDEVAL)
-def alpha_dcg(
-    subtopics: Subtopics, *, cutoff: Cutoff = None, alpha: Alpha = 0.5, rel: Level = None
-) -> PerQuery:
+def alpha_dcg(subtopics: Subtopics, *, cutoff: Cutoff = None, alpha: Alpha = 0.5, rel: Level = None) -> PerQuery:
     """As alpha_nDCG, but over a ranking in which every document covers every subtopic.
 
     As in ndeval, the value at k = 1 is not divided at all.
@@ -82,17 +78,13 @@ def intent_aware_err(subtopics: Subtopics, *, cutoff: Cutoff = None, rel: Level 
 
 
 @measure("nERR_IA", provider=NDEVAL)
-def normalised_intent_aware_err(
-    subtopics: Subtopics, *, cutoff: Cutoff = None, rel: Level = None
-) -> PerQuery:
+def normalised_intent_aware_err(subtopics: Subtopics, *, cutoff: Cutoff = None, rel: Level = None) -> PerQuery:
     """alpha_nDCG with alpha = 0.5 and a discount of 1 / rank."""
     return _over_ideal(subtopics, subtopics.novelty(rel, 0.5).top(cutoff), cutoff, rel, 0.5, _reciprocal)
 
 
 @measure("NRBP", provider=NDEVAL)
-def novelty_rbp(
-    subtopics: Subtopics, *, alpha: Alpha = 0.5, beta: Persistence = 0.5, rel: Level = None
-) -> PerQuery:
+def novelty_rbp(subtopics: Subtopics, *, alpha: Alpha = 0.5, beta: Persistence = 0.5, rel: Level = None) -> PerQuery:
     """Novelty- and rank-biased precision: alpha_DCG with a discount of beta^(rank - 1)."""
     scale, hits = 1 - (1 - alpha) * beta, subtopics.novelty(rel, alpha)
     return _weighted(hits, lambda rank: scale * beta ** (rank - 1.0), over=subtopics.count(rel))

@@ -42,9 +42,7 @@ def parse_all(names: Any, convention: str) -> list[Request]:
 
 def _expanded(name: Any, convention: str) -> list[Any]:
     if isinstance(name, str) and name.lower() in trec_sets.SETS:
-        return [
-            each for each in trec_sets.members(name.lower(), convention) if each not in trec_sets.TEXT_ROWS
-        ]
+        return [each for each in trec_sets.members(name.lower(), convention) if each not in trec_sets.TEXT_ROWS]
     return [name]
 
 
@@ -57,9 +55,7 @@ def parse(name: Any) -> list[Request]:
     failures: list[MeasureError] = []
     if exact := next(_readings(name, str.__eq__, failures), None):
         return exact
-    loose = (
-        [] if failures else list(_readings(name, lambda one, other: one.lower() == other.lower(), failures))
-    )
+    loose = [] if failures else list(_readings(name, lambda one, other: one.lower() == other.lower(), failures))
     meanings = {repr([(each.measure.name, each.given) for each in requests]) for requests in loose}
     if len(meanings) > 1:
         rivals = " or ".join(dict.fromkeys(_spellings_like(name, cutoff=1)))
@@ -78,9 +74,7 @@ def _readings(name: str, matches: Matches, failures: list[MeasureError]) -> Iter
             except MeasureError as failure:
                 failures.append(failure)
             except (ValueError, SyntaxError, OverflowError, TypeError, RecursionError):
-                message = (
-                    f"The parameters of {quoted(name)} cannot be read. See: rankeval measures {measure.name}"
-                )
+                message = f"The parameters of {quoted(name)} cannot be read. See: rankeval measures {measure.name}"
                 failures.append(MeasureError(message))
 
 
@@ -159,9 +153,7 @@ def _from_object(given: Any) -> Request:
     known = getattr(given, "NAME", None)
     measure = next((each for each in REGISTRY.values() if known in (each.name, *each.aliases)), None)
     if measure is None:
-        raise UnknownMeasureError(
-            f"{quoted(given)} is no measure. Give a name, or one of ir-measures' objects."
-        )
+        raise UnknownMeasureError(f"{quoted(given)} is no measure. Give a name, or one of ir-measures' objects.")
     return Request(str(given), measure, _checked(str(given), measure, given.params))
 
 
@@ -178,9 +170,7 @@ def _checked(name: str, measure: Measure, given: dict[str, Any]) -> dict[str, An
             raise MeasureError(f"{quoted(name)}: {key} must be {rule}, not {value!r}.") from None
     for key in measure.parameters.keys() - measure.defaults.keys() - checked.keys():
         example = (
-            f"{measure.name}@{10 if key == 'cutoff' else 0.5}"
-            if key == measure.at
-            else f"{measure.name}({key}=...)"
+            f"{measure.name}@{10 if key == 'cutoff' else 0.5}" if key == measure.at else f"{measure.name}({key}=...)"
         )
         raise MeasureError(f"{quoted(name)} needs a {key}, as in {example}.")
     return checked
@@ -216,6 +206,4 @@ def _unknown(name: str) -> MeasureError:
     if len(several := re.split(r"[ ,;]+(?=[A-Za-z])", name)) > 1 and "(" not in name:
         close = [" ".join(f"-m {each}" for each in several)]
     advice = f"Did you mean {close[0]}? " if close else ""
-    return UnknownMeasureError(
-        f"There is no measure {quoted(name)}. {advice}rankeval measures lists them all."
-    )
+    return UnknownMeasureError(f"There is no measure {quoted(name)}. {advice}rankeval measures lists them all.")

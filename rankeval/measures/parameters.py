@@ -29,9 +29,7 @@ def _number(value: Any, allowed: Callable[[float], bool] = math.isfinite) -> flo
     return float(value)
 
 
-def number(
-    help: str, low: float = 0, high: float = math.inf, *, above: bool = False, **more: Any
-) -> Parameter:
+def number(help: str, low: float = 0, high: float = math.inf, *, above: bool = False, **more: Any) -> Parameter:
     def allowed(value: float) -> bool:
         return math.isfinite(value) and (low < value if above else low <= value) and value <= high
 
@@ -41,9 +39,7 @@ def number(
 
 
 def choice(help: str, *allowed: Any, **more: Any) -> Parameter:
-    return Parameter(
-        help, " or ".join(map(repr, allowed)), lambda value: allowed[allowed.index(value)], **more
-    )
+    return Parameter(help, " or ".join(map(repr, allowed)), lambda value: allowed[allowed.index(value)], **more)
 
 
 def _cutoff(value: Any) -> int:
@@ -54,9 +50,7 @@ def _cutoff(value: Any) -> int:
 def _gains(value: Any) -> tuple[tuple[float | str, float], ...]:
     if not isinstance(value, Mapping):
         raise ValueError
-    pairs = (
-        (key if key in ("pooled", "unjudged") else _number(key), _number(gain)) for key, gain in value.items()
-    )
+    pairs = ((key if key in ("pooled", "unjudged") else _number(key), _number(gain)) for key, gain in value.items())
     return tuple(sorted(pairs, key=str))
 
 
@@ -78,9 +72,7 @@ _GAINS = Parameter(
 
 Cutoff = Annotated[int | None, _CUTOFF]
 RequiredCutoff = Annotated[int, _CUTOFF]
-Level = Annotated[
-    float | None, number("The lowest relevant grade; else `-l`, else any above 0", setting="rel")
-]
+Level = Annotated[float | None, number("The lowest relevant grade; else `-l`, else any above 0", setting="rel")]
 GainMap = Annotated[tuple[tuple[float | str, float], ...], _GAINS]
 GainRule = Annotated[str, choice("The gain is the grade, or 2^grade - 1", "log2", "exp-log2")]
 MinGrade = Annotated[float | None, number("Lower grades have no gain")]
@@ -88,9 +80,7 @@ Persistence = Annotated[float, number("The chance of going on to the next docume
 Convention = Annotated[
     str, choice("How recall levels round; else `--convention`", *CHOICES["convention"], setting="convention")
 ]
-JUDGED_ONLY = choice(
-    "Drop unjudged documents from the ranking first; else `-J`", False, True, setting="judged_only"
-)
+JUDGED_ONLY = choice("Drop unjudged documents from the ranking first; else `-J`", False, True, setting="judged_only")
 
 
 def assignments(text: str) -> dict[str, Any]:
@@ -101,9 +91,7 @@ def assignments(text: str) -> dict[str, Any]:
         if key.isidentifier():
             given[key] = float(value)
         else:
-            given.setdefault("gains", {})[{"-1": "unjudged", "-2": "pooled"}.get(key) or float(key)] = float(
-                value
-            )
+            given.setdefault("gains", {})[{"-1": "unjudged", "-2": "pooled"}.get(key) or float(key)] = float(value)
     return given
 
 

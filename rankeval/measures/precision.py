@@ -63,9 +63,7 @@ def success(ranking: JudgedRanking, *, cutoff: Cutoff = None, rel: Level = None)
     return ranking.top(cutoff).relevant(rel).first().shares(1)
 
 
-@measure(
-    "Rprec", aliases=["RPrec"], trec={"Rprec": None}, ranx=["r-precision", "r_precision"], provider=PYTREC
-)
+@measure("Rprec", aliases=["RPrec"], trec={"Rprec": None}, ranx=["r-precision", "r_precision"], provider=PYTREC)
 def r_precision(ranking: JudgedRanking, *, rel: Level = None) -> PerQuery:
     """Precision at rank R, where R is the number of relevant documents."""
     return multiple_r_precision(ranking, multiplier=1, rel=rel)
@@ -179,8 +177,6 @@ def assessors_precision(assessors: Assessors, *, cutoff: RequiredCutoff, rel: Le
 
 
 @measure("Rprec_mult_avgjg", trec={"Rprec_mult_avgjg": MULTIPLIERS})
-def assessors_multiple_r_precision(
-    assessors: Assessors, *, multiplier: Multiplier, rel: Level = None
-) -> Floats:
+def assessors_multiple_r_precision(assessors: Assessors, *, multiplier: Multiplier, rel: Level = None) -> Floats:
     """Rprec_mult against each assessor's judgments, averaged."""
     return assessors.mean(multiple_r_precision(assessors.each, multiplier=multiplier, rel=rel))

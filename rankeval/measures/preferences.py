@@ -78,18 +78,14 @@ def by_balanced_group(preferences: Preferences, scope: str) -> Floats:
     """
     graph, members = preferences.graph, preferences.graph.members
     in_scope = preferences.is_retrieved | (scope == "all")
-    positive, positive_retrieved = map(
-        members.sum, (graph.is_positive, graph.is_positive & preferences.is_retrieved)
-    )
+    positive, positive_retrieved = map(members.sum, (graph.is_positive, graph.is_positive & preferences.is_retrieved))
     wanted = members.sum(graph.is_positive & in_scope)
     padding = wanted - members.sum(~graph.is_positive & in_scope)
 
     # Too many at level 0: only the first few stay.
     order = np.lexsort((preferences.place, members.owner))
     is_zero, is_cut = ~graph.is_positive[order], padding < 0
-    is_early = (
-        members.running_total(is_zero) <= np.where(graph.has_subgroups, positive, wanted)[members.owner]
-    )
+    is_early = members.running_total(is_zero) <= np.where(graph.has_subgroups, positive, wanted)[members.owner]
     stays = np.empty_like(is_zero)
     stays[order] = ~is_zero | ~is_cut[members.owner] | (is_early & graph.has_subgroups[members.owner])
     kept = stays[graph.better] & stays[graph.worse]
@@ -105,6 +101,4 @@ def by_balanced_group(preferences: Preferences, scope: str) -> Floats:
     met += positive_retrieved * np.maximum(padding, 0)
     considered += positive * np.maximum(padding, 0)
     queries = preferences.groups.queries
-    return np.where(
-        queries.sum(considered == 0) > 0, 0, ratio(queries.sum(ratio(met, considered)), queries.count())
-    )
+    return np.where(queries.sum(considered == 0) > 0, 0, ratio(queries.sum(ratio(met, considered)), queries.count()))

@@ -21,16 +21,7 @@ Formula = TypeVar("Formula", bound=Callable[..., PerQuery])
 TrecParameters = tuple[float, ...] | Callable[[str], dict[str, Any]] | None
 TREC_CUTOFFS = (5, 10, 15, 20, 30, 100, 200, 500, 1000)
 GEOMETRIC_FLOOR = 0.00001
-RESERVED = (
-    "run",
-    "query_id",
-    "queries",
-    "missing",
-    "no_relevant",
-    "no_relevant_returned",
-    "measure",
-    "value",
-)
+RESERVED = ("run", "query_id", "queries", "missing", "no_relevant", "no_relevant_returned", "measure", "value")
 
 
 @dataclass(frozen=True)
@@ -124,8 +115,7 @@ def measure(
             formula,
             structure,
             {each.name: _declared(each.annotation) for each in rest} | {"judged_only": JUDGED_ONLY},
-            {each.name: each.default for each in rest if each.default is not each.empty}
-            | {"judged_only": False},
+            {each.name: each.default for each in rest if each.default is not each.empty} | {"judged_only": False},
             tuple(aliases),
             trec or {},
             ranx if isinstance(ranx, Mapping) else {spelling: {} for spelling in ranx},
@@ -143,9 +133,7 @@ def measure(
 
 
 def _declared(annotation: Any) -> Parameter:
-    return next(
-        (rule for rule in getattr(annotation, "__metadata__", ()) if isinstance(rule, Parameter)), Parameter()
-    )
+    return next((rule for rule in getattr(annotation, "__metadata__", ()) if isinstance(rule, Parameter)), Parameter())
 
 
 def _require_usable(entry: Measure) -> None:
@@ -154,8 +142,6 @@ def _require_usable(entry: Measure) -> None:
     taken = {name for known in ours for name in (known.name, *known.aliases, *known.trec, *known.ranx)}
     for name in (entry.name, *entry.aliases):
         if name in taken or name in RESERVED or not name.isidentifier():
-            raise MeasureError(
-                f"A measure cannot be named {name!r}: use a new name of letters, digits and _."
-            )
+            raise MeasureError(f"A measure cannot be named {name!r}: use a new name of letters, digits and _.")
     if entry.aggregate not in ("mean", "sum", "geometric"):
         raise MeasureError(f"aggregate must be mean, sum or geometric, not {entry.aggregate!r}.")

@@ -60,12 +60,7 @@ def set_f(
 def utility(
     ranking: JudgedRanking,
     *,
-    weights: Annotated[tuple[float, ...], numbers("The weight of each of the four counts", 4)] = (
-        1,
-        -1,
-        0,
-        0,
-    ),
+    weights: Annotated[tuple[float, ...], numbers("The weight of each of the four counts", 4)] = (1, -1, 0, 0),
     collection_size: Annotated[float, number("The documents in the collection")] = 0,
     rel: Level = None,
 ) -> PerQuery:
@@ -76,4 +71,4 @@ def utility(
     found = ranking.hits.relevant(rel).count()
     others, missed = ranking.length - found, ranking.num_relevant(rel) - found
     counts = (found, others, missed, collection_size - found - others - missed)
-    return sum((weight * count for weight, count in zip(weights, counts)), np.zeros(len(found)))
+    return np.sum([weight * count for weight, count in zip(weights, counts)], axis=0, dtype=np.float64)

@@ -19,9 +19,7 @@ QUERIES_AT_ONCE = 128
 
 MaxGrade = Annotated[float | None, number("The highest possible grade", above=True)]
 MinRel = Annotated[float, number("The grade that has gain 0")]
-MaxRel = Annotated[
-    float | None, number("The grade that has gain 1; else the highest in the qrels", above=True)
-]
+MaxRel = Annotated[float | None, number("The grade that has gain 1; else the highest in the qrels", above=True)]
 Target = Annotated[float, number("The gain that the user hopes for", above=True)]
 
 
@@ -43,9 +41,7 @@ def _highest_grade(ranking: JudgedRanking, given: float | None, at_least: float)
 
 
 @measure("ERR", provider=GDEVAL)
-def expected_reciprocal_rank(
-    ranking: JudgedRanking, *, cutoff: Cutoff = None, max_grade: MaxGrade = None
-) -> PerQuery:
+def expected_reciprocal_rank(ranking: JudgedRanking, *, cutoff: Cutoff = None, max_grade: MaxGrade = None) -> PerQuery:
     """The expected value of one over the rank where the user stops, satisfied.
 
     A document satisfies with chance (2^grade - 1) / 2^max_grade. `max_grade` is 4, as in
@@ -116,17 +112,13 @@ def rank_biased_precision(
     the ranking is cut or padded to 1,000 documents. The cutoff only drops documents.
     """
     hits = ranking.top(cutoff).relevant(rel)
-    return _gain_per_document(
-        hits.with_grades(np.ones(len(hits))), None, lambda rank, _: np.full(len(rank), p)
-    )
+    return _gain_per_document(hits.with_grades(np.ones(len(hits))), None, lambda rank, _: np.full(len(rank), p))
 
 
 @measure("INSQ", provider=CWL)
 def insq(ranking: JudgedRanking, *, T: Target = 1.0, min_rel: MinRel = 0, max_rel: MaxRel = None) -> PerQuery:
     """C/W/L: the user reads on from rank i with chance ((i + 2T - 1) / (i + 2T))^2."""
-    return _gain_per_document(
-        _scaled(ranking, min_rel, max_rel), None, lambda rank, _: _patience(rank + 2 * T)
-    )
+    return _gain_per_document(_scaled(ranking, min_rel, max_rel), None, lambda rank, _: _patience(rank + 2 * T))
 
 
 @measure("INST", provider=CWL)
@@ -138,17 +130,10 @@ def inst(ranking: JudgedRanking, *, T: Target = 1.0, min_rel: MinRel = 0, max_re
 
 @measure("BPM", provider=CWL)
 def bejeweled_player(
-    ranking: JudgedRanking,
-    *,
-    cutoff: Cutoff = None,
-    T: Target = 1.0,
-    min_rel: MinRel = 0,
-    max_rel: MaxRel = None,
+    ranking: JudgedRanking, *, cutoff: Cutoff = None, T: Target = 1.0, min_rel: MinRel = 0, max_rel: MaxRel = None
 ) -> PerQuery:
     """C/W/L: the user reads until the gain reaches T, or until rank k."""
-    return _gain_per_document(
-        _scaled(ranking, min_rel, max_rel), cutoff, lambda _, gain: gain.cumsum(axis=1) < T
-    )
+    return _gain_per_document(_scaled(ranking, min_rel, max_rel), cutoff, lambda _, gain: gain.cumsum(axis=1) < T)
 
 
 @measure("SDCG", provider=CWL)
@@ -166,34 +151,26 @@ def scaled_dcg(
 
 
 @measure("NERR8", provider=CWL)
-def nerr8(
-    ranking: JudgedRanking, *, cutoff: Cutoff = None, min_rel: MinRel = 0, max_rel: MaxRel = None
-) -> PerQuery:
+def nerr8(ranking: JudgedRanking, *, cutoff: Cutoff = None, min_rel: MinRel = 0, max_rel: MaxRel = None) -> PerQuery:
     """C/W/L: the user reads on with chance 1 - gain, until rank k."""
     return _gain_per_document(_scaled(ranking, min_rel, max_rel), cutoff, lambda _, gain: 1 - gain)
 
 
 @measure("NERR9", provider=CWL)
-def nerr9(
-    ranking: JudgedRanking, *, cutoff: Cutoff = None, min_rel: MinRel = 0, max_rel: MaxRel = None
-) -> PerQuery:
+def nerr9(ranking: JudgedRanking, *, cutoff: Cutoff = None, min_rel: MinRel = 0, max_rel: MaxRel = None) -> PerQuery:
     """C/W/L: the user reads on from rank i with chance (1 - gain) * i / (i + 1), until rank k."""
     hits = _scaled(ranking, min_rel, max_rel)
     return _gain_per_document(hits, cutoff, lambda rank, gain: (1 - gain) * rank / (rank + 1))
 
 
 @measure("NERR10", provider=CWL)
-def nerr10(
-    ranking: JudgedRanking, *, p: Persistence = 0.9, min_rel: MinRel = 0, max_rel: MaxRel = None
-) -> PerQuery:
+def nerr10(ranking: JudgedRanking, *, p: Persistence = 0.9, min_rel: MinRel = 0, max_rel: MaxRel = None) -> PerQuery:
     """C/W/L: the user reads on with chance (1 - gain) * p."""
     return _gain_per_document(_scaled(ranking, min_rel, max_rel), None, lambda _, gain: (1 - gain) * p)
 
 
 @measure("NERR11", provider=CWL)
-def nerr11(
-    ranking: JudgedRanking, *, T: Target = 1.0, min_rel: MinRel = 0, max_rel: MaxRel = None
-) -> PerQuery:
+def nerr11(ranking: JudgedRanking, *, T: Target = 1.0, min_rel: MinRel = 0, max_rel: MaxRel = None) -> PerQuery:
     """C/W/L: the user reads on with 1 - gain times INSQ's chance."""
     hits = _scaled(ranking, min_rel, max_rel)
     return _gain_per_document(hits, None, lambda rank, gain: (1 - gain) * _patience(rank + 2 * T))

@@ -7,9 +7,7 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-OFFICIAL = _names(
-    "runid num_q num_ret num_rel num_rel_ret map gm_map Rprec bpref recip_rank iprec_at_recall P"
-)
+OFFICIAL = _names("runid num_q num_ret num_rel num_rel_ret map gm_map Rprec bpref recip_rank iprec_at_recall P")
 _SET = _names("set_P set_relative_P set_recall set_map set_F")
 _ORDINARY = (
     *OFFICIAL,

@@ -56,9 +56,7 @@ class Grades:
         ordered = np.sort((self.query[positive] << 32) + distinct.searchsorted(-gains))
         ranked = Segments(ordered >> 32, self.size)
         unknown_rows = np.broadcast_to(np.int64(-1), len(ordered))
-        return Hits(
-            ranked.owner, self.size, ranked.running_count(), -distinct[ordered & 0xFFFFFFFF], unknown_rows
-        )
+        return Hits(ranked.owner, self.size, ranked.running_count(), -distinct[ordered & 0xFFFFFFFF], unknown_rows)
 
 
 @dataclass(frozen=True)

@@ -77,9 +77,7 @@ class Shares:
 
     def total(self) -> Floats:
         is_constant = np.ndim(self.values) == 0
-        return ratio(
-            self.hits.count() * self.values if is_constant else self.hits.sum(self.values), self.over
-        )
+        return ratio(self.hits.count() * self.values if is_constant else self.hits.sum(self.values), self.over)
 
     def of_each_hit(self) -> Floats:
         return ratio(self.values, np.broadcast_to(self.over, self.hits.size)[self.hits.owner])

@@ -71,9 +71,7 @@ class JudgedRanking:
         return retrieved
 
     def cut(self, depth: int | None) -> "JudgedRanking":
-        return (
-            self if depth is None else replace(self, hits=self.top(depth), length=self.length_within(depth))
-        )
+        return self if depth is None else replace(self, hits=self.top(depth), length=self.length_within(depth))
 
     @remembered
     def condensed(self) -> "JudgedRanking":

@@ -38,21 +38,12 @@ def graph_of(groups: Groups) -> Graph:
     new_subgroup = changes(group[order]) | changes(groups.subgroup[order])
     first_worse, end = _ends(new_subgroup | changes(level[order])), _ends(new_subgroup)
     if (end - first_worse).sum() > PAIR_LIMIT:
-        _refuse(
-            groups, level == level, f"these judgments imply more than the limit of {PAIR_LIMIT:,} preferences"
-        )
-    better, worse = (
-        member[order].repeat(end - first_worse),
-        member[order][spans(first_worse, end - first_worse)],
-    )
+        _refuse(groups, level == level, f"these judgments imply more than the limit of {PAIR_LIMIT:,} preferences")
+    better, worse = (member[order].repeat(end - first_worse), member[order][spans(first_worse, end - first_worse)])
     has_subgroups = np.bincount(group[order][new_subgroup], minlength=members.size) > 1
     if has_subgroups.any():
         better, worse = _closure(better, worse, len(members))
-    _refuse(
-        groups,
-        np.isin(member, better[better == worse]),
-        "a document is preferred to itself, perhaps by a cycle",
-    )
+    _refuse(groups, np.isin(member, better[better == worse]), "a document is preferred to itself, perhaps by a cycle")
     pairs = Segments(members.owner[better], members.size)
     return Graph(members, keys & 0xFFFFFFFF, is_positive, has_subgroups, pairs, better, worse)
 
@@ -101,11 +92,7 @@ class Preferences(Grouped):
         self.place = place[self.graph.document]
         self.is_retrieved = self.place <= longest
         better, worse = self.place[self.graph.better], self.place[self.graph.worse]
-        self._has_better, self._has_worse, self._in_order = (
-            better <= longest,
-            worse <= longest,
-            better < worse,
-        )
+        self._has_better, self._has_worse, self._in_order = (better <= longest, worse <= longest, better < worse)
 
     @remembered
     def considered(self, scope: str) -> Mask:

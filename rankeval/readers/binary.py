@@ -10,14 +10,7 @@ from rankeval.ids import TEXT
 from rankeval.readers import memory
 from rankeval.readers.columns import is_header, named_layout, no_header
 from rankeval.readers.delimited import with_decimal_points
-from rankeval.readers.frames import (
-    WORDS,
-    numbered,
-    rows_per_block,
-    table_blocks,
-    wanted_places,
-    without_empty_rows,
-)
+from rankeval.readers.frames import WORDS, numbered, rows_per_block, table_blocks, wanted_places, without_empty_rows
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.streams import Content
 from rankeval.readers.text import SAMPLE_LINES, holds_data, note_titles
@@ -39,9 +32,7 @@ def parquet_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
 
     def tables() -> Iterator[pa.Table]:
         first = 1
-        for batch in file.iter_batches(
-            rows_per_block(reading), columns=list(wanted.values()), use_threads=False
-        ):
+        for batch in file.iter_batches(rows_per_block(reading), columns=list(wanted.values()), use_threads=False):
             yield numbered({name: batch[stored] for name, stored in wanted.items()}, first)
             first += len(batch)
 
@@ -54,9 +45,7 @@ def workbook_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     reading.unit = "row"
     try:
         book = CalamineWorkbook.from_filelike(content.seekable())
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-        }
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         is_workbook = b"xl/" in content.head or reading.source.label.lower().endswith(".xlsx")
         raise reading.fatal(
@@ -65,21 +54,15 @@ def workbook_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     headed = [
         (name, (rows, index))
         for name, rows in sheets.items()
-        for index in [index for index, row in enumerate(rows[:SAMPLE_LINES]) if is_header(row, reading.kind)][
-            :1
-        ]
+        for index in [index for index, row in enumerate(rows[:SAMPLE_LINES]) if is_header(row, reading.kind)][:1]
     ]
     if not headed:
         raise no_header(next((row for rows in sheets.values() for row in rows if any(row)), []), reading)
     rows, header = memory.chosen_part(headed, "sheets with data", reading)
     layout = named_layout(rows[header], reading)
-    titles = [
-        (number, [str(cell) for cell in row]) for number, row in enumerate(rows[:header], 1) if any(row)
-    ]
+    titles = [(number, [str(cell) for cell in row]) for number, row in enumerate(rows[:header], 1) if any(row)]
     if any(holds_data(cells, layout) for _, cells in titles):
-        raise reading.fatal(
-            "columns", "there is data above this header. Move the header to the top.", header + 1
-        )
+        raise reading.fatal("columns", "there is data above this header. Move the header to the top.", header + 1)
     note_titles([(number, " ".join(cells).strip()) for number, cells in titles], reading)
     columns = {
         name: _column([row[place] for row in rows[header + 1 :]], name, header + 2, reading)
@@ -90,9 +73,7 @@ def workbook_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
 
 def _column(cells: list[Any], name: str, first_row: int, reading: Reading) -> pa.Array:
     if name not in ("query_id", "doc_id"):
-        texts = [
-            str(int(cell) if isinstance(cell, bool) else cell).strip().removesuffix(".0") for cell in cells
-        ]
+        texts = [str(int(cell) if isinstance(cell, bool) else cell).strip().removesuffix(".0") for cell in cells]
         return with_decimal_points(pa.array(texts, TEXT), certain=False)
     numbers = [(row, cell) for row, cell in enumerate(cells, first_row) if not isinstance(cell, str)]
     for row, cell in numbers:

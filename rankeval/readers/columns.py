@@ -37,13 +37,7 @@ class Layout:
 
 
 def _layout(description: str, open_ended: bool = False) -> Layout:
-    known = {
-        "query": "query_id",
-        "doc": "doc_id",
-        "grade": "relevance",
-        "level": "relevance",
-        "group": "iteration",
-    }
+    known = {"query": "query_id", "doc": "doc_id", "grade": "relevance", "level": "relevance", "group": "iteration"}
     names = [known.get(word, word) for word in description.split()]
     places = {name: place for place, name in enumerate(names) if name in NAMES["run"] | NAMES["qrels"]}
     return Layout(places, len(names), description, open_ended)
@@ -93,9 +87,7 @@ def named_layout(cells: Sequence[Any], reading: Reading) -> Layout:
     for column in ("query_id", "doc_id", reading.value):
         if len(matches.get(column, ())) > 1:
             rivals = some([names[place] for place in matches[column]])
-            raise reading.fatal(
-                "columns", f"the columns {rivals} could each be the {column}. Keep one of them."
-            )
+            raise reading.fatal("columns", f"the columns {rivals} could each be the {column}. Keep one of them.")
     return Layout({column: places[0] for column, places in matches.items()}, len(names), " ".join(names))
 
 

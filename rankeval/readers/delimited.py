@@ -20,16 +20,11 @@ def blocks(
     chunks: Iterable[tuple[bytes, int]], layout: Layout, skip: int, delimiter: str, reading: Reading
 ) -> Iterator[LazyFrame]:
     """The first `skip` lines are the header and whatever stands above it."""
-    tables = (
-        _parse(text, line, layout, delimiter, reading)
-        for text, line in _whole_records(chunks, skip, delimiter)
-    )
+    tables = (_parse(text, line, layout, delimiter, reading) for text, line in _whole_records(chunks, skip, delimiter))
     return table_blocks(tables, layout, reading)
 
 
-def _whole_records(
-    chunks: Iterable[tuple[bytes, int]], skip: int, delimiter: str
-) -> Iterator[tuple[bytes, int]]:
+def _whole_records(chunks: Iterable[tuple[bytes, int]], skip: int, delimiter: str) -> Iterator[tuple[bytes, int]]:
     """A quoted cell may hold line breaks, so a chunk that ends inside one waits for the next."""
     held: list[bytes] = []
     first_line = quotes = 0
@@ -77,9 +72,7 @@ def _parse(text: bytes, first_line: int, layout: Layout, delimiter: str, reading
             )
             reading.refuse(f"too-{amount}-fields", message, first_line + row.number - 1)
     lines = np.delete(np.arange(len(table) + len(ragged)), [row.number - 1 for row in ragged]) + first_line
-    columns = {
-        name: _cells(contiguous(table[str(place)]), delimiter, b'"' in text) for name, place in places.items()
-    }
+    columns = {name: _cells(contiguous(table[str(place)]), delimiter, b'"' in text) for name, place in places.items()}
     table = without_empty_rows(pa.table({**columns, "line": lines}))
     if b"# " in text:
         table = table.filter(pc.invert(pc.starts_with(table["query_id"], "# ")))
@@ -112,10 +105,7 @@ def with_decimal_points(numbers: pa.Array, certain: bool) -> pa.Array:
 
 def _refuse_damaged_ids(table: pa.Table, reading: Reading) -> None:
     for pattern, cause in (
-        (
-            r"^\d[.,]\d+E\+\d+$",
-            "was rounded by a spreadsheet. Format the column as text, and enter the ids again",
-        ),
+        (r"^\d[.,]\d+E\+\d+$", "was rounded by a spreadsheet. Format the column as text, and enter the ids again"),
         (r"[\r\n]", "runs over several lines. Look for a quotation mark that is not closed"),
     ):
         for name in ("query_id", "doc_id"):

@@ -40,11 +40,7 @@ class Fields:
         self._before[:1], self._before[1:] = -1, gaps[:-1]
         filled = self._ends - self._before > 1
         self._filled = None if filled.all() else filled.nonzero()[0]
-        stops = (
-            last_gaps + 1
-            if self._filled is None
-            else filled.cumsum(dtype=np.int32)[last_gaps].astype(np.int64)
-        )
+        stops = last_gaps + 1 if self._filled is None else filled.cumsum(dtype=np.int32)[last_gaps].astype(np.int64)
         self.first: Ints = np.concatenate([[0], stops[:-1]])[: len(stops)]
         self.count: Ints = stops - self.first
 

@@ -18,9 +18,7 @@ from rankeval.readers.streams import READ_ERRORS, cause_of, compression_of, deco
 
 COMPRESSION_SUFFIX = re.compile(r"(?<=[^/])\.(gz|bz2|xz|zst)$", re.IGNORECASE)
 ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.\w+)$", re.IGNORECASE)
-NEVER_A_RUN = re.compile(
-    r"(\..*|__MACOSX|__pycache__|~\$.*|(?i:readme|license)(\.\w+)?|.*\.(md|py|sh|tex|ipynb))"
-)
+NEVER_A_RUN = re.compile(r"(\..*|__MACOSX|__pycache__|~\$.*|(?i:readme|license)(\.\w+)?|.*\.(md|py|sh|tex|ipynb))")
 
 
 @dataclass(frozen=True)
@@ -47,13 +45,9 @@ def find_one(given: Any, name: str) -> Source:
     members = list(_members(source))
     files = [member for member in members if isinstance(member, Source)]
     if len(files) != 1:
-        failures = [
-            member for member in members if isinstance(member, Problem) and member.severity == "error"
-        ]
+        failures = [member for member in members if isinstance(member, Problem) and member.severity == "error"]
         message = f"the archive holds {len(files)} files, and one is needed here."
-        raise InputError(
-            failures[0] if failures else Problem("error", "archive", message, name, source.label)
-        )
+        raise InputError(failures[0] if failures else Problem("error", "archive", message, name, source.label))
     return replace(files[0], name=name, found=False)
 
 
@@ -81,14 +75,10 @@ def _entries(given: Any, name: str = "run") -> Iterator[Source | Problem]:
         yield source_of(given, name)
     elif isinstance(given, Mapping):
         for key, run in given.items():
-            entries = list(_entries(run, str(key)))
-            for entry in entries:
-                is_file = isinstance(entry, Source)
-                yield (
-                    replace(entry, name=f"{key}/{entry.name}" if entry.found else str(key))
-                    if is_file
-                    else entry
-                )  # type: ignore[call-arg,union-attr]
+            for entry in _entries(run, str(key)):
+                if isinstance(entry, Source):
+                    entry = replace(entry, name=f"{key}/{entry.name}" if entry.found else str(key))
+                yield entry
     else:
         if sum(is_path(run) and run == "-" for run in given) > 1:
             raise UsageError("Standard input can be only one of the runs.")
@@ -158,13 +148,8 @@ def _list_url(url: str) -> list[Source | Problem] | None:
     filesystem.invalidate_cache()
     if filesystem.info(top)["type"] != "directory":
         return None
-    names = [
-        path.removeprefix(top).lstrip("/") for path in sorted(filesystem.find(top)) if not path.endswith("/")
-    ]
-    return [
-        _unless_stray(source_of(f"{url.rstrip('/')}/{name}", _run_name(name), found=True), name)
-        for name in names
-    ]
+    names = [path.removeprefix(top).lstrip("/") for path in sorted(filesystem.find(top)) if not path.endswith("/")]
+    return [_unless_stray(source_of(f"{url.rstrip('/')}/{name}", _run_name(name), found=True), name) for name in names]
 
 
 def _unless_stray(source: Source, path: str) -> Source | Problem:
@@ -216,9 +201,7 @@ def _list_archive(archive: Source) -> list[tuple[str, Any]]:
     file: IO[bytes] = archive.open()
     if file.read(2) == b"PK":
         zipped = zipfile.ZipFile(file)
-        return [
-            (info.filename, partial(zipped.open, info)) for info in zipped.infolist() if not info.is_dir()
-        ]
+        return [(info.filename, partial(zipped.open, info)) for info in zipped.infolist() if not info.is_dir()]
     file.seek(0)
     spool = Spool(lambda: decompressed(file, compression_of(file)))
     with tarfile.open(fileobj=spool.open(), mode="r:") as tar:
@@ -227,12 +210,7 @@ def _list_archive(archive: Source) -> list[tuple[str, Any]]:
         if spool.size() < tar.offset + tarfile.BLOCKSIZE or any(spool.read(tar.offset, tarfile.BLOCKSIZE)):
             raise EOFError("it has no end marker")
     return [
-        (
-            info.name,
-            partial(spool.open, info.offset_data, info.size)
-            if info.isreg() and not info.issparse()
-            else None,
-        )
+        (info.name, partial(spool.open, info.offset_data, info.size) if info.isreg() and not info.issparse() else None)
         for info in members
     ]
 
@@ -253,9 +231,7 @@ def _named_apart(sources: list[Source]) -> list[Source]:
     for _ in range(max(map(len, paths.values()), default=0)):
         for index in set(clashing()) & paths.keys():
             parts, kept = paths[index], names[index].count("/") + 1
-            if kept < len(parts) and any(
-                paths.get(other) != parts for other in paths if names[other] == names[index]
-            ):
+            if kept < len(parts) and any(paths.get(other) != parts for other in paths if names[other] == names[index]):
                 names[index] = f"{parts[-kept - 1]}/{names[index]}"
     taken: set[str] = set()
     for index, name in enumerate(names):
@@ -264,6 +240,4 @@ def _named_apart(sources: list[Source]) -> list[Source]:
             number += 1
             names[index] = f"{name} ({number})"
         taken.add(names[index])
-    return [
-        source if source.name == name else replace(source, name=name) for source, name in zip(sources, names)
-    ]
+    return [source if source.name == name else replace(source, name=name) for source, name in zip(sources, names)]

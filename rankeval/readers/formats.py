@@ -26,14 +26,10 @@ class Format:
 # The first that recognises a file reads it. Text formats get their content in UTF-8.
 BINARY_FORMATS = {
     "parquet": Format(lambda head: head.startswith(b"PAR1\x15"), binary.parquet_blocks),
-    "xlsx": Format(
-        lambda head: head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")), binary.workbook_blocks
-    ),
+    "xlsx": Format(lambda head: head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")), binary.workbook_blocks),
 }
 TEXT_FORMATS = {
-    "jsonl": Format(
-        lambda head: jsons.STARTS_AS_JSON.match(head) and jsons.is_lines(head), jsons.line_blocks
-    ),
+    "jsonl": Format(lambda head: jsons.STARTS_AS_JSON.match(head) and jsons.is_lines(head), jsons.line_blocks),
     "json": Format(jsons.STARTS_AS_JSON.match, jsons.nested_blocks),
 }
 
@@ -54,15 +50,11 @@ def _file_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     if found := _format_among(BINARY_FORMATS, content, reading):
         return found.blocks(content, reading)
     if content.head.startswith(b"version https://git-lfs"):
-        raise reading.fatal(
-            "lfs-pointer", "this is a Git LFS pointer. Fetch the real file with git lfs pull."
-        )
+        raise reading.fatal("lfs-pointer", "this is a Git LFS pointer. Fetch the real file with git lfs pull.")
     if content.head and not content.head.strip(b"\0"):
         raise reading.fatal("binary", "the file holds only NUL bytes: it was never written out.")
     if content.head.startswith(PICTURES_AND_DOCUMENTS) or b"\0\0\0\0" in content.head[:16]:
-        raise reading.fatal(
-            SOMETHING_ELSE, f"this is not a {reading.kind} file, but a picture, page or program."
-        )
+        raise reading.fatal(SOMETHING_ELSE, f"this is not a {reading.kind} file, but a picture, page or program.")
     content = as_utf8(content, reading)
     found = _format_among(TEXT_FORMATS, content, reading)
     return found.blocks(content, reading) if found else text.blocks(content, reading)
@@ -106,7 +98,5 @@ def read_ids(given: object, name: str, options: Options) -> pa.Array:
             raise UsageError(f"{name} must be a file or a collection of ids, not {quoted(given)}.")
         return memory.as_arrow(list(given), "doc_id", reading).unique()
     with opened(reading) as content:
-        parts = [
-            trec.first_fields(chunk) for chunk, _ in whole_lines(as_utf8(content, reading).chunks, reading)
-        ]
+        parts = [trec.first_fields(chunk) for chunk, _ in whole_lines(as_utf8(content, reading).chunks, reading)]
     return pa.chunked_array(parts, TEXT).unique()

@@ -22,12 +22,7 @@ from rankeval.segments import Floats, Ints, Mask
 
 ID_LIMIT = 4096
 NUMBER = r"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))"
-WORDS = {
-    "query_id": "query id",
-    "doc_id": "document id",
-    "relevance": "grade",
-    "iteration": "subtopic or group",
-}
+WORDS = {"query_id": "query id", "doc_id": "document id", "relevance": "grade", "iteration": "subtopic or group"}
 TYPICAL_ROW_BYTES = 32
 
 Columns = dict[str, pa.Array]
@@ -70,9 +65,7 @@ def columns_of(frame: pd.DataFrame) -> dict[str, Any]:
     columns: dict[str, Any] = {"line": frame.index.to_numpy()}
     for name, column in frame.items():
         values = column.values
-        columns[str(name)] = (
-            values if isinstance(values, np.ndarray) else contiguous(values.__arrow_array__())
-        )
+        columns[str(name)] = values if isinstance(values, np.ndarray) else contiguous(values.__arrow_array__())
     return columns
 
 
@@ -94,9 +87,7 @@ def _ids(values: pa.Array, name: str, lines: Ints, bad: Mask, reading: Reading) 
     if values.type != TEXT:
         is_text = any(kind in str(values.type) for kind in ("string", "binary", "null"))
         if not (is_text or pa.types.is_integer(values.type)) and values.null_count == 0:
-            message = (
-                f"the {word}s are of type {values.type}, which may have changed them. Use text or integers."
-            )
+            message = f"the {word}s are of type {values.type}, which may have changed them. Use text or integers."
             raise reading.fatal("id-type", message)
         values = values.cast(TEXT)
     if values.null_count:
@@ -125,9 +116,7 @@ def _numbers(values: pa.Array, name: str, lines: Ints, bad: Mask, reading: Readi
     word = WORDS.get(name, name)
     numbers = numbers_or_nan(values)
     if name == "relevance" and "string" in str(values.type) and np.isnan(numbers).any():
-        numbers = numbers_or_nan(
-            pc.replace_substring_regex(values.cast(TEXT), r"^[Ll](\d+)$", r"\1")
-        )  # NTCIR
+        numbers = numbers_or_nan(pc.replace_substring_regex(values.cast(TEXT), r"^[Ll](\d+)$", r"\1"))  # NTCIR
     wrong = np.isnan(numbers) if name == "score" else ~np.isfinite(numbers)
     if wrong.any():
         first = int(wrong.argmax())
@@ -135,9 +124,7 @@ def _numbers(values: pa.Array, name: str, lines: Ints, bad: Mask, reading: Readi
         if text in (None, ""):
             message = f"the {word} is not a number: it is empty, null or NaN."
         else:
-            message = (
-                f"the {word} is not {'finite' if np.isinf(numbers[first]) else 'a number'}: {quoted(text)}."
-            )
+            message = f"the {word} is not {'finite' if np.isinf(numbers[first]) else 'a number'}: {quoted(text)}."
         if isinstance(text, str) and "," in text:
             message += " Write numbers with a decimal point and no thousands separator."
         _refuse(wrong, bad, lines, reading, f"bad-{word}", message)

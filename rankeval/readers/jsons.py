@@ -92,13 +92,9 @@ def _records_table(
         if isinstance(record, _Repeats):
             raise reading.fatal("duplicate", f"the key {record.repeated()} comes twice in one record.", line)
         if not isinstance(record, dict):
-            raise reading.fatal(
-                "shape", f"expected a record with {some(names)}; found {quoted(record)}.", line
-            )
+            raise reading.fatal("shape", f"expected a record with {some(names)}; found {quoted(record)}.", line)
     columns = {
-        name: memory.as_arrow([record.get(names[place]) for record in records], name, reading).cast(
-            pa.large_string()
-        )
+        name: memory.as_arrow([record.get(names[place]) for record in records], name, reading).cast(pa.large_string())
         for name, place in wanted_places(layout, reading).items()
     }
     return pa.table({**columns, "line": pa.array(lines, pa.int64())})
@@ -132,15 +128,11 @@ def _require_nested(data: Any, reading: Reading) -> None:
     values = [value for docs in inner[:100] for value in list(docs.values())[:3]]
     expected = f"expected {{query: {{doc: {reading.value}}}}}"
     if is_header(data.keys(), reading.kind):
-        raise reading.fatal(
-            "shape", f'the JSON holds columns; {expected}. From pandas, use orient="records".'
-        )
+        raise reading.fatal("shape", f'the JSON holds columns; {expected}. From pandas, use orient="records".')
     if values and all(hasattr(value, "keys") for value in values):
         raise reading.fatal("too-deep", f"{NESTED_TOO_DEEP[:-1]}; {expected}.")
     if 2 * len(inner) <= len(data) or not any(isinstance(value, int | float) for value in values or [0]):
-        has_ranking = (
-            any(isinstance(docs, list) for docs in data.values()) and "provenance" not in data.keys()
-        )  # noqa: SIM118
+        has_ranking = any(isinstance(docs, list) for docs in data.values()) and "provenance" not in data.keys()  # noqa: SIM118
         is_all_lists = has_ranking and all(isinstance(docs, list) for docs in data.values())
         are_text_numbers = bool(values) and all(re.fullmatch(r"L?[-+.\deE]+", str(value)) for value in values)
         if not are_text_numbers:

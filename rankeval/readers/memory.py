@@ -34,18 +34,13 @@ def blocks(data: Any, reading: Reading) -> Iterator[LazyFrame]:
     else:
         names, columns = _tuple_columns(data, reading)
     layout = named_layout(names, reading)
-    wanted = {
-        name: as_arrow(columns(place), name, reading)
-        for name, place in wanted_places(layout, reading).items()
-    }
+    wanted = {name: as_arrow(columns(place), name, reading) for name, place in wanted_places(layout, reading).items()}
     return table_blocks([numbered(wanted, 1)], layout, reading)
 
 
 def _tuple_columns(rows: Any, reading: Reading) -> tuple[Any, Any]:
     if not isinstance(rows, Sequence) or not all(isinstance(row, tuple) for row in rows):
-        message = (
-            f"a {type(rows).__name__} is no {reading.kind}. Give a path, a table, nested dicts or tuples."
-        )
+        message = f"a {type(rows).__name__} is no {reading.kind}. Give a path, a table, nested dicts or tuples."
         raise reading.fatal("type", message)
     if not rows:
         raise reading.no_rows()
@@ -60,22 +55,14 @@ def nested_blocks(data: Any, reading: Reading) -> Iterator[LazyFrame]:
     reading.unit = "entry"
     inner = list(data.values())
     if not all(hasattr(kind, "keys") for kind in set(map(type, inner))):
-        query, wrong = next(
-            (key, value) for key, value in zip(data.keys(), inner) if not hasattr(value, "keys")
-        )
-        message = (
-            f"query {quoted(query)} holds {quoted(wrong)}; expected {{query: {{doc: {reading.value}}}}}."
-        )
+        query, wrong = next((key, value) for key, value in zip(data.keys(), inner) if not hasattr(value, "keys"))
+        message = f"query {quoted(query)} holds {quoted(wrong)}; expected {{query: {{doc: {reading.value}}}}}."
         raise reading.fatal("shape", message)
     queries = as_arrow(list(data.keys()), "query_id", reading)
     columns = {
-        "query_id": take(
-            queries, np.arange(len(inner)).repeat(np.fromiter(map(len, inner), int, len(inner)))
-        ),
+        "query_id": take(queries, np.arange(len(inner)).repeat(np.fromiter(map(len, inner), int, len(inner)))),
         "doc_id": as_arrow(list(chain.from_iterable(docs.keys() for docs in inner)), "doc_id", reading),
-        reading.value: as_arrow(
-            list(chain.from_iterable(docs.values() for docs in inner)), reading.value, reading
-        ),
+        reading.value: as_arrow(list(chain.from_iterable(docs.values() for docs in inner)), reading.value, reading),
     }
     layout: Layout = LAYOUTS["run"]["scores"] if reading.kind == "run" else LAYOUTS["qrels"]["beir"]
     return table_blocks([numbered(columns, 1)], layout, reading)
@@ -107,9 +94,7 @@ def _as_text(values: Iterable[Any], name: str, reading: Reading) -> Iterator[str
         elif value is None or value is pd.NA or value != value:
             yield None
         else:
-            message = (
-                f"the {WORDS.get(name, name)} {value!a} is a {type(value).__name__}. Use text or integers."
-            )
+            message = f"the {WORDS.get(name, name)} {value!a} is a {type(value).__name__}. Use text or integers."
             raise reading.fatal("id-type", message, row)
 
 
@@ -125,9 +110,7 @@ def note_digest(blocks: Sequence[dict[str, Any]], reading: Reading) -> None:
                 parts[name].update(memoryview(columns[name].buffers()[2] or b"")[offsets[0] : offsets[-1]])
                 parts[f"{name} lengths"].update((offsets[1:] - offsets[:-1]).astype("<u2"))
         parts["values"].update(np.ascontiguousarray(columns[reading.value], "<f8"))
-    reading.digest = (
-        "rows-sha256:" + hashlib.sha256(b"".join(part.digest() for part in parts.values())).hexdigest()
-    )
+    reading.digest = "rows-sha256:" + hashlib.sha256(b"".join(part.digest() for part in parts.values())).hexdigest()
 
 
 def chosen_part(parts: list[tuple[str, Any]], what: str, reading: Reading) -> Any:

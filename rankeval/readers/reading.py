@@ -46,9 +46,7 @@ class Reading:
     def problem(self, severity: Severity, code: str, message: str, line: Any = None, **more: Any) -> Problem:
         place = None if line is None else int(line)
         more["count"] = int(more.get("count", 1))
-        return Problem(
-            severity, code, message, self.source.name, self.source.label, place, unit=self.unit, **more
-        )
+        return Problem(severity, code, message, self.source.name, self.source.label, place, unit=self.unit, **more)
 
     def fatal(self, code: str, message: str, line: Any = None, **more: Any) -> InputError:
         """An error after which nothing more can be read."""

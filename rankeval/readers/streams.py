@@ -87,9 +87,7 @@ def opened(reading: Reading) -> Iterator[Content]:
             raise unreadable(reading, error) from None
         digest = f"sha256:{raw.digest.hexdigest()}"
         if before != _version(file) or reading.digest not in ("", digest):
-            raise reading.fatal(
-                "changed", "the file changed while it was read. Try again when it is complete."
-            )
+            raise reading.fatal("changed", "the file changed while it was read. Try again when it is complete.")
         reading.digest = digest
 
 
@@ -119,9 +117,7 @@ def unreadable(reading: Reading, error: Exception) -> Exception:
 def cause_of(error: BaseException) -> str:
     if isinstance(error, FileNotFoundError):
         return "no such file or directory"
-    return without_credentials(getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(
-        "."
-    )
+    return without_credentials(getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
 
 
 def _version(file: IO[bytes]) -> tuple[int, int] | None:
@@ -152,9 +148,7 @@ def _encoded(texts: Iterator[str], encoding: str, reading: Reading) -> Iterator[
         for text in texts:
             yield text.encode("utf-8", "surrogatepass")
     except UnicodeError:
-        raise reading.fatal(
-            "encoding", f"this is not {encoding} text. Name its encoding with --encoding."
-        ) from None
+        raise reading.fatal("encoding", f"this is not {encoding} text. Name its encoding with --encoding.") from None
 
 
 def whole_lines(chunks: Iterable[bytes], reading: Reading) -> Iterator[tuple[bytes, int]]:

@@ -19,9 +19,7 @@ DELIMITERS = ("\t", ";", ",", "|")
 LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 IS_NUMBER = re.compile(rf"{NUMBER}|[+-]?\d+,\d+|[Ll]\d+|(?i:nan)").fullmatch
-SAVED_SCORES = re.compile(
-    r"(?=.{22}\t)\S+ *\t\S+\t *\S+|\S+\t(AP|RR|nDCG|Bpref|Rprec|\w+(\(.*\))?@[\d.]+)\t[\d.]+"
-)
+SAVED_SCORES = re.compile(r"(?=.{22}\t)\S+ *\t\S+\t *\S+|\S+\t(AP|RR|nDCG|Bpref|Rprec|\w+(\(.*\))?@[\d.]+)\t[\d.]+")
 
 Line = tuple[int, str]
 
@@ -58,9 +56,7 @@ def _split(line: str, delimiter: str | None) -> list[str]:
         return [field for field in line.replace("\t", " ").split(" ") if field]
     if delimiter not in line:
         return [line]
-    return [
-        cell.strip() for cell in next(csv.reader([line[:100_000].replace("\0", "")], delimiter=delimiter))
-    ]
+    return [cell.strip() for cell in next(csv.reader([line[:100_000].replace("\0", "")], delimiter=delimiter))]
 
 
 def _usual_tag(sample: list[Line], skip: int, layout: Layout) -> str:
@@ -77,9 +73,7 @@ def holds_data(cells: Sequence[str], layout: Layout) -> bool:
     """Whether a row is data in this layout, as opposed to a title."""
     value = next(layout.places[name] for name in ("relevance", "score", "rank") if name in layout.places)
     needed = (layout.places["query_id"], layout.places["doc_id"], value)
-    return (
-        len(cells) > max(needed) and all(cells[place] for place in needed) and bool(IS_NUMBER(cells[value]))
-    )
+    return len(cells) > max(needed) and all(cells[place] for place in needed) and bool(IS_NUMBER(cells[value]))
 
 
 def note_titles(titles: list[Line], reading: Reading) -> None:
@@ -110,19 +104,13 @@ def _find_header(
 
 
 def _is_run_line(fields: list[str]) -> bool:
-    return (
-        len(fields) >= 6 and bool(IS_NUMBER(fields[4])) and (fields[1] == "Q0" or bool(IS_NUMBER(fields[3])))
-    )
+    return len(fields) >= 6 and bool(IS_NUMBER(fields[4])) and (fields[1] == "Q0" or bool(IS_NUMBER(fields[3])))
 
 
-def _guess_layout(
-    sample: list[Line], delimiters: Sequence[str | None], reading: Reading
-) -> tuple[Layout, str | None]:
+def _guess_layout(sample: list[Line], delimiters: Sequence[str | None], reading: Reading) -> tuple[Layout, str | None]:
     """With no header, the usual number of fields decides."""
     layouts = LAYOUTS[reading.kind]
-    if not sample or (
-        reading.kind == "run" and reading.format in ("auto", "trec") and _starts_as_run(sample)
-    ):
+    if not sample or (reading.kind == "run" and reading.format in ("auto", "trec") and _starts_as_run(sample)):
         return layouts.get(reading.format, layouts["trec"]), None
 
     def numeric_rows(delimiter: str | None) -> int:
@@ -144,9 +132,7 @@ def _guess_layout(
         raise no_header(rows[0], reading)
     layout = _run_layout(regular, width, sample, reading) if reading.kind == "run" else None
     layout = layout or _qrels_layout(regular, width, sample[0][0], reading)
-    return replace(
-        layout, width=max(width, layout.width)
-    ) if delimiter and layout.open_ended else layout, delimiter
+    return replace(layout, width=max(width, layout.width)) if delimiter and layout.open_ended else layout, delimiter
 
 
 def _is_plain(delimiter: str | None) -> bool:
@@ -173,9 +159,7 @@ def _unrecognised(sample: list[Line], reading: Reading) -> Exception:
 def _run_layout(rows: list[list[str]], width: int, sample: list[Line], reading: Reading) -> Layout:
     layouts, line = LAYOUTS["run"], sample[0][0]
     if width == 3 and all(SAVED_SCORES.fullmatch(text) for _, text in sample[:1]):
-        raise reading.fatal(
-            SOMETHING_ELSE, "this is an evaluator's output, not a run. See rankeval verify.", line
-        )
+        raise reading.fatal(SOMETHING_ELSE, "this is an evaluator's output, not a run. See rankeval verify.", line)
     if width == 3 and rows and not any(row[1] == "Q0" for row in rows):
         if rows[0][2].startswith("L"):
             raise reading.fatal(SOMETHING_ELSE, "these look like qrels, which go before the runs.", line)
@@ -186,9 +170,7 @@ def _run_layout(rows: list[list[str]], width: int, sample: list[Line], reading: 
             len(set(last)) < len(last) or len(last) == 1
         )
         if are_grades and len({row[1] for row in rows}) < max(2, len(rows)):
-            message = (
-                "4 fields, as in qrels. Are the qrels and the run in the wrong order? The qrels go first."
-            )
+            message = "4 fields, as in qrels. Are the qrels and the run in the wrong order? The qrels go first."
             raise reading.fatal(SOMETHING_ELSE, message, line)
         if len({row[1] for row in rows}) > 1:
             message = "4 fields and no header. If they are query doc rank score, use --run-format colbert."
@@ -199,18 +181,14 @@ def _run_layout(rows: list[list[str]], width: int, sample: list[Line], reading: 
 def _qrels_layout(rows: list[list[str]], width: int, line: int, reading: Reading) -> Layout:
     layouts = LAYOUTS["qrels"]
     if width >= 6 and any(map(_is_run_line, rows)):
-        message = (
-            f"{width} fields, as in a run. Are the qrels and the run in the wrong order? The qrels go first."
-        )
+        message = f"{width} fields, as in a run. Are the qrels and the run in the wrong order? The qrels go first."
         raise reading.fatal("wrong-order", message, line)
     if width == 3:
         if len(rows) > 1 and {row[1] for row in rows} <= {"0", "Q0"}:
             return layouts["trec"]  # Every line lacks its grade.
         return layouts["beir"]
     if width == 5:
-        is_sampled = all(
-            re.fullmatch(r"-?\d \d (1(\.0*)?|0?\.\d+|[\d.]+[eE]-\d+)", " ".join(row[2:])) for row in rows
-        )
+        is_sampled = all(re.fullmatch(r"-?\d \d (1(\.0*)?|0?\.\d+|[\d.]+[eE]-\d+)", " ".join(row[2:])) for row in rows)
         if is_sampled and not reading.groups and not {row[1] for row in rows} <= {"0", "Q0"}:
             return layouts["prels"]
         if not reading.groups or is_sampled:

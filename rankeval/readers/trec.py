@@ -32,7 +32,7 @@ def blocks(
     for chunk in chunks:
         # The last chunk is not cut, so that a small file is one block.
         if pending:
-            text, first_line = pending
+            text = pending[0]
             cut = _last_query_start(text, layout.places["query_id"])
             if cut:
                 yield partial(parse, [*held, memoryview(text)[:cut]], line)
@@ -60,12 +60,7 @@ def _last_query_start(text: bytes, place: int) -> int:
 
 
 def _parse(
-    parts: list[bytes | memoryview],
-    first_line: int,
-    layout: Layout,
-    skip: int,
-    usual_tag: str,
-    reading: Reading,
+    parts: list[bytes | memoryview], first_line: int, layout: Layout, skip: int, usual_tag: str, reading: Reading
 ) -> pd.DataFrame:
     fields = Fields(b"".join(parts))
     rows = fields.count.nonzero()[0]
@@ -105,9 +100,7 @@ def _complete_rows(fields: Fields, rows: Ints, first_line: int, layout: Layout, 
     return rows[~(too_few | too_many)]
 
 
-def _refuse_data_in_comments(
-    fields: Fields, rows: Ints, first_line: int, layout: Layout, reading: Reading
-) -> None:
+def _refuse_data_in_comments(fields: Fields, rows: Ints, first_line: int, layout: Layout, reading: Reading) -> None:
     count = fields.count[rows]
     rows = rows[(count >= layout.width) if layout.open_ended else (count == layout.width)]
     first = fields.first[rows]
@@ -123,9 +116,7 @@ def _refuse_data_in_comments(
         reading.refuse("ambiguous-comment", message, row + first_line, count=is_data.sum())
 
 
-def _check_tags(
-    fields: Fields, rows: Ints, first_line: int, layout: Layout, usual: str, reading: Reading
-) -> Ints:
+def _check_tags(fields: Fields, rows: Ints, first_line: int, layout: Layout, usual: str, reading: Reading) -> Ints:
     """Extra fields are harmless only if the tag stays in its place throughout the file."""
     first, count = fields.first[rows], fields.count[rows]
     tags = fields.column(first + layout.places["tag"])
@@ -137,9 +128,7 @@ def _check_tags(
         double = (count >= 2 * layout.width - 1).nonzero()[0]
         second_field_again = fields.column(first[double] + count[double] - layout.width + 1)
         shifted[double] |= equal(second_field_again, fields.column(first[double] + 1))
-        reading.report(
-            "note", "extra-fields", "fields after the tag are ignored.", rows[long.argmax()] + first_line
-        )
+        reading.report("note", "extra-fields", "fields after the tag are ignored.", rows[long.argmax()] + first_line)
     if shifted.any():
         row = rows[shifted.argmax()]
         message = _shifted_message(fields.line(row), layout, usual)

@@ -25,9 +25,7 @@ def render(table: pd.DataFrame, width: int | None) -> str:
             "mean": pairs["mean"],
             "delta": pairs["delta"].map(_signed),
             "interval": list(map(_interval, pairs["ci_low"], pairs["ci_high"])),
-            "p_adjusted": [
-                text + " *"[marked] for text, marked in zip(terminal.cells(pairs["p_adjusted"]), is_marked)
-            ],
+            "p_adjusted": [text + " *"[marked] for text, marked in zip(terminal.cells(pairs["p_adjusted"]), is_marked)],
             "W/T/L": list(map("{}/{}/{}".format, pairs["wins"], pairs["ties"], pairs["losses"])),
         }
         heading = printable(f"{measure}, against {baseline} ({method['means'][measure][baseline]:.4f})")
@@ -37,15 +35,11 @@ def render(table: pd.DataFrame, width: int | None) -> str:
 
 def notes(table: pd.DataFrame) -> list[str]:
     method = table.attrs["provenance"]["comparison"]
-    lines = [
-        f"{method['description']} {method['intervals']} A * marks an adjusted p below {method['alpha']:g}."
-    ]
+    lines = [f"{method['description']} {method['intervals']} A * marks an adjusted p below {method['alpha']:g}."]
     if (table["queries"] < 2).any():
         lines.append("A test or an interval needs two queries or more, so some have none.")
     if method["not_tested"]:
-        lines.append(
-            f"Not tested, since they are not means of per-query values: {', '.join(method['not_tested'])}."
-        )
+        lines.append(f"Not tested, since they are not means of per-query values: {', '.join(method['not_tested'])}.")
     return lines
 
 

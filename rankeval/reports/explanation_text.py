@@ -24,13 +24,9 @@ def render(table: pd.DataFrame, top: int, width: int | None) -> str:
     measure, runs = provenance["measures"][0]["name"], [run["name"] for run in provenance["runs"]]
     for query_id, values in provenance["values"].items():
         rows = table[table["query_id"] == query_id].drop(columns="query_id")
-        scores = [
-            f"{'no value' if value is None else f'{value:.4f}'} in {run}" for value, run in zip(values, runs)
-        ]
+        scores = [f"{'no value' if value is None else f'{value:.4f}'} in {run}" for value, run in zip(values, runs)]
         if len(runs) == 1:
-            parts.append(
-                printable(f"Query {query_id}: {measure} is {scores[0]}") + "\n" + _one_run(rows, top, width)
-            )
+            parts.append(printable(f"Query {query_id}: {measure} is {scores[0]}") + "\n" + _one_run(rows, top, width))
         else:
             heading = [f"Query {query_id}: {measure}", f"  A: {scores[0]}", f"  B: {scores[1]}", ""]
             parts.append("\n".join(map(printable, heading)) + _first(rows, top, "change", width))

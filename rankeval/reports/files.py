@@ -63,13 +63,9 @@ def require_writable(path: Any, inputs: Iterable[str]) -> None:
     exists = os.path.exists(target)
     for source in inputs:
         if identity(source) == target if is_url(target) else exists and _is_same(target, identity(source)):
-            raise UsageError(
-                f"{shown} is one of the inputs, and will not be overwritten. Choose another name."
-            )
+            raise UsageError(f"{shown} is one of the inputs, and will not be overwritten. Choose another name.")
     if not is_url(target) and (os.path.isdir(target) or not os.path.isdir(os.path.dirname(target))):
-        raise OutputError(
-            f"{shown} cannot be written: {'it is a' if exists else 'there is no such'} directory."
-        )
+        raise OutputError(f"{shown} cannot be written: {'it is a' if exists else 'there is no such'} directory.")
 
 
 def _is_same(one: str, other: str) -> bool:

@@ -40,9 +40,7 @@ def _as_text(cells: Any) -> Any:
     is_formula = pc.match_substring_regex(cells, FORMULA_START)
     if not pc.any(is_formula).as_py():
         return cells
-    is_formula = pc.and_not(
-        is_formula, pc.match_substring_regex(cells, f"^{NUMBER.replace('inf|infinity', '0')}$")
-    )
+    is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, f"^{NUMBER.replace('inf|infinity', '0')}$"))
     return pc.if_else(is_formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
@@ -59,9 +57,7 @@ def delimited(delimiter: str, table: pd.DataFrame, provenance: Provenance, file:
     csv.writer(line, delimiter=delimiter, lineterminator="\n").writerow(header.to_pylist())
     file.write(line.getvalue().encode())
     # Arrow quotes all text or none. Excel splits on semicolons in much of the world.
-    needs_quotes = any(
-        pc.any(pc.match_substring_regex(text, f'["\r\n;,{delimiter}]')).as_py() for text in texts
-    )
+    needs_quotes = any(pc.any(pc.match_substring_regex(text, f'["\r\n;,{delimiter}]')).as_py() for text in texts)
     options = WriteOptions(
         include_header=False, delimiter=delimiter, quoting_style="needed" if needs_quotes else "none"
     )
@@ -103,9 +99,7 @@ WRITERS: dict[str, Writer] = {
     "json": json_document,
     "jsonl": json_lines,
     "parquet": parquet,
-    "xlsx": lambda table, provenance, file: workbook.write(
-        {provenance.get("table", "table"): table}, provenance, file
-    ),
+    "xlsx": lambda table, provenance, file: workbook.write({provenance.get("table", "table"): table}, provenance, file),
     "markdown": _text(paper.markdown),
     "latex": _text(paper.latex),
 }

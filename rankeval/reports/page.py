@@ -21,9 +21,7 @@ USUAL_ROWS_SHOWN = 25
 MOST_CELLS = 3_000_000
 
 
-def write_page(
-    sheets: dict[str, pd.DataFrame], figures: Figures, provenance: Provenance, file: IO[bytes]
-) -> None:
+def write_page(sheets: dict[str, pd.DataFrame], figures: Figures, provenance: Provenance, file: IO[bytes]) -> None:
     import jinja2
 
     drawings = {
@@ -42,9 +40,7 @@ def write_page(
     )
     tables = sheets | {"provenance": provenance_table(provenance)}
     page = templates.get_template("page.html.jinja").render(
-        tables={
-            name: _table(table, ROWS_SHOWN.get(name, USUAL_ROWS_SHOWN)) for name, table in tables.items()
-        },
+        tables={name: _table(table, ROWS_SHOWN.get(name, USUAL_ROWS_SHOWN)) for name, table in tables.items()},
         plots={name: base64.b64encode(plots.svg(draw)).decode() for name, draw in drawings.items()},
         figures=figures,
         provenance=provenance,
@@ -74,15 +70,7 @@ def _plain(column: pd.Series) -> list[Any]:
         # In ten-thousandths, rounded just as the first rows were.
         is_p = column.name in ("p", "p_adjusted")
         return [
-            None
-            if not math.isfinite(value)
-            else 0
-            if is_p and value < 1e-4
-            else int(f"{value:.4f}".replace(".", ""))
+            None if not math.isfinite(value) else 0 if is_p and value < 1e-4 else int(f"{value:.4f}".replace(".", ""))
             for value in column.tolist()
         ]
-    return (
-        column.astype(object).where(column.notna(), None).tolist()
-        if column.dtype.kind == "i"
-        else cells(column)
-    )
+    return column.astype(object).where(column.notna(), None).tolist() if column.dtype.kind == "i" else cells(column)

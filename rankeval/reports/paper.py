@@ -48,15 +48,11 @@ class Layout:
 
 
 def _layout(table: pd.DataFrame, provenance: Provenance) -> Layout:
-    lower_is_better = {
-        measure["name"]: measure["lower_is_better"] for measure in provenance.get("measures", ())
-    }
+    lower_is_better = {measure["name"]: measure["lower_is_better"] for measure in provenance.get("measures", ())}
     if provenance.get("table") == "comparison":
         return _comparison(table, provenance, lower_is_better)
     is_summary = provenance.get("table") == "summary"
-    columns = [
-        _column(column, lower_is_better.get(name) if is_summary else None) for name, column in table.items()
-    ]
+    columns = [_column(column, lower_is_better.get(name) if is_summary else None) for name, column in table.items()]
     numeric = [is_numeric(column) for _, column in table.items()]
     caption = f"Scores over all judged queries. {_conventions(provenance)}" if is_summary else ""
     if is_summary and len(table) and table["queries"].nunique() == 1:
@@ -72,12 +68,7 @@ def _conventions(provenance: Provenance) -> str:
 def _column(values: pd.Series, lower_is_better: bool | None, marks: list[str] | None = None) -> list[Cell]:
     """Values that print the same as the best are bold too. With no direction, none is."""
     texts, best = cells(values), None
-    if (
-        lower_is_better is not None
-        and len(values) > 1
-        and pd.api.types.is_float_dtype(values)
-        and values.notna().any()
-    ):
+    if lower_is_better is not None and len(values) > 1 and pd.api.types.is_float_dtype(values) and values.notna().any():
         best = texts[int(values.argmin() if lower_is_better else values.argmax())]
     body = [Cell(text, text == best, mark) for text, mark in zip(texts, marks or [""] * len(texts))]
     return [Cell(printable(str(values.name))), *body]
@@ -111,8 +102,7 @@ def _comparison(table: pd.DataFrame, provenance: Provenance, lower_is_better: di
 
 def _ranges(numbers: list[int]) -> str:
     stretches = [
-        [each for _, each in run]
-        for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+        [each for _, each in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     ]
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in stretches)
 
@@ -139,29 +129,23 @@ def markdown(table: pd.DataFrame, provenance: Provenance) -> str:
 
 
 def _for_latex(text: str) -> str:
-    return re.sub(
-        r"-(?=-)", "-{}", "".join(LATEX_WORDS.get(character, character) for character in printable(text))
-    )
+    return re.sub(r"-(?=-)", "-{}", "".join(LATEX_WORDS.get(character, character) for character in printable(text)))
 
 
 def latex(table: pd.DataFrame, provenance: Provenance) -> str:
     """Columns that would leave the page go into further tables, and many rows into a longtable."""
     layout = _layout(table, provenance)
-    widths = [
-        max(len(cell.text) + 2 * len(cell.mark) // 3 for cell in column) + 2 for column in layout.columns
-    ]
+    widths = [max(len(cell.text) + 2 * len(cell.mark) // 3 for cell in column) + 2 for column in layout.columns]
     groups = panels(widths, layout.keys, CHARACTERS_IN_A_LINE)
     rows = len(layout.columns[0]) - 1
     is_long = (rows + 2) * len(groups) > ROWS_ON_A_PAGE
     caption = f"\\caption{{{_for_latex(layout.caption)}}}" if layout.caption else ""
-    parts = [
-        _tabular(layout, group, is_long, caption if is_long and group is groups[0] else "")
-        for group in groups
-    ]
+    parts = [_tabular(layout, group, is_long, caption if is_long and group is groups[0] else "") for group in groups]
     if is_long:
         return "% Needs \\usepackage{booktabs,longtable}\n{\\small\n" + "\n".join(parts) + "}\n"
     body = "\n\\medskip\n".join(parts)
-    return f"% Needs \\usepackage{{booktabs}}\n\\begin{{table}}\n\\centering\\small\n{caption}\n\\smallskip\n{body}\\end{{table}}\n"
+    table_start = "% Needs \\usepackage{booktabs}\n\\begin{table}\n\\centering\\small\n"
+    return f"{table_start}{caption}\n\\smallskip\n{body}\\end{{table}}\n"
 
 
 def _tabular(layout: Layout, group: list[int], is_long: bool, caption: str) -> str:
@@ -170,9 +154,7 @@ def _tabular(layout: Layout, group: list[int], is_long: bool, caption: str) -> s
         mark = f"\\textsuperscript{{{_for_latex(cell.mark)}}}" if cell.mark else ""
         return (f"\\textbf{{{text}}}" if cell.is_best else text) + mark
 
-    heading, *body = (
-        " & ".join(row) + " \\\\\n" for row in _rows([layout.columns[place] for place in group], show)
-    )
+    heading, *body = (" & ".join(row) + " \\\\\n" for row in _rows([layout.columns[place] for place in group], show))
     # Marks hang to the right, so digits line up only if such a column is set from the left.
     has_marks = [any(cell.mark for cell in layout.columns[place]) for place in group]
     alignment = "".join(

@@ -76,9 +76,7 @@ def leaderboard(board: pd.DataFrame, figures: Figures, axes: Any) -> None:
 def precision_recall(figures: Figures, axes: Any) -> None:
     levels, curves = np.linspace(0, 1, figures.curves.shape[1]), figures.curves.to_numpy()
     others = (
-        axes.plot(levels, curves[NAMED_CURVES:].T, color="#c9ced6", linewidth=0.7)
-        if len(curves) > NAMED_CURVES
-        else []
+        axes.plot(levels, curves[NAMED_CURVES:].T, color="#c9ced6", linewidth=0.7) if len(curves) > NAMED_CURVES else []
     )
     named = axes.plot(levels, curves[:NAMED_CURVES].T, marker="o", markersize=3, linewidth=1.4)
     labels = [*map(_label, figures.curves.index[:NAMED_CURVES]), *(["other runs"] if others else [])]
@@ -94,10 +92,7 @@ def _thinned(count: int) -> Any:
 def _along_queries(axes: Any, query_ids: Any, order: str) -> None:
     if len(query_ids) <= MOST_LABELS:
         axes.set_xticks(
-            range(len(query_ids)),
-            list(map(_label, query_ids)),
-            rotation=90,
-            fontsize=6 if len(query_ids) > 60 else 8,
+            range(len(query_ids)), list(map(_label, query_ids)), rotation=90, fontsize=6 if len(query_ids) > 60 else 8
         )
     axes.set(xlabel=f"{len(query_ids):,} queries, {order}", xlim=(-1, len(query_ids)))
     axes.grid(axis="y")
@@ -108,16 +103,9 @@ def query_difficulty(figures: Figures, axes: Any) -> None:
     shown = _thinned(len(spread))
     lowest, median, highest = spread.to_numpy()[shown].T
     axes.vlines(
-        shown,
-        lowest,
-        highest,
-        "#b9cbe3",
-        linewidth=min(8, 420 / max(len(shown), 1)),
-        label="worst to best run",
+        shown, lowest, highest, "#b9cbe3", linewidth=min(8, 420 / max(len(shown), 1)), label="worst to best run"
     )
-    axes.plot(
-        shown, median, "o", color=BLUE, markersize=3.5 if len(shown) <= MOST_LABELS else 1, label="median run"
-    )
+    axes.plot(shown, median, "o", color=BLUE, markersize=3.5 if len(shown) <= MOST_LABELS else 1, label="median run")
     axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     axes.set_ylabel(figures.measure)
     _along_queries(axes, spread.index, "by their median")
@@ -131,13 +119,7 @@ def change_by_query(figures: Figures, axes: Any) -> None:
     change = _changes(figures).iloc[0].dropna().sort_values(ascending=False)
     shown = _thinned(len(change))
     values = change.to_numpy()[shown]
-    axes.vlines(
-        shown,
-        0,
-        values,
-        np.where(values > 0, BLUE, ORANGE),
-        linewidth=min(14, 480 / max(len(shown), 1) + 0.2),
-    )
+    axes.vlines(shown, 0, values, np.where(values > 0, BLUE, ORANGE), linewidth=min(14, 480 / max(len(shown), 1) + 0.2))
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set_ylabel(f"change in {figures.measure}")
     axes.set_title(f"{_label(change.name)} minus {_label(figures.baseline)}", loc="left", fontsize=10)

@@ -16,12 +16,9 @@ def cells(column: pd.Series) -> list[str]:
     if pd.api.types.is_float_dtype(column):
         floor = SMALLEST_SHOWN if column.name in ("p", "p_adjusted") else -float("inf")
         return [
-            "-" if value != value else f"<{floor}" if value < floor else f"{value:.4f}"
-            for value in column.tolist()
+            "-" if value != value else f"<{floor}" if value < floor else f"{value:.4f}" for value in column.tolist()
         ]
-    return [
-        "-" if is_null else printable(str(value)) for value, is_null in zip(column.tolist(), column.isna())
-    ]
+    return ["-" if is_null else printable(str(value)) for value, is_null in zip(column.tolist(), column.isna())]
 
 
 def is_numeric(column: pd.Series) -> bool:

@@ -28,9 +28,7 @@ def require_room(rows: int, what: str, columns: int = 1) -> None:
     if rows > MOST_ROWS or columns > MOST_COLUMNS:
         size = f"{rows:,} rows" if rows > MOST_ROWS else f"{columns:,} columns"
         limit = f"{MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns"
-        raise OutputError(
-            f"The {what} table has {size}, and an xlsx sheet holds {limit}. Use Parquet or CSV."
-        )
+        raise OutputError(f"The {what} table has {size}, and an xlsx sheet holds {limit}. Use Parquet or CSV.")
 
 
 def provenance_table(provenance: Provenance) -> pd.DataFrame:
@@ -72,9 +70,7 @@ def _fill(book: Any, sheet: Any, table: pd.DataFrame) -> None:
         value = str(value)
         if len(value) > LONGEST_TEXT:
             raise OutputError(f"A text of {len(value):,} characters does not fit in an xlsx cell.")
-        if value.startswith("<r>") and value.endswith(
-            "</r>"
-        ):  # XlsxWriter would take this for its own markup.
+        if value.startswith("<r>") and value.endswith("</r>"):  # XlsxWriter would take this for its own markup.
             sheet.write_rich_string(row, column, value[0], value[1], value[2:], style)
         else:
             sheet.write_string(row, column, value, style)
@@ -85,11 +81,7 @@ def _fill(book: Any, sheet: Any, table: pd.DataFrame) -> None:
         else:
             sheet.write_number(row, column, _Exact(value), style)
 
-    by_kind = {
-        "f": (write_decimal, decimal),
-        "i": (sheet.write_number, None),
-        "b": (sheet.write_boolean, None),
-    }
+    by_kind = {"f": (write_decimal, decimal), "i": (sheet.write_number, None), "b": (sheet.write_boolean, None)}
     writers = [by_kind.get(dtype.kind, (write_text, text)) for dtype in table.dtypes]
     for place, (name, column) in enumerate(table.items()):
         longest = max(map(width_of, cells(column.iloc[:: len(column) // 2000 + 1])), default=0)

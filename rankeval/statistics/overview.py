@@ -15,13 +15,9 @@ def leaderboard(scores: Scores, pairs: pd.DataFrame, method: Method) -> pd.DataF
     """Ordered by the first measure, with its interval, and the runs that the test cannot tell from the best."""
     first, board = scores.measures[0], scores.summary.copy()
     values = pd.DataFrame(scores.matrix(0).T)
-    margin = (
-        t_quantile(values.count().to_numpy(float), (1 + method.confidence) / 2) * values.sem()
-    ).to_numpy()
+    margin = (t_quantile(values.count().to_numpy(float), (1 + method.confidence) / 2) * values.sem()).to_numpy()
     board.insert(
-        1,
-        "rank",
-        board[first.name].rank(method="min", ascending=first.lower_is_better, na_option="bottom").astype(int),
+        1, "rank", board[first.name].rank(method="min", ascending=first.lower_is_better, na_option="bottom").astype(int)
     )
     board.insert(3, "ci_low", board[first.name] - margin)
     board.insert(4, "ci_high", board[first.name] + margin)
@@ -35,9 +31,7 @@ def leaderboard(scores: Scores, pairs: pd.DataFrame, method: Method) -> pd.DataF
 
 def queries(scores: Scores, relevant: Ints) -> pd.DataFrame:
     table = {"query_id": scores.query_ids.to_pandas(), "relevant": relevant, "no_answer": relevant == 0}
-    with warnings.catch_warnings(
-        action="ignore", category=RuntimeWarning
-    ):  # A query may have no value at all.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A query may have no value at all.
         for place, measure in enumerate(scores.measures):
             values = scores.matrix(place)
             for name, summarise in (("min", np.nanmin), ("median", np.nanmedian), ("max", np.nanmax)):

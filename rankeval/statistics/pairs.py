@@ -22,9 +22,7 @@ GATE_COLUMNS = ("allowed_drop", "detectable", "regressed")
 def comparison_table(scores: Scores, baseline: int | None, method: Method) -> pd.DataFrame:
     names = np.array([run.name for run in scores.runs], object)
     if len(names) < 2:
-        raise UsageError(
-            f"A comparison needs two runs or more, and there is {'one' if len(names) else 'none'}."
-        )
+        raise UsageError(f"A comparison needs two runs or more, and there is {'one' if len(names) else 'none'}.")
     if method.max_drop is not None and baseline is None:
         raise UsageError("A gate needs to know which run is the baseline: name it with --baseline.")
     not_means = [measure.name for measure in scores.measures if measure.aggregate != "mean"]
@@ -43,13 +41,9 @@ def comparison_table(scores: Scores, baseline: int | None, method: Method) -> pd
             if method.max_drop is not None:
                 columns |= _gate(columns, measure, method)
             tables.append(
-                pd.DataFrame(
-                    {"run": names[runs], "baseline": names[against], "measure": measure.name} | columns
-                )
+                pd.DataFrame({"run": names[runs], "baseline": names[against], "measure": measure.name} | columns)
             )
-    table = pd.concat(tables, ignore_index=True)[
-        [*COLUMNS, *(GATE_COLUMNS if method.max_drop is not None else ())]
-    ]
+    table = pd.concat(tables, ignore_index=True)[[*COLUMNS, *(GATE_COLUMNS if method.max_drop is not None else ())]]
     return table.astype(dict.fromkeys(("queries", "wins", "ties", "losses"), np.int64))
 
 
@@ -63,18 +57,14 @@ def _compare(values: Floats, runs: Ints, against: Ints, method: Method) -> dict[
     # Pairs whose runs have the same queries are tested together. Usually that is all of them.
     kind = pd.factorize(np.array([row.tobytes() for row in has_value], object))[0]
     kinds = np.minimum(kind[runs], kind[against]) * len(values) + np.maximum(kind[runs], kind[against])
-    size = max(
-        1, tests.CELLS_AT_ONCE // max(values.shape[1], method.resamples if method.test == "bootstrap" else 1)
-    )
+    size = max(1, tests.CELLS_AT_ONCE // max(values.shape[1], method.resamples if method.test == "bootstrap" else 1))
     columns = {name: np.full(len(runs), np.nan) for name in (*COLUMNS[3:], "detectable")}
     for alike in pd.Series(kinds).groupby(kinds).indices.values():
         common = values[:, has_value[runs[alike[0]]] & has_value[against[alike[0]]]]
         for pairs in np.split(alike, range(size, len(alike), size)):
             for name, found in _statistics(common[runs[pairs]], common[against[pairs]], test, method).items():
                 columns[name][pairs] = found
-    columns["p_adjusted"] = tests.corrected(
-        columns["p"], "none" if method.test == "tukey" else method.correction
-    )
+    columns["p_adjusted"] = tests.corrected(columns["p"], "none" if method.test == "tukey" else method.correction)
     return columns
 
 
@@ -83,12 +73,7 @@ def _statistics(
 ) -> dict[str, Any]:
     differences, queries = run - baseline, run.shape[1]
     wins, losses = (differences > tests.ROUNDING).sum(axis=1), (differences < -tests.ROUNDING).sum(axis=1)
-    found: dict[str, Any] = {
-        "queries": queries,
-        "wins": wins,
-        "ties": queries - wins - losses,
-        "losses": losses,
-    }
+    found: dict[str, Any] = {"queries": queries, "wins": wins, "ties": queries - wins - losses, "losses": losses}
     if queries == 0:
         return found
     mean, baseline_mean = run.cumsum(axis=1)[:, -1] / queries, baseline.cumsum(axis=1)[:, -1] / queries
@@ -113,9 +98,7 @@ def _statistics(
 
 def _gate(columns: dict[str, Any], measure: MeasureInfo, method: Method) -> dict[str, Any]:
     if (columns["queries"] == 0).any():
-        raise UsageError(
-            f"The gate cannot be decided: no query has a value of {quoted(measure.name)} in both runs."
-        )
+        raise UsageError(f"The gate cannot be decided: no query has a value of {quoted(measure.name)} in both runs.")
     limit, is_share = method.allowed_drop() or (0, False)
     allowed = limit * (np.abs(columns["baseline_mean"]) if is_share else np.ones(len(columns["delta"])))
     drop = columns["delta"] if measure.lower_is_better else -columns["delta"]

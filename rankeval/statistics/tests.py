@@ -29,17 +29,13 @@ def t_quantile(queries: int | Floats, probability: float) -> Floats:
 def detectable(differences: Floats, method: Method) -> Floats:
     """The smallest true change that a t-test on these queries would find four times in five."""
     queries = differences.shape[1]
-    return (t_quantile(queries, 1 - method.alpha / 2) + t_quantile(queries, POWER)) * standard_error(
-        differences
-    )
+    return (t_quantile(queries, 1 - method.alpha / 2) + t_quantile(queries, POWER)) * standard_error(differences)
 
 
 def t_test(differences: Floats, method: Method) -> Outcome:
     from scipy.special import stdtr
 
-    return 2 * stdtr(
-        differences.shape[1] - 1, -np.abs(differences.mean(axis=1) / standard_error(differences))
-    ), None
+    return 2 * stdtr(differences.shape[1] - 1, -np.abs(differences.mean(axis=1) / standard_error(differences))), None
 
 
 def wilcoxon(differences: Floats, method: Method) -> Outcome:
@@ -100,10 +96,7 @@ def tukey(values: Floats, method: Method) -> Callable[[Floats, Method], Outcome]
     ranges = np.sort(
         np.concatenate(
             [
-                np.ptp(
-                    random.permuted(np.broadcast_to(by_query, (size, *by_query.shape)), axis=2).mean(axis=1),
-                    axis=1,
-                )
+                np.ptp(random.permuted(np.broadcast_to(by_query, (size, *by_query.shape)), axis=2).mean(axis=1), axis=1)
                 for _, size in _batches(method.resamples, values.size)
             ]
         )

@@ -101,9 +101,7 @@ def report(
     if not result.runs:
         raise InputError(next(problem for problem in result.found if problem.severity == "error"))
     result = replace(result, inputs=[*result.inputs, *filter(is_path, [teams])])
-    campaign = _tables(
-        result, job, Method(**method), baseline, team_of, {"title": title, "pool_depth": pool_depth}
-    )
+    campaign = _tables(result, job, Method(**method), baseline, team_of, {"title": title, "pool_depth": pool_depth})
     if output is not None:
         campaign.write(output)
     return campaign
@@ -137,12 +135,7 @@ class _Survey:
 
 
 def _tables(
-    result: Result,
-    job: Job,
-    method: Method,
-    baseline: Any,
-    team_of: dict[str, str] | None,
-    facts: dict[str, Any],
+    result: Result, job: Job, method: Method, baseline: Any, team_of: dict[str, str] | None, facts: dict[str, Any]
 ) -> Campaign:
     names, first = [run.name for run in result.runs], result.measures[0]
     teams = None if team_of is None else _teams_for(names, team_of)
@@ -208,11 +201,8 @@ def _read_teams(teams: Any) -> dict[str, str] | None:
 
 def _teams_for(names: list[str], team_of: dict[str, str]) -> list[str]:
     teams = [
-        team_of.get(name) or team_of.get(f"{name}.gz") or team_of.get(name.rpartition(".")[0]) or ""
-        for name in names
+        team_of.get(name) or team_of.get(f"{name}.gz") or team_of.get(name.rpartition(".")[0]) or "" for name in names
     ]
     if unlisted := [name for name, team in zip(names, teams) if not team]:
-        raise UsageError(
-            f"No team is given for {some(unlisted)}. Each line of --teams is a run's name, then its team."
-        )
+        raise UsageError(f"No team is given for {some(unlisted)}. Each line of --teams is a run's name, then its team.")
     return teams

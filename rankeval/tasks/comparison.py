@@ -28,9 +28,7 @@ def split_method(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
     return method, {name: options[name] for name in options.keys() - names}
 
 
-def compare(
-    qrels: Any, runs: Any, measures: Any = None, *, baseline: Any = None, **options: Any
-) -> pd.DataFrame:
+def compare(qrels: Any, runs: Any, measures: Any = None, *, baseline: Any = None, **options: Any) -> pd.DataFrame:
     """Test each run against the baseline, or all pairs without one.
 
     A saved per-query report can stand in for its runs. Besides the options of `evaluate`, the
@@ -49,38 +47,25 @@ def scores_to_compare(qrels: Any, runs: Any, measures: Any, baseline: Any, optio
         measures = [measure.name for measure in next(iter(saved.values())).measures]
     prepared = prepare(qrels, measures, scoring)
     fresh = [source for source in found.sources if source.name not in saved]
-    stand_ins = {
-        each.name: _runs_of(saved[each.name], each, prepared) for each in found.sources if each.name in saved
-    }
+    stand_ins = {each.name: _runs_of(saved[each.name], each, prepared) for each in found.sources if each.name in saved}
     result = prepared.run(Found(fresh, found.problems), **running)
 
     scored, taken = {run.name: [run] for run in result.runs}, {run.name for run in result.runs}
     for report, old_runs in stand_ins.items():
-        scored[report] = [
-            replace(run, name=f"{report}/{run.name}") if run.name in taken else run for run in old_runs
-        ]
+        scored[report] = [replace(run, name=f"{report}/{run.name}") if run.name in taken else run for run in old_runs]
         taken |= {run.name for run in scored[report]}
     in_order = [run for source in found.sources for run in scored.get(source.name, ())]
     return replace(
-        result,
-        runs=in_order,
-        inputs=result.inputs + [path for each in saved.values() for path in each.inputs],
+        result, runs=in_order, inputs=result.inputs + [path for each in saved.values() for path in each.inputs]
     )
 
 
 def _with_baseline(runs: Any, baseline: Any) -> Found:
     """A baseline that is a file need not be listed among the runs too."""
     found = find_runs(runs)
-    if (
-        not is_path(baseline)
-        or not os.path.isfile(baseline)
-        or not (is_path(runs) or isinstance(runs, list | tuple))
-    ):
+    if not is_path(baseline) or not os.path.isfile(baseline) or not (is_path(runs) or isinstance(runs, list | tuple)):
         return found
-    if any(
-        os.fspath(baseline) == each.name or identity(each.label) == identity(baseline)
-        for each in found.sources
-    ):
+    if any(os.fspath(baseline) == each.name or identity(each.label) == identity(baseline) for each in found.sources):
         return found
     return find_runs([baseline, *([runs] if is_path(runs) else runs)])
 

@@ -40,18 +40,14 @@ class Prepared:
         columns = [settle(request, options) for request in requests]
         is_grouped = any(column.measure.is_grouped for column in columns)
         one_grade = not is_grouped or any(column.measure.uses_grades for column in columns)
-        given_lists = {
-            name: ids for name in ("queries", "doc_ids") if (ids := getattr(options, name)) is not None
-        }
+        given_lists = {name: ids for name in ("queries", "doc_ids") if (ids := getattr(options, name)) is not None}
         self._id_lists = {name: read_ids(ids, name, options) for name, ids in given_lists.items()}
         # The lists are now in the job, and need not travel with it a second time.
         self.options = replace(options, **dict.fromkeys(given_lists, ()))  # type: ignore[arg-type]
 
         self.qrels = reading_of(qrels, "qrels", self.options, groups=is_grouped, **how)
         with Threads(options.workers) as threads:
-            judgments = Judgments(
-                read_lines(self.qrels, threads), self.qrels, one_grade, self._id_lists.get("queries")
-            )
+            judgments = Judgments(read_lines(self.qrels, threads), self.qrels, one_grade, self._id_lists.get("queries"))
         collection = IdSet(Ids(self._id_lists["doc_ids"])) if "doc_ids" in given_lists else None
         if collection is not None:
             report_unknown_judgments(judgments, collection, self.qrels)
@@ -60,11 +56,7 @@ class Prepared:
         nothing = empty_ranking(judgments)
         for column in columns:
             self.job.column_values(column, nothing)
-        self._inputs = [
-            self.qrels.source.location,
-            self.qrels.source.archive,
-            *filter(is_path, given_lists.values()),
-        ]
+        self._inputs = [self.qrels.source.location, self.qrels.source.archive, *filter(is_path, given_lists.values())]
 
     @cached_property
     def basis(self) -> provenance.Provenance:
@@ -110,12 +102,7 @@ class Prepared:
         return self._result(found, outcomes, notes, basis, errors)
 
     def _result(
-        self,
-        found: Found,
-        outcomes: list[RunScores],
-        notes: list[Problem],
-        basis: provenance.Provenance,
-        errors: str,
+        self, found: Found, outcomes: list[RunScores], notes: list[Problem], basis: provenance.Provenance, errors: str
     ) -> Result:
         problems = notes + [problem for outcome in outcomes for problem in outcome.problems]
         runs = [outcome for outcome in outcomes if outcome.values is not None]
@@ -136,18 +123,12 @@ class Prepared:
     def require_sheet(self, found: Found, rows_for: Callable[[int], int], what: str) -> None:
         """Refuse a table that is too long for xlsx before the work is done. Stray files do not count."""
         if rows_for(len(found.sources)) > workbook.MOST_ROWS:
-            strays = sum(
-                is_something_else(Reading(each, "run", self.options)) for each in found.sources if each.found
-            )
+            strays = sum(is_something_else(Reading(each, "run", self.options)) for each in found.sources if each.found)
             workbook.require_room(rows_for(len(found.sources) - strays), what)
 
     def sure_rows(self) -> int:
         """How many per-query rows each run has at least."""
-        return (
-            self.job.judgments.size
-            if self.options.missing != "skip"
-            else int(np.sum(self.job.set_aside())) or 1
-        )
+        return self.job.judgments.size if self.options.missing != "skip" else int(np.sum(self.job.set_aside())) or 1
 
 
 def _raise_first(problems: list[Problem], errors: str) -> None:
@@ -159,10 +140,7 @@ def _raise_first(problems: list[Problem], errors: str) -> None:
 def prepare(qrels: Any, measures: Any, options: dict[str, Any], **how: bool) -> Prepared:
     settings = Options.of(options)
     return Prepared(
-        qrels,
-        parse_all(DEFAULT_MEASURES if measures is None else measures, settings.convention),
-        settings,
-        **how,
+        qrels, parse_all(DEFAULT_MEASURES if measures is None else measures, settings.convention), settings, **how
     )
 
 

@@ -47,14 +47,10 @@ def explain(
         raise UsageError("explain takes one measure, and one run or two.")
     column, judgments = prepared.job.columns[0], prepared.job.judgments
     queries = (
-        _named(query, judgments)
-        if worst is None
-        else _worst(prepared.run(found, errors="collect"), worst, prepared)
+        _named(query, judgments) if worst is None else _worst(prepared.run(found, errors="collect"), worst, prepared)
     )
     explainer = _Explainer(column, judgments, queries, prepared.options.depth)
-    result = prepared.run(
-        found, replace(prepared.job, inspect=explainer.documents, extras={"table": explainer.table})
-    )
+    result = prepared.run(found, replace(prepared.job, inspect=explainer.documents, extras={"table": explainer.table}))
 
     tables = [run.extras["table"] for run in result.runs]
     table = tables[0][tables[0]["is_shown"]] if len(tables) == 1 else _changes(*tables)
@@ -105,9 +101,7 @@ class _Explainer:
     def documents(self, joined: Joined, reading: Reading) -> pd.DataFrame:
         block, order = joined.block, self.column.order
         place = self._place_of(joined.query)[block.rows.owner]
-        rows = in_rank_order(
-            block, order, place >= 0, grades_for(order, joined.judgment, self.judgments.grade)
-        )
+        rows = in_rank_order(block, order, place >= 0, grades_for(order, joined.judgment, self.judgments.grade))
         starts, kept = by_score(block, order.float32)[1], (place >= 0).nonzero()[0]
         rows = rows[kept]
         return pd.DataFrame(
@@ -124,9 +118,7 @@ class _Explainer:
         ranked = self._ranked(pd.concat(run.inspected).sort_values("query", kind="stable"))
         ranked = ranked.merge(self._shares(run), on=["query", "rank"], how="left")
         relevant = is_relevant(self.judgments.grade, self.column.parameters.get("rel"))
-        unseen = np.setdiff1d(
-            (relevant & (self._place_of(self.judgments.query) >= 0)).nonzero()[0], ranked["judgment"]
-        )
+        unseen = np.setdiff1d((relevant & (self._place_of(self.judgments.query) >= 0)).nonzero()[0], ranked["judgment"])
         not_retrieved = pd.DataFrame(
             {
                 "query": self._place_of(self.judgments.query[unseen]),
@@ -140,9 +132,7 @@ class _Explainer:
         counts = (table["rank"] <= (self.column.parameters.get("cutoff") or np.inf)).to_numpy()
         is_wanted = np.append(relevant, False)[table["judgment"]]
         status = np.select(
-            [~counts & is_wanted, is_wanted, table["grade"] >= 0],
-            [MISSED, "relevant", "not relevant"],
-            "unjudged",
+            [~counts & is_wanted, is_wanted, table["grade"] >= 0], [MISSED, "relevant", "not relevant"], "unjudged"
         )
         if "contribution" in table:
             table["contribution"] = table["contribution"].fillna(0.0)
@@ -169,9 +159,7 @@ class _Explainer:
 
 def _changes(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     keys, compared = ["query", "doc_id"], ["rank", "contribution", "grade", "is_shown"]
-    both = before[keys + compared].merge(
-        after[keys + compared], on=keys, how="outer", suffixes=("_before", "_after")
-    )
+    both = before[keys + compared].merge(after[keys + compared], on=keys, how="outer", suffixes=("_before", "_after"))
     both = both[both["is_shown_before"].eq(True) | both["is_shown_after"].eq(True)]
     shares = both[["contribution_before", "contribution_after"]]
     shares = shares.fillna(0.0) if shares.notna().any(axis=None) else shares

@@ -38,15 +38,11 @@ class Result(Scores):
 
     def table(self, *, per_query: bool = False, long: bool = False) -> pd.DataFrame:
         """The table that `write` would write, with its provenance in `attrs`."""
-        table = (
-            self.long(per_query) if long else (self.per_query if per_query else self.summary).copy(deep=False)
-        )
+        table = self.long(per_query) if long else (self.per_query if per_query else self.summary).copy(deep=False)
         kind = ("per_query" if per_query else "summary") + ("_long" if long else "")
         return files.described(table, self.provenance | {"table": kind}, self.inputs)
 
-    def write(
-        self, path: Any, *, per_query: bool = False, long: bool = False, format: str | None = None
-    ) -> None:
+    def write(self, path: Any, *, per_query: bool = False, long: bool = False, format: str | None = None) -> None:
         """Write the summary or the per-query table, in the format of the path's extension."""
         files.write(self.table(per_query=per_query, long=long), path, format)
 
@@ -65,24 +61,16 @@ class Result(Scores):
             "not_tested": [measure.name for measure in self.measures if measure.aggregate != "mean"],
             "means": self.summary.set_index("run")[table["measure"].unique()].to_dict(),
         }
-        return files.described(
-            table, self.provenance | {"table": "comparison", "comparison": facts}, self.inputs
-        )
+        return files.described(table, self.provenance | {"table": "comparison", "comparison": facts}, self.inputs)
 
     def place_of(self, run: Any) -> int:
         """A run is known by its name, or by the path that it came from."""
         names, given = [each.name for each in self.runs], os.fspath(run)
         if given in names:
             return names.index(given)
-        places = [
-            place
-            for place, each in enumerate(self.runs)
-            if files.identity(each.file) == files.identity(given)
-        ]
+        places = [place for place, each in enumerate(self.runs) if files.identity(each.file) == files.identity(given)]
         if len(places) != 1:
-            raise UsageError(
-                f"The baseline {quoted(label_of(given))} is not one of the runs: {some(names, limit=10)}."
-            )
+            raise UsageError(f"The baseline {quoted(label_of(given))} is not one of the runs: {some(names, limit=10)}.")
         return places[0]
 
 

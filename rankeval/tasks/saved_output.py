@@ -34,9 +34,7 @@ class SavedOutput:
         counts = self.rows[self.rows["measure"].isin(["num_ret", "NumRet"])].dropna(subset="saved")
         totals, each = counts["saved"][counts["is_summary"]], counts["saved"][~counts["is_summary"]]
         depths = range(int(length.max()))
-        fitted = [
-            bisect_left(depths, total, key=lambda depth: np.minimum(length, depth).sum()) for total in totals
-        ]
+        fitted = [bisect_left(depths, total, key=lambda depth: np.minimum(length, depth).sum()) for total in totals]
         return [*fitted, *map(int, each.nlargest(1))]
 
 
@@ -46,31 +44,25 @@ def read_saved_output(path: Any, options: Options) -> SavedOutput:
     lines = [(number, fields) for number, fields in lines if fields and not fields[0].startswith("#")]
     request_for = cache(_request)
     triples = [fields for _, fields in lines[:200] if len(fields) == 3]
-    first_is_measure, second_is_measure = (
-        sum(bool(request_for(row[place])) for row in triples) for place in (0, 1)
-    )
+    first_is_measure, second_is_measure = (sum(bool(request_for(row[place])) for row in triples) for place in (0, 1))
     is_trec = first_is_measure > second_is_measure
-    rows, text_rows = [], {}
+    rows = []
+    text_rows: dict[str, None] = {}
     for number, fields in lines:
         if is_trec and fields[0].partition("_")[0] in TEXT_ROWS:
             text_rows[fields[0]] = None
             continue
         if len(fields) not in (2, 3) or (is_trec and len(fields) == 2):
-            message = f"expected a measure, a query and a value, as trec_eval or ir_measures print them; found {quoted(' '.join(fields))}."
+            found = quoted(" ".join(fields))
+            message = f"expected a measure, a query and a value, as trec_eval or ir_measures print them; found {found}."
             raise reading.fatal("saved-output", message, number)
-        name, query_id = (
-            (fields[0], "all") if len(fields) == 2 else fields[:2] if is_trec else (fields[1], fields[0])
-        )
+        name, query_id = (fields[0], "all") if len(fields) == 2 else fields[:2] if is_trec else (fields[1], fields[0])
         if request_for(name) is None:
-            raise reading.fatal(
-                "saved-output", f"{quoted(name)} is no measure that can be recomputed.", number
-            )
+            raise reading.fatal("saved-output", f"{quoted(name)} is no measure that can be recomputed.", number)
         try:
             value = Decimal(fields[-1])
         except InvalidOperation:
-            raise reading.fatal(
-                "saved-output", f"the value {quoted(fields[-1])} is not a number.", number
-            ) from None
+            raise reading.fatal("saved-output", f"the value {quoted(fields[-1])} is not a number.", number) from None
         exponent = value.as_tuple().exponent
         half_unit = 0.5 * 10.0 ** min(exponent, -1) if isinstance(exponent, int) and "." in fields[-1] else 0
         rows.append((number, name, query_id, float(value), half_unit))
@@ -78,9 +70,7 @@ def read_saved_output(path: Any, options: Options) -> SavedOutput:
         raise reading.fatal("empty", "there is no saved value to compare.")
     table = pd.DataFrame(rows, columns=["line", "measure", "query_id", "saved", "half_unit"])
     requests = [request for name in table["measure"].unique() if (request := request_for(name))]
-    return SavedOutput(
-        table.assign(is_summary=table["query_id"] == "all"), requests, is_trec, list(text_rows)
-    )
+    return SavedOutput(table.assign(is_summary=table["query_id"] == "all"), requests, is_trec, list(text_rows))
 
 
 def _fields(line: str) -> list[str]:

@@ -53,9 +53,7 @@ def trec_eval_lines(flags: Flags) -> tuple[Iterator[str], list[Problem]]:
         elif row.printed == "runid":
             rows.append((_template("runid", "%s"), None, tag))
         else:
-            rows.append(
-                (_template(row.printed, "'%s'"), _relstrings(row, scored, prepared.job.columns[0]), None)
-            )
+            rows.append((_template(row.printed, "'%s'"), _relstrings(row, scored, prepared.job.columns[0]), None))
     problems = [each for each in prepared.qrels.problems() + reading.problems() if each.severity == "warning"]
     return _lines(rows, [query_ids[query] for query in scored.printed], flags), problems
 
@@ -74,22 +72,15 @@ def _lines(rows: list[Row], query_ids: list[str], flags: Flags) -> Iterator[str]
         yield from (template % ("all", summary) for template, _, summary in rows if summary is not None)
 
 
-def _number_row(
-    column: Column, scored: TrecRows, query_ids: list[str], z_scores: dict[Any, Any] | None
-) -> Row:
+def _number_row(column: Column, scored: TrecRows, query_ids: list[str], z_scores: dict[Any, Any] | None) -> Row:
     name, aggregate, values = column.request.printed, column.measure.aggregate, scored.values(column)
-    template, summary = (
-        _template(name, "%d" if aggregate == "sum" else "%6.4f"),
-        scored.summary(column, values),
-    )
+    template, summary = (_template(name, "%d" if aggregate == "sum" else "%6.4f"), scored.summary(column, values))
     if z_scores is not None:
         template = _template(name, "%6.4f", "Z")
     if z_scores is not None and name != "num_q":
         is_geometric = aggregate == "geometric"
         values = np.log(np.maximum(values, GEOMETRIC_FLOOR)) if is_geometric else values
-        values = _standardised(
-            values, [z_scores.get((query_id, name), (np.nan, 0)) for query_id in query_ids]
-        )
+        values = _standardised(values, [z_scores.get((query_id, name), (np.nan, 0)) for query_id in query_ids])
         summary = summarised(values[scored.counted], "mean" if is_geometric else aggregate)
         summary = float(np.exp(min(summary, 700))) if is_geometric else summary
     return template, None if name in SUMMARY_ONLY else values[scored.printed].tolist(), summary
@@ -117,8 +108,6 @@ def _relstrings(row: TextRow, scored: TrecRows, column: Column) -> list[str]:
     hits, starts = ranking.top(row.length), length.cumsum() - length
     labels = np.full(length.sum(), ord("-"), np.uint8)
     symbols = np.frombuffer(b".0123456789>", np.uint8)
-    labels[starts[hits.owner] + hits.rank - 1] = symbols[
-        np.clip(np.floor(hits.grade), -1, 10).astype(int) + 1
-    ]
+    labels[starts[hits.owner] + hits.rank - 1] = symbols[np.clip(np.floor(hits.grade), -1, 10).astype(int) + 1]
     text = labels.tobytes().decode()
     return [text[start : start + size] for start, size in zip(starts[scored.printed], length[scored.printed])]

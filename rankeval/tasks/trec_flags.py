@@ -91,11 +91,7 @@ def parse_flags(arguments: list[str]) -> Flags:
     if kind not in STRUCTURES or last.get("T", "trec_results") != "trec_results":
         raise TrecEvalExit(f"-R must be one of {', '.join(STRUCTURES)}, and -T must be trec_results.", 2)
     for row in rows:
-        if (
-            isinstance(row, Request)
-            and row.printed != "num_q"
-            and row.measure.structure is not STRUCTURES[kind]
-        ):
+        if isinstance(row, Request) and row.printed != "num_q" and row.measure.structure is not STRUCTURES[kind]:
             raise TrecEvalExit(f"{row.printed} cannot be computed from -R {kind}.", 4)
     query = last.get("D", "").partition(".")[2]
     options = Options(
@@ -124,9 +120,7 @@ def _rows(names: list[str], convention: str, collection_size: int) -> list[Reque
     for name in names:
         base, dot, text = name.partition(".")
         if base not in (*ROW_ORDER, *SETS) or (dot and not text):
-            raise TrecEvalExit(
-                f"trec_eval has no measure {quoted(name)}. rankeval eval takes other spellings.", 1
-            )
+            raise TrecEvalExit(f"trec_eval has no measure {quoted(name)}. rankeval eval takes other spellings.", 1)
         for member in members(base, convention):
             asked.setdefault(member, []).extend([] if base in SETS else [text])
     rows: list[Request | TextRow] = []
@@ -148,9 +142,7 @@ def _rows(names: list[str], convention: str, collection_size: int) -> list[Reque
 def _named(base: str, text: str) -> list[Request] | list[TextRow]:
     if base in TEXT_ROWS:
         return [
-            TextRow(f"{base}_{text}", _whole({"m": text}, "m", 0))
-            if text and base == "relstring"
-            else TextRow(base)
+            TextRow(f"{base}_{text}", _whole({"m": text}, "m", 0)) if text and base == "relstring" else TextRow(base)
         ]
     takes_parameters = any(measure.trec.get(base) for measure in REGISTRY.values())
     try:

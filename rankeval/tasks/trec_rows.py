@@ -26,9 +26,7 @@ class TrecRows:
         self.printed: Ints = self.counted if self.is_10 else (~self.is_missing).nonzero()[0]
         # For a missing query, trec_eval 10 scores a ranking of one unknown document.
         length = np.maximum(run.length, 1) if self.is_10 else run.length
-        self._rankings = {
-            order: replace(each, length=length).cut(depth) for order, each in run.rankings.items()
-        }
+        self._rankings = {order: replace(each, length=length).cut(depth) for order, each in run.rankings.items()}
 
     def ranking(self, column: Column) -> JudgedRanking:
         return self._rankings[column.order]

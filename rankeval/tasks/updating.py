@@ -25,9 +25,7 @@ class Reusing:
 
     def __call__(self, source: Source, threads: Threads) -> RunScores:
         try:
-            known = (
-                self.earlier.get(digest_of(Reading(source, "run", self.job.options))) if source.open else None
-            )
+            known = self.earlier.get(digest_of(Reading(source, "run", self.job.options))) if source.open else None
         except InputError:
             known = None
         if known is None:

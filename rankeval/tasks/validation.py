@@ -44,22 +44,16 @@ def validate(
     scoring, running = split_options(options)
     prepared = prepare(qrels, measures, scoring, thorough=True)
     job = prepared.job
-    cutoffs = sorted(
-        filter(None, {job.options.depth, *(column.parameters.get("cutoff") for column in job.columns)})
-    )
+    cutoffs = sorted(filter(None, {job.options.depth, *(column.parameters.get("cutoff") for column in job.columns)}))
     inspector = _Inspector(cutoffs, max_depth, min_judged)
     job = replace(job, inspect=inspector.block, extras={"content": inspector.run})
-    result = prepared.run(find_runs(runs), job, **running | {"errors": "collect"})
+    running["errors"] = "collect"
+    result = prepared.run(find_runs(runs), job, **running)
 
-    problems = [
-        replace(each, severity="warning") if each.code == "unjudged-queries" else each
-        for each in result.found
-    ]
+    problems = [replace(each, severity="warning") if each.code == "unjudged-queries" else each for each in result.found]
     place = {run: number for number, run in enumerate(dict.fromkeys(problem.run for problem in problems))}
     problems += _identical(result.runs)
-    problems.sort(
-        key=lambda problem: (place.get(problem.run, len(place)), SEVERITIES.index(problem.severity))
-    )
+    problems.sort(key=lambda problem: (place.get(problem.run, len(place)), SEVERITIES.index(problem.severity)))
     limits = {"max_depth": max_depth, "min_judged": min_judged}
     return described(
         problem_table(problems), result.provenance | {"table": "problems", "limits": limits}, result.inputs
@@ -85,26 +79,20 @@ class _Inspector:
         if self.max_depth is not None:
             too_long = (block.rows.count() > self.max_depth).nonzero()[0]
             message = f"has more than the {self.max_depth:,} documents of --max-depth."
-            _report(
-                block, block.rows.starts()[too_long] + self.max_depth, "error", "too-deep", message, reading
-            )
+            _report(block, block.rows.starts()[too_long] + self.max_depth, "error", "too-deep", message, reading)
         return int(scramble(block.keys() ^ (block.score + 0.0).view(np.uint64)).sum())
 
     def _ties_across_cutoffs(self, block: Block, rows: Ints, starts: Any, reading: Reading) -> None:
         for cutoff in self.cutoffs:
             after = block.rows.starts()[block.rows.count() > cutoff] + cutoff
-            message = (
-                f"has equal scores on both sides of rank {cutoff}, so ids decide what counts. See --ties."
-            )
+            message = f"has equal scores on both sides of rank {cutoff}, so ids decide what counts. See --ties."
             _report(block, rows[after[~starts[after]]], "warning", "tie-at-cutoff", message, reading)
 
     def run(self, run: RankedRun, reading: Reading, values: Floats) -> int:
         ranking, answered = next(iter(run.rankings.values())), run.length > 0
         judged = ratio(ranking.top(COVERAGE_DEPTH).count(), ranking.length_within(COVERAGE_DEPTH))[answered]
         if len(judged) and len(ranking.hits) > 0 and judged.mean() < self.min_judged:
-            message = (
-                f"only {judged.mean():.0%} of the top {COVERAGE_DEPTH} is judged, so scores may be too low."
-            )
+            message = f"only {judged.mean():.0%} of the top {COVERAGE_DEPTH} is judged, so scores may be too low."
             reading.report("warning", "low-coverage", message)
         self._short_lists(run, reading)
         return sum(run.inspected) % 2**64
@@ -131,9 +119,7 @@ def _contradicting_ranks(block: Block, rows: Ints, starts: Ints, reading: Readin
         return
     rank = numbers_or_nan(block.stated_rank)[rows]
     lowest, highest = (
-        (rank, rank)
-        if len(starts) == len(rank)
-        else (each.reduceat(rank, starts) for each in (np.fmin, np.fmax))
+        (rank, rank) if len(starts) == len(rank) else (each.reduceat(rank, starts) for each in (np.fmin, np.fmax))
     )
     contradicts = (lowest[1:] < highest[:-1]) & ~changes(block.rows.owner[starts])[1:]
     message = "has ranks that contradict its scores. Only the scores count."
@@ -146,25 +132,14 @@ def _report(block: Block, rows: Ints, severity: Severity, code: str, message: st
         row = rows[block.line[rows].argmin()]
         query_id, count = block.query_of(row), np.count_nonzero(changes(block.rows.owner[rows]))
         reading.report(
-            severity,
-            code,
-            f"query {quoted(query_id)} {message}",
-            block.line[row],
-            query_id=query_id,
-            count=count,
+            severity, code, f"query {quoted(query_id)} {message}", block.line[row], query_id=query_id, count=count
         )
 
 
 def _identical(runs: list[RunScores]) -> list[Problem]:
     first: dict[Any, RunScores] = {}
     return [
-        Problem(
-            "warning",
-            "identical",
-            f"the same documents and scores as {quoted(twin.name)}.",
-            run.name,
-            run.file,
-        )
+        Problem("warning", "identical", f"the same documents and scores as {quoted(twin.name)}.", run.name, run.file)
         for run in runs
         if (twin := first.setdefault(run.extras["content"], run)) is not run
     ]

@@ -23,13 +23,7 @@ from rankeval.threads import Threads
 
 USUAL_DEPTHS = (1000, 100, 10, 20, 50, 200, 500, 5)
 MOST_LEVELS = 5
-FLAG_OF = {
-    "convention": "--convention",
-    "rel": "-l",
-    "depth": "-M",
-    "judged_only": "-J",
-    "missing": "--missing",
-}
+FLAG_OF = {"convention": "--convention", "rel": "-l", "depth": "-M", "judged_only": "-J", "missing": "--missing"}
 
 
 @dataclass(frozen=True)
@@ -59,9 +53,7 @@ class Verification:
         if self.reproduced_by is None:
             return f"{found}\nNo convention, -l, -M, -J or --missing reproduces them. Are these the same qrels and run?"
         flags = [
-            f"no {FLAG_OF[name]}"
-            if value in (None, False)
-            else FLAG_OF[name] + ("" if value is True else f" {value}")
+            f"no {FLAG_OF[name]}" if value in (None, False) else FLAG_OF[name] + ("" if value is True else f" {value}")
             for name, value in self.reproduced_by.items()
         ]
         return f"{found}\nThey are all reproduced with: {' '.join(flags)}"
@@ -79,9 +71,7 @@ def verify(qrels: Any, run: Any, saved: Any, **options: Any) -> Verification:
         ranked = job.rank(reading, threads)
     warn(prepared.qrels.problems() + reading.problems())
 
-    rows = output.rows.assign(
-        query=pd.Index(ranked.query_ids.to_pylist()).get_indexer(output.rows["query_id"])
-    )
+    rows = output.rows.assign(query=pd.Index(ranked.query_ids.to_pylist()).get_indexer(output.rows["query_id"]))
     groups = [group for _, group in rows.groupby("measure", sort=False)]
 
     def differing(changes: dict[str, Any]) -> Iterator[pd.DataFrame]:
@@ -95,21 +85,15 @@ def verify(qrels: Any, run: Any, saved: Any, **options: Any) -> Verification:
             wrong = ~(np.abs(ours - np.nan_to_num(group["saved"].to_numpy())) <= slack)
             wrong &= ~(np.isnan(ours) & group["saved"].isna().to_numpy())
             if wrong.any():
-                yield group.assign(rankeval=ours).loc[
-                    wrong, ["line", "measure", "query_id", "saved", "rankeval"]
-                ]
+                yield group.assign(rankeval=ours).loc[wrong, ["line", "measure", "query_id", "saved", "rankeval"]]
 
     found = list(differing({}))
     candidates = _changes_to_try(job, ranked, output) if found else [{}]
     reproduced_by = next((changes for changes in candidates if next(differing(changes), None) is None), None)
     differences = (
-        pd.concat(found)
-        if found
-        else pd.DataFrame(columns=["line", "measure", "query_id", "saved", "rankeval"])
+        pd.concat(found) if found else pd.DataFrame(columns=["line", "measure", "query_id", "saved", "rankeval"])
     )
-    return Verification(
-        len(rows), differences.sort_values("line", ignore_index=True), reproduced_by, output.text_rows
-    )
+    return Verification(len(rows), differences.sort_values("line", ignore_index=True), reproduced_by, output.text_rows)
 
 
 def _recomputed(job: Job, run: RankedRun, output: SavedOutput) -> Iterator[tuple[Column, Floats, float]]:
@@ -119,9 +103,7 @@ def _recomputed(job: Job, run: RankedRun, output: SavedOutput) -> Iterator[tuple
         column = settle(request, job.options)
         values = as_trec.values(column) if output.is_trec else job.values(run, [column])[0]
         summary = (
-            as_trec.summary(column, values)
-            if output.is_trec
-            else summarised(values[listed], column.measure.aggregate)
+            as_trec.summary(column, values) if output.is_trec else summarised(values[listed], column.measure.aggregate)
         )
         shown = np.full(len(values), np.nan)
         shown[listed] = values[listed]
@@ -141,7 +123,5 @@ def _changes_to_try(job: Job, run: RankedRun, output: SavedOutput) -> list[dict[
     }
     given = vars(job.options)
     combinations = product(*(dict.fromkeys([given[name], *values]) for name, values in choices.items()))
-    changes = [
-        {name: value for name, value in zip(choices, each) if value != given[name]} for each in combinations
-    ]
+    changes = [{name: value for name, value in zip(choices, each) if value != given[name]} for each in combinations]
     return sorted(filter(None, changes), key=len)
