@@ -71,4 +71,4 @@ def utility(
     found = ranking.hits.relevant(rel).count()
     others, missed = ranking.length - found, ranking.num_relevant(rel) - found
     counts = (found, others, missed, collection_size - found - others - missed)
-    return np.sum([weight * count for weight, count in zip(weights, counts)], axis=0, dtype=np.float64)
+    return np.array([weight * count for weight, count in zip(weights, counts)], np.float64).sum(axis=0)

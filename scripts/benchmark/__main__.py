@@ -1,0 +1,49 @@
+"""Times rankeval beside its peers, confirms that their numbers agree, and prints a Markdown table."""
+
+import compileall
+import shutil
+import tempfile
+from pathlib import Path
+
+import calls
+import click
+import commands
+from bench import Bench, Row
+from timing import Timing
+from workloads import Workloads
+
+import rankeval
+
+CASES = {case.__name__: case for case in (*commands.CASES, *calls.CASES)}
+HEADING = "| Case | Peer | rankeval | Peer's | Ratio | Target | Met |\n|:--|:--|--:|--:|--:|--:|:--|"
+
+
+def cost(timing: Timing) -> str:
+    time = f"{timing.seconds:.2f} s" if timing.seconds >= 0.2 else f"{timing.seconds * 1000:.1f} ms"
+    return time + (f", {timing.megabytes:,.0f} MB" if timing.megabytes else "")
+
+
+def line(row: Row) -> str:
+    ratio = row.theirs.seconds / row.ours.seconds
+    target, met = ("", "") if row.target is None else (f"{row.target:.2g}x", "yes" if ratio >= row.target else "**no**")
+    return f"| {row.case} | {row.peer} | {cost(row.ours)} | {cost(row.theirs)} | {ratio:.2f}x | {target} | {met} |"
+
+
+@click.command(help=f"{__doc__}\n\nThe cases are: {', '.join(CASES)}. All of them need 12 GB of disk.")
+@click.argument("cases", nargs=-1, type=click.Choice(list(CASES)), metavar="[CASE]...")
+@click.option("--trec-eval", default="trec_eval", help="The program. conda-forge has it. Default: from PATH.")
+@click.option("--directory", type=Path, default=Path(tempfile.gettempdir(), "rankeval-benchmark"), help="For the data.")
+@click.option("--repeats", default=3, show_default=True)
+@click.option("--seed", default=0, show_default=True, help="Another seed gives other data of the same shapes.")
+def main(cases: tuple[str, ...], trec_eval: str, directory: Path, repeats: int, seed: int) -> None:
+    if not shutil.which(trec_eval):
+        raise click.UsageError("trec_eval was not found. Install it from conda-forge, or name it with --trec-eval.")
+    compileall.compile_dir(Path(rankeval.__file__).parent, quiet=1)
+    bench = Bench(Workloads(directory, seed), trec_eval, repeats)
+    click.echo(HEADING)
+    for name in cases or CASES:
+        for row in CASES[name](bench):
+            click.echo(line(row))
+
+
+main()
