@@ -1,0 +1,27 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import ROOT
+
+# ranx gives the same numbers without spending minutes on compiling itself.
+os.environ["NUMBA_DISABLE_JIT"] = "1"
+
+settings.register_profile(
+    "quick", max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=20_000, derandomize=False)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def shared():
+    directory = ROOT.parent / "shared"
+    if not (directory / "data").is_dir():
+        pytest.skip("the public data is not in ../shared")
+    return directory
+
+
+@pytest.fixture(autouse=True)
+def in_empty_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

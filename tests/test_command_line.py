@@ -1,0 +1,94 @@
+"""The program as a process."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+from support import BM25, PROGRAM, QRELS, RUNS, cli, process, saved
+
+import rankeval
+from rankeval.cli.main import main
+
+
+@pytest.mark.parametrize("command", main.commands)
+def test_every_command_has_help(command):
+    assert f"{command} [OPTIONS]" in cli(command, "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["--version"],
+        ["eval", "--help"],
+        ["eval"],
+        ["nonsense"],
+        ["eval", "a", "b", "-m", "nDGC"],
+        ["measures"],
+    ],
+)
+def test_help_and_usage_errors_do_not_import_pandas(arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *PROGRAM[1:], *arguments], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert "pandas" not in imported
+
+
+def test_data_goes_to_standard_output_and_messages_to_standard_error():
+    done = process("eval", QRELS, BM25, "absent", "--format", "csv", status=2)
+    assert [line.split(",")[0] for line in done.stdout.splitlines()] == ["run", "bm25.txt"]
+    assert done.stderr == "Error: absent: cannot be read: no such file or directory.\n"
+
+
+def test_the_terminal_still_shows_the_summary_with_an_output_file():
+    assert cli("eval", QRELS, RUNS, "-q", "-o", "scores.csv").stdout == cli("eval", QRELS, RUNS).stdout
+
+
+def test_row_order_does_not_depend_on_the_workers():
+    assert len({cli("eval", QRELS, RUNS, "-q", "-j", workers).stdout for workers in (1, 2, 7)}) == 1
+
+
+def test_a_closed_pipe_ends_quietly():
+    command = [*PROGRAM, "eval", QRELS, RUNS, "-q", "--long", "-m", "all_trec"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.close()
+        assert b"Error" not in child.stderr.read()
+    assert child.returncode == 141
+
+
+SLOW = """
+import os, time, rankeval
+
+@rankeval.measure("Threads")
+def threads(ranking):
+    time.sleep(0.15)
+    return ranking.length * 0 + len(os.listdir("/proc/self/task"))
+"""
+SLOWLY = ["eval", QRELS, RUNS, "--plugin", "slow.py", "-m", "Threads"]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+
+
+@on_linux
+def test_a_progress_bar_shows_on_a_terminal_and_only_there():
+    saved("slow.py", SLOW)
+    assert process(*SLOWLY, "-j", 1).stderr == ""
+    screen, terminal = pty.openpty()
+    subprocess.run([*PROGRAM, *SLOWLY, "-j", "1"], stderr=terminal, check=True, env=os.environ | {"TERM": "xterm"})
+    assert b"Scoring" in os.read(screen, 10_000)
+
+
+@on_linux
+def test_workers_bound_the_threads():
+    saved("slow.py", SLOW)
+
+    def most_threads(workers):
+        process(*SLOWLY, "-j", workers, "-o", "scores.parquet")
+        return rankeval.read_report("scores.parquet").summary["Threads"].max()
+
+    # Beside the workers there are the main thread, which only waits, and the allocator's.
+    assert most_threads(1) <= 2
+    assert most_threads(3) <= 3 + 2

@@ -1,0 +1,158 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+from support import BM25, DENSE, QRELS, RUNS, cli, saved
+
+import rankeval
+
+TESTS = ["t", "permutation", "bootstrap", "wilcoxon", "tukey"]
+
+
+def with_ranks(ranks, measure="RR", **options):
+    """A run for each row, with each query's relevant document at that rank. Rank 0 leaves the query out."""
+    runs = {
+        f"run{number}": {
+            f"{query:03}": {"a": 0.0} | dict.fromkeys(map(str, range(rank - 1)), 1.0)
+            for query, rank in enumerate(row)
+            if rank
+        }
+        for number, row in enumerate(ranks)
+    }
+    return rankeval.evaluate({f"{query:03}": {"a": 1} for query in range(len(ranks[0]))}, runs, measure, **options)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return rankeval.evaluate(QRELS, RUNS, ["AP", "P@10"])
+
+
+def pairs(result, table):
+    for row in table.itertuples():
+        yield row, *(result.per_query.query("run == @name")[row.measure].to_numpy() for name in (row.run, row.baseline))
+
+
+def test_the_t_test_and_its_interval_are_scipys(result):
+    table = result.compare(confidence=0.9)
+    assert len(table) == 2 * 15
+    for row, run, baseline in pairs(result, table):
+        theirs, change = stats.ttest_rel(run, baseline), run - baseline
+        assert [row.p, row.ci_low, row.ci_high] == pytest.approx([theirs.pvalue, *theirs.confidence_interval(0.9)])
+        assert [row.delta, row.effect_size] == pytest.approx([change.mean(), change.mean() / change.std(ddof=1)])
+        assert [row.wins, row.ties, row.losses] == [sum(change > 0), sum(change == 0), sum(change < 0)]
+
+
+def test_wilcoxon_is_scipys(result):
+    for row, run, baseline in pairs(result, result.compare(test="wilcoxon")):
+        assert row.p == pytest.approx(stats.wilcoxon(run, baseline).pvalue)
+
+
+def test_the_bootstrap_interval_is_close_to_scipys(result):
+    for row, run, baseline in pairs(result, result.compare("bm25.txt", test="bootstrap").query("measure == 'AP'")):
+        theirs = stats.bootstrap([run - baseline], np.mean, method="percentile", random_state=0).confidence_interval
+        assert [row.ci_low, row.ci_high] == pytest.approx(list(theirs), abs=0.004)
+
+
+@pytest.mark.parametrize("ours, theirs", [("holm", "holm"), ("bonferroni", "bonferroni"), ("bh", "fdr_bh")])
+@pytest.mark.parametrize("baseline", [None, "dense.txt"])
+def test_corrections_are_those_of_statsmodels_within_each_measure(result, ours, theirs, baseline):
+    for _, family in result.compare(baseline, correction=ours).groupby("measure"):
+        assert len(family) == (5 if baseline else 15)
+        np.testing.assert_allclose(family["p_adjusted"], multipletests(family["p"], method=theirs)[1])
+
+
+@pytest.mark.parametrize(
+    "test, resamples, margin", [("permutation", 5000, 0), ("permutation", 4000, 0.03), ("tukey", 9000, 0.02)]
+)
+def test_random_tests_agree_with_exact_enumeration(test, resamples, margin):
+    ranks = np.random.default_rng(1).integers(1, 5, (2, 12))
+    change = 12 // ranks[1] - 12 // ranks[0]
+    exact = np.mean([abs(change @ signs) >= abs(change.sum()) for signs in itertools.product((1, -1), repeat=12)])
+    assert with_ranks(ranks).compare(test=test, resamples=resamples)["p"].item() == pytest.approx(exact, abs=margin)
+
+
+def test_tukey_shuffles_within_each_query():
+    ranks = np.array([[1, 1, 2, 1], [2, 3, 1, 4], [4, 3, 4, 2]])
+    values = 12 // ranks
+    ranges = [np.ptp(np.sum(each, axis=0)) for each in itertools.product(*map(itertools.permutations, values.T))]
+    exact = [np.mean(ranges >= abs(one.sum() - other.sum())) for one, other in itertools.combinations(values, 2)]
+    assert with_ranks(ranks).compare(test="tukey")["p"].tolist() == pytest.approx(exact, abs=0.02)
+
+
+@pytest.fixture(scope="module")
+def null_experiments():
+    """Three systems of equal skill, on queries of unequal difficulty."""
+    chance = np.random.default_rng(0)
+    return [with_ranks(chance.integers(1, chance.integers(3, 9, 30), (3, 30))) for _ in range(300)]
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_each_test_holds_its_error_rate(null_experiments, test):
+    tables = (each.compare(test=test, resamples=500, seed=seed) for seed, each in enumerate(null_experiments))
+    false_alarms = sum((table["p_adjusted"] < 0.05).any() for table in tables)
+    assert stats.binom.ppf(0.005, 300, 0.04) <= false_alarms <= stats.binom.ppf(0.99, 300, 0.05)
+
+
+def test_random_tests_are_seeded(result):
+    one, same, other = (result.compare(test="permutation", seed=seed)["p"].tolist() for seed in (1, 1, 2))
+    assert one == same != other
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_degenerate_cases(test):
+    identical = with_ranks([[1, 2, 3], [1, 2, 3]]).compare(test=test).iloc[0]
+    assert identical[["delta", "ci_low", "ci_high", "p", "ties"]].tolist() == [0, 0, 0, 1, 3]
+    one_query = with_ranks([[2], [1]]).compare(test=test).iloc[0]
+    assert one_query["delta"] == 0.5 and np.isnan(one_query["p"])
+    constant = with_ranks([[2] * 12, [1] * 12]).compare(test=test).iloc[0]
+    assert constant[["ci_low", "ci_high"]].tolist() == [0.5, 0.5] and constant["p"] < 0.01
+
+
+def test_runs_are_paired_by_query_id():
+    row = with_ranks([[0, 1, 2, 4], [1, 0, 1, 1]], missing="skip").compare().iloc[0]
+    assert row[["queries", "mean", "baseline_mean"]].tolist() == [2, 1, (1 / 2 + 1 / 4) / 2]
+
+
+def test_what_is_not_a_mean_is_not_tested():
+    assert "Only means" in cli("compare", QRELS, RUNS, "-m", "gm_map", status=2).stderr
+    assert "Not tested" in cli("compare", QRELS, RUNS, "-m", "gm_map", "-m", "AP").stdout
+
+
+def test_the_output_states_its_method():
+    words = " ".join(cli("compare", QRELS, RUNS, "--baseline", "bm25.txt").stdout.split())
+    assert "paired t-test on 30 queries, with the Holm correction over the 5 comparisons" in words
+
+
+def test_a_saved_report_stands_in_for_its_run():
+    cli("eval", QRELS, BM25, "-q", "-o", "baseline.parquet")
+    expected = rankeval.compare(QRELS, [BM25, DENSE], "map", baseline="bm25.txt")
+    pd.testing.assert_frame_equal(rankeval.compare(QRELS, [DENSE], "map", baseline="baseline.parquet"), expected)
+
+    other_qrels = saved("qrels", QRELS.read_text() + "101 0 new 1\n")
+    for qrels, options, words in (
+        (other_qrels, [], "other qrels"),
+        (QRELS, ["-l", 2], "rel="),
+        (QRELS, ["-m", "P@5"], "lacks"),
+    ):
+        assert words in cli("compare", qrels, "baseline.parquet", DENSE, *options, status=2).stderr
+
+
+@pytest.mark.parametrize("limit, status", [("0.25", 0), ("0.24", 1), ("25%", 0), ("24%", 1)])
+def test_the_gate(limit, status):
+    qrels, before = saved("qrels", "1 0 a 1\n2 0 a 1\n"), saved("before", "1 Q0 a 1 1 x\n2 Q0 a 1 1 x\n")
+    after = saved("after", before.read_text() + "2 Q0 b 0 2 x\n")
+    done = cli("compare", qrels, after, "--baseline", before, "-m", "RR", "--max-drop", limit, status=status)
+    assert "could detect" in " ".join(done.stderr.split())
+
+
+def test_the_gate_knows_when_lower_is_better():
+    table = with_ranks([[1, 1], [3, 3]], "Hole@5").compare("run0", max_drop=0.1)
+    assert table[["delta", "regressed"]].iloc[0].tolist() == [0.4, True]
+
+
+def test_broken_input_is_neither_a_pass_nor_a_regression():
+    for run in (BM25, DENSE):
+        cli("compare", QRELS, BM25, DENSE, saved("empty", ""), "--baseline", run, "--max-drop", 0, status=2)

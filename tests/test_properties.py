@@ -1,0 +1,95 @@
+"""What must not change a value."""
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import by_query, saved
+
+import rankeval
+
+MEASURES = ["AP", "nDCG@5", "ERR", "RR@3", "Bpref", "Judged@4", "NumRet", "infAP", "G", "INST"]
+
+ids = st.builds(
+    "{}{}".format, st.sampled_from(["", "0", "long-common-prefix-" * 2]), st.text("ab0é", min_size=1, max_size=9)
+)
+scores = st.sampled_from([0.0, -0.0, 1.0, 1.00000001, 2.5, -3.0, 1e300, float("inf")])
+
+
+@st.composite
+def inputs(draw):
+    docs = st.sampled_from(draw(st.lists(ids, min_size=1, max_size=12, unique=True)))
+    queries = draw(st.lists(ids, min_size=1, max_size=5, unique=True))
+    qrels = {query: draw(st.dictionaries(docs, st.integers(-1, 3), min_size=1)) for query in queries}
+    return qrels, {query: draw(st.dictionaries(docs, scores, min_size=1)) for query in queries}
+
+
+def lines_of(run):
+    return [f"{query} Q0 {doc} 0 {score!r} tag\n" for query, docs in run.items() for doc, score in docs.items()]
+
+
+def scored(qrels, run, **options):
+    return rankeval.evaluate(qrels, {"run": run}, MEASURES, **options).per_query
+
+
+def assert_same(one, other):
+    pd.testing.assert_frame_equal(one, other, check_exact=True)
+
+
+@given(inputs())
+def test_the_order_is_that_of_a_plain_sort(pair):
+    qrels, run = pair
+    expected = {}
+    for query, docs in run.items():
+        ranked = sorted(docs, key=lambda doc: (docs[doc], doc.encode()), reverse=True)
+        expected[query] = sum(0.5**rank * max(qrels[query].get(doc, 0), 0) for rank, doc in enumerate(ranked, 1))
+    assert by_query(qrels, run, "rbp.50") == expected
+
+
+@given(inputs(), st.data(), st.integers(1, 400), st.integers(1, 4))
+def test_line_order_block_size_and_workers(pair, data, block_size, workers):
+    qrels, run = pair
+    lines = data.draw(st.just(lines_of(run)) | st.permutations(lines_of(run)))
+    path = saved("run", "".join(lines))
+    assert_same(scored(qrels, path, block_size=block_size, workers=workers), scored(qrels, run))
+
+
+@given(inputs(), st.data(), st.integers(1, 400))
+def test_row_order_in_memory(pair, data, block_size):
+    judged, run = ([(query, *item) for query, docs in each.items() for item in docs.items()] for each in pair)
+    shuffled = data.draw(st.permutations(judged)), data.draw(st.permutations(run))
+    assert_same(scored(*shuffled, block_size=block_size), scored(*pair))
+
+
+@given(inputs(), inputs(), st.integers(1, 3))
+def test_other_runs_in_the_batch(pair, other, workers):
+    qrels, run = pair
+    runs = {"before": other[1], "run": run, "after": other[1] | run}
+    table = rankeval.evaluate(qrels, runs, MEASURES, errors="collect", workers=workers).per_query
+    assert_same(table[table["run"] == "run"].reset_index(drop=True), scored(qrels, run))
+
+
+@given(inputs(), st.data(), st.integers(1, 400))
+def test_forced_key_collisions(pair, data, block_size):
+    qrels, run = pair
+    expected, path = scored(qrels, run), saved("run", "".join(data.draw(st.permutations(lines_of(run)))))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rankeval.ids.MULTIPLIER", 0)  # Every key is then 0.
+        assert_same(scored(qrels, path, block_size=block_size), expected)
+
+
+@given(inputs(), st.data(), st.integers(1, 400))
+def test_a_duplicate_is_found_wherever_it_is(pair, data, block_size):
+    lines = lines_of(pair[1])
+    lines.insert(data.draw(st.integers(0, len(lines))), data.draw(st.sampled_from(lines)))
+    with pytest.raises(rankeval.InputError, match="twice"):
+        scored(pair[0], saved("run", "".join(lines)), block_size=block_size)
+
+
+@given(inputs())
+def test_the_worst_and_best_tie_orders_bound_the_others(pair):
+    worst, usual, file, best = (
+        scored(*pair, ties=ties)[["AP", "nDCG@5"]] for ties in ("worst", "doc-id", "file", "best")
+    )
+    for between in (usual, file):
+        assert ((worst <= between + 1e-12) & (between <= best + 1e-12)).all(axis=None)

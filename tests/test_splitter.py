@@ -1,0 +1,99 @@
+"""The field splitter against a plain line-by-line reference. For longer: --hypothesis-profile long."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import saved
+
+import rankeval
+from rankeval.readers.fields import Fields
+
+PIECES = [
+    b" ",
+    b"  ",
+    b"\t",
+    b"\n",
+    b"\r",
+    b"\r\n",
+    b"\x0b",
+    b"\x1f",
+    b"a",
+    b"7",
+    b"#",
+    b'"',
+    b",",
+    "é".encode(),
+    b"\xa0",
+]
+noise = st.lists(st.sampled_from(PIECES) | st.binary(max_size=3), max_size=40).map(b"".join)
+
+
+def reference(text):
+    return [re.findall(rb"[^ \t]+", line) for line in re.split(rb"\r\n|\r|\n", text)]
+
+
+@given(noise)
+def test_fields_of_arbitrary_bytes(text):
+    fields = Fields(text + b"\n")
+    found = [
+        fields.column(first + np.arange(count)).view("large_binary").to_pylist()
+        for first, count in zip(fields.first, fields.count)
+    ]
+    assert found == reference(text + b"\n")[:-1]
+
+
+word = st.text("ab7é\"',;\x0b\xa0\u2028", min_size=1, max_size=12)
+gap = st.sampled_from([" ", "\t", "  ", " \t "])
+margin = st.sampled_from(["", "", " ", "\t"])
+ending = st.sampled_from(["\n", "\r\n", "\r", "\n\n", "\n# a comment\n", "\n \t\r\n"])
+
+
+@st.composite
+def run_files(draw):
+    pairs = draw(st.lists(st.tuples(st.sampled_from(["1", "2", "007", "é"]), word), min_size=1, unique=True))
+    text = ""
+    for query, doc in sorted(pairs) if draw(st.booleans()) else pairs:
+        fields = [query, "Q0", doc, "1", repr(draw(st.floats(allow_nan=False)))]
+        text += draw(margin) + "".join(field + draw(gap) for field in fields) + "tag" + draw(margin) + draw(ending)
+    return (text.rstrip("\r\n") if draw(st.booleans()) else text).encode()
+
+
+def expected_rows(text):
+    rows = [fields for fields in reference(text) if fields and not fields[0].startswith(b"#")]
+    return [(fields[0].decode(), fields[2].decode(), float(fields[4])) for fields in rows]
+
+
+def read(text, block_size):
+    return list(rankeval.read_run(saved("run", text), block_size=block_size).itertuples(index=False, name=None))
+
+
+@given(run_files(), st.integers(1, 200))
+def test_runs_at_any_block_boundary(text, block_size):
+    assert read(text, block_size) == expected_rows(text)
+
+
+@given(run_files(), st.integers(1, 200), st.integers(0, 500), st.integers(0, 5), noise.map(lambda text: text[:6]))
+def test_a_damaged_run_is_refused_or_read_as_it_stands(text, block_size, place, length, damage):
+    head = b"0 Q0 first 1 1.0 tag\n"
+    text = head + text[:place] + damage + text[place + length :]
+    with suppress(rankeval.InputError):
+        assert read(text, block_size) == expected_rows(text.replace("\ufeff".encode(), b""))
+
+
+@given(noise)
+def test_arbitrary_bytes_give_no_traceback(text):
+    for reader in (rankeval.read_run, rankeval.read_qrels):
+        with suppress(rankeval.InputError):
+            assert len(reader(saved("file", text)))
+
+
+@given(run_files(), st.integers(1, 200))
+def test_errors_name_the_right_line(text, block_size):
+    text += b"\n1 Q0 last 1 oops tag\n"
+    with pytest.raises(rankeval.InputError) as caught:
+        read(text, block_size)
+    assert caught.value.problem.line == len(reference(text)) - 1
