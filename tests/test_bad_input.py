@@ -42,7 +42,7 @@ RUN = "1 Q0 a 1 3.5 sys\n1 Q0 b 2 2.5 sys\n2 Q0 a 1 3.5 sys\n2 Q0 b 2 1.5 sys\n"
         (QRELS, 1, "wrong order"),
         ('{"1": {"a": 1, "a": 2}}', 2, "twice"),
         ('{"1": {"a": 1}, "1": {"b": 2}}', None, "twice"),
-        ('{"1": {"a": null}}', 1, "not a number"),
+        ('{"1": {"a": 1, "b": null}}', 2, "not a number"),
         ('{"1": {"a": 1', 1, "cut off"),
         ("[" * 100_000, None, "nested deeper"),
         ("query_id,doc_id,weight\n1,a,1\n", None, "no column is named score"),

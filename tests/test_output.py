@@ -9,19 +9,20 @@ import shutil
 import openpyxl
 import pandas as pd
 import pytest
+from pyarrow import csv
 from support import BM25, QRELS, ROOT, RUNS, cli, run_of, saved
 
 import rankeval
 
 AWKWARD = ["=1+1", "007", "129608e4", "1234567890123456789", "<script>", "@x", "é", "http://example.org", "<r>x</r>"]
-TEXT = {"dtype": {"query_id": str}}
+AS_TEXT = csv.ConvertOptions(column_types={"query_id": "string"})
 READERS = {
-    "csv": lambda path: pd.read_csv(path, float_precision="round_trip", **TEXT),
-    "tsv": lambda path: pd.read_csv(path, sep="\t", float_precision="round_trip", **TEXT),
+    "csv": lambda path: csv.read_csv(path, convert_options=AS_TEXT).to_pandas(),
+    "tsv": lambda path: csv.read_csv(path, None, csv.ParseOptions(delimiter="\t"), AS_TEXT).to_pandas(),
     "jsonl": lambda path: pd.DataFrame(map(json.loads, path.read_text().splitlines())),
     "json": lambda path: pd.DataFrame(json.loads(path.read_text())["rows"]),
     "parquet": pd.read_parquet,
-    "xlsx": lambda path: pd.read_excel(path, **TEXT),
+    "xlsx": lambda path: pd.read_excel(path, dtype={"query_id": str}, engine="openpyxl"),
 }
 
 

@@ -41,5 +41,6 @@ def test_latex_compiles_within_the_page(copies):
         "paper.tex",
         rf"\documentclass{{article}}\usepackage{{booktabs,longtable}}\begin{{document}}{body}\end{{document}}",
     )
-    log = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, check=True).stdout
+    for _ in range(2):  # A longtable learns its widths in the first pass.
+        log = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, check=True).stdout
     assert b"Overfull" not in log

@@ -71,7 +71,8 @@ def _count_rising(block: Block, first: Ints, last: Ints) -> int:
         rank_step, score_step = (ranks[len(first) :] - ranks[: len(first)], block.score[last] - block.score[first])
         # When the two columns have changed places, the scores count up and the ranks do not count down.
         counts_up = (score_step == last - first) & (block.score[first] <= 1) & (rank_step < 0)
-        return int(np.count_nonzero((rank_step * score_step > 0) | (counts_up & (rank_step != -score_step))))
+        counts_down = (rank_step == -score_step) & (ranks[: len(first)] % 1 == 0)
+        return int(np.count_nonzero((rank_step * score_step > 0) | (counts_up & ~counts_down)))
 
 
 def require_known_documents(block: Block, collection: IdSet, reading: Reading) -> None:

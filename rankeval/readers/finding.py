@@ -229,9 +229,11 @@ def _named_apart(sources: list[Source]) -> list[Source]:
         if stems[_run_name("/".join(parts))] > 1:
             names[index] = "/".join(parts[-1 - names[index].count("/") :])
     for _ in range(max(map(len, paths.values()), default=0)):
+        rivals = Counter(name for name, _ in {(names[index], tuple(parts)) for index, parts in paths.items()})
         for index in set(clashing()) & paths.keys():
             parts, kept = paths[index], names[index].count("/") + 1
-            if kept < len(parts) and any(paths.get(other) != parts for other in paths if names[other] == names[index]):
+            is_one_file_twice = rivals[names[index]] == 1 < stems[_run_name("/".join(parts))]
+            if kept < len(parts) and not is_one_file_twice:
                 names[index] = f"{parts[-kept - 1]}/{names[index]}"
     taken: set[str] = set()
     for index, name in enumerate(names):

@@ -20,6 +20,7 @@ LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 IS_NUMBER = re.compile(rf"{NUMBER}|[+-]?\d+,\d+|[Ll]\d+|(?i:nan)").fullmatch
 SAVED_SCORES = re.compile(r"(?=.{22}\t)\S+ *\t\S+\t *\S+|\S+\t(AP|RR|nDCG|Bpref|Rprec|\w+(\(.*\))?@[\d.]+)\t[\d.]+")
+OUR_HEADER = re.compile(r"run[\s,]+(query_id|baseline|severity|\S.*[\s,]queries[\s,]+missing)\b")
 
 Line = tuple[int, str]
 
@@ -112,6 +113,8 @@ def _guess_layout(sample: list[Line], delimiters: Sequence[str | None], reading:
     layouts = LAYOUTS[reading.kind]
     if not sample or (reading.kind == "run" and reading.format in ("auto", "trec") and _starts_as_run(sample)):
         return layouts.get(reading.format, layouts["trec"]), None
+    if OUR_HEADER.match(sample[0][1]) and not is_header(re.split(r"[\s,]+", sample[0][1]), reading.kind):
+        raise reading.fatal(SOMETHING_ELSE, f"this is a table of scores, not a {reading.kind} file.")
 
     def numeric_rows(delimiter: str | None) -> int:
         return sum(any(map(IS_NUMBER, _split(line, delimiter)[2:])) for _, line in sample)

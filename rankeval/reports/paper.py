@@ -13,6 +13,7 @@ from rankeval.reports.terminal import cells, is_numeric, panels
 
 ROWS_ON_A_PAGE = 40
 CHARACTERS_IN_A_LINE = 76
+COMPACT = "\\small\\setlength{\\tabcolsep}{2.5pt}\n"
 UP, DOWN = "▲", "▼"
 LATEX_WORDS = {
     "\\": r"\textbackslash{}",
@@ -52,11 +53,12 @@ def _layout(table: pd.DataFrame, provenance: Provenance) -> Layout:
     if provenance.get("table") == "comparison":
         return _comparison(table, provenance, lower_is_better)
     is_summary = provenance.get("table") == "summary"
+    caption = f"Scores over the queries counted in each row. {_conventions(provenance)}" if is_summary else ""
+    if is_summary and table["queries"].nunique() == 1:
+        caption = f"Scores over {table['queries'].iloc[0]:,} queries. {_conventions(provenance)}"
+        table = table if table["missing"].any() else table.drop(columns=["queries", "missing"])
     columns = [_column(column, lower_is_better.get(name) if is_summary else None) for name, column in table.items()]
     numeric = [is_numeric(column) for _, column in table.items()]
-    caption = f"Scores over all judged queries. {_conventions(provenance)}" if is_summary else ""
-    if is_summary and len(table) and table["queries"].nunique() == 1:
-        caption = f"Scores over {table['queries'].iloc[0]:,} queries. {_conventions(provenance)}"
     return Layout(columns, numeric, max(1, [*numeric, True].index(True)), caption)
 
 
@@ -142,9 +144,9 @@ def latex(table: pd.DataFrame, provenance: Provenance) -> str:
     caption = f"\\caption{{{_for_latex(layout.caption)}}}" if layout.caption else ""
     parts = [_tabular(layout, group, is_long, caption if is_long and group is groups[0] else "") for group in groups]
     if is_long:
-        return "% Needs \\usepackage{booktabs,longtable}\n{\\small\n" + "\n".join(parts) + "}\n"
+        return "% Needs \\usepackage{booktabs,longtable}\n{" + COMPACT + "\n".join(parts) + "}\n"
     body = "\n\\medskip\n".join(parts)
-    table_start = "% Needs \\usepackage{booktabs}\n\\begin{table}\n\\centering\\small\n"
+    table_start = "% Needs \\usepackage{booktabs}\n\\begin{table}\n\\centering" + COMPACT
     return f"{table_start}{caption}\n\\smallskip\n{body}\\end{{table}}\n"
 
 

@@ -76,7 +76,8 @@ def verify(qrels: Any, run: Any, saved: Any, **options: Any) -> Verification:
 
     def differing(changes: dict[str, Any]) -> Iterator[pd.DataFrame]:
         trial = replace(job, options=replace(job.options, **changes))
-        for group, (column, values, summary) in zip(groups, _recomputed(trial, ranked, output)):
+        for group, (column, values, summaries) in zip(groups, _recomputed(trial, ranked, output)):
+            summary = min(summaries, key=lambda each: abs(each - group["saved"].iloc[-1]))
             ours = np.where(group["is_summary"], summary, np.append(values, np.nan)[group["query"]])
             slack = group["half_unit"].to_numpy() + (
                 1e-9 if output.is_trec or not column.provider else column.provider.tolerance
@@ -96,18 +97,20 @@ def verify(qrels: Any, run: Any, saved: Any, **options: Any) -> Verification:
     return Verification(len(rows), differences.sort_values("line", ignore_index=True), reproduced_by, output.text_rows)
 
 
-def _recomputed(job: Job, run: RankedRun, output: SavedOutput) -> Iterator[tuple[Column, Floats, float]]:
-    """Each measure's values over all judged queries, and its summary, as the saving tool would have them."""
+def _recomputed(job: Job, run: RankedRun, output: SavedOutput) -> Iterator[tuple[Column, Floats, list[float]]]:
+    """Each measure's values over all judged queries, and its summary, as the saving tool would have them.
+
+    trec_eval's total of num_rel depends on -c even when no query is missing, so it has two summaries.
+    """
     as_trec, listed = TrecRows(job, run, job.options.depth), job.listed(run)
     for request in output.requests:
         column = settle(request, job.options)
         values = as_trec.values(column) if output.is_trec else job.values(run, [column])[0]
-        summary = (
-            as_trec.summary(column, values) if output.is_trec else summarised(values[listed], column.measure.aggregate)
-        )
+        summaries = [summarised(values[listed], column.measure.aggregate)]
+        summaries += [as_trec.summary(column, values)] if output.is_trec else []
         shown = np.full(len(values), np.nan)
         shown[listed] = values[listed]
-        yield column, shown, summary
+        yield column, shown, summaries
 
 
 def _changes_to_try(job: Job, run: RankedRun, output: SavedOutput) -> list[dict[str, Any]]:
