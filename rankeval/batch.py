@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
 
+from rankeval.processes import map_in_processes, suits_processes
 from rankeval.readers.sources import Source
 from rankeval.scoring import RunScores, Work
 from rankeval.threads import Threads
@@ -31,12 +32,14 @@ class Batch:
                 self.progress(done, len(sources))
 
         with Threads(self.workers, show) as threads:
-            if self.cluster is None:
-                outcomes = threads.each(lambda source: work(source, threads), sources)
-            else:
+            if self.cluster is not None:
                 from rankeval.cluster import map_on_cluster
 
                 outcomes = map_on_cluster(work, sources, self.cluster, threads)
+            elif suits_processes(sources, threads.size):
+                outcomes = map_in_processes(work, sources, threads.size)
+            else:
+                outcomes = threads.each(lambda source: work(source, threads), sources)
             for outcome in outcomes:
                 done += 1
                 show()

@@ -1,25 +1,24 @@
 """Reads a run as blocks of whole queries, whatever the order of its lines."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from rankeval.engine.buckets import Buckets
 from rankeval.errors import quoted
-from rankeval.ids import TEXT, Ids, Keys, encode, equal, first_occurrences, pair_keys, repeated_keys, scramble, take
+from rankeval.ids import Ids, Keys, encode, equal, first_occurrences, pair_keys, repeated_keys, take
 from rankeval.readers import memory
 from rankeval.readers.formats import read_blocks
-from rankeval.readers.frames import Columns, columns_of, contiguous, rows_per_block
+from rankeval.readers.frames import Columns, columns_of, rows_per_block
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import cause_of
 from rankeval.segments import Floats, Ints, Segments, changes, remembered, stable_order
 from rankeval.threads import Threads
 
 Outcome = TypeVar("Outcome")
-
-BUCKETS = 256
 
 
 @dataclass(frozen=True)
@@ -94,37 +93,23 @@ def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: T
 
 
 def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
-    """Hold the whole run, dealt into buckets by query."""
-
-    def deal(parse: LazyFrame) -> tuple[pa.Table, Ints, Columns]:
+    def deal(parse: LazyFrame) -> Columns:
         columns = columns_of(parse())
-        bucket = (scramble(Ids(columns["query_id"]).keys(), 3) >> np.uint64(56)).view(np.int64)
-        table = _with_text_as(pa.table(columns), TEXT, pa.string())  # Half the bytes in offsets.
-        edges = np.append(0, np.bincount(bucket, minlength=BUCKETS).cumsum())
-        return (table.take(stable_order(bucket, BUCKETS)), edges, columns if reading.source.open is None else {})
+        try:
+            if len(columns["line"]):
+                buckets.deal(columns)
+        except OSError as error:
+            message = f"its queries are scattered, and cannot be gathered in a temporary file: {cause_of(error)}."
+            raise reading.fatal("no-room", f"{message} Set TMPDIR, or sort the run by query.") from None
+        return columns if reading.source.open is None else {}
 
-    with read_blocks(reading) as frames:
-        dealt = threads.share(deal, frames)
-    memory.note_digest([columns for _, _, columns in dealt], reading)
-    rows_before = sum(edges for _, edges, _ in dealt)
+    def process(stretch: tuple[int, int]) -> Outcome:
+        return work(_cleaned(_block_of(buckets.collect(*stretch))[0], reading))
 
-    def process(buckets: tuple[int, int]) -> Outcome:
-        first, end = buckets
-        table = pa.concat_tables([table[edges[first] : edges[end]] for table, edges, _ in dealt])
-        table = _with_text_as(table.combine_chunks(), pa.string(), TEXT)
-        columns = {name: contiguous(table[name]) for name in table.column_names}
-        return work(_cleaned(_block_of(columns)[0], reading))
-
-    return threads.share(process, _bucket_ranges(np.asarray(rows_before), rows_per_block(reading)))
-
-
-def _with_text_as(table: pa.Table, old: pa.DataType, new: pa.DataType) -> pa.Table:
-    return table.cast(pa.schema([field.with_type(new) if field.type == old else field for field in table.schema]))
-
-
-def _bucket_ranges(rows_before: Ints, rows_wanted: int) -> Iterator[tuple[int, int]]:
-    starts = [*changes(rows_before[:-1] // rows_wanted).nonzero()[0], BUCKETS]
-    return ((first, end) for first, end in pairwise(starts) if rows_before[end] > rows_before[first])
+    with Buckets() as buckets:
+        with read_blocks(reading) as frames:
+            memory.note_digest(threads.share(deal, frames), reading)
+        return threads.share(process, buckets.ranges(rows_per_block(reading)))
 
 
 def _block_of(columns: dict[str, pa.Array]) -> tuple[Block, bool]:

@@ -4,8 +4,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import orjson
 import pyarrow as pa
 
 from rankeval.errors import SOMETHING_ELSE, quoted, some
@@ -59,6 +61,15 @@ def _load(text: str, reading: Reading, first_line: int = 1) -> Any:
         raise reading.fatal("json", "a number in the JSON has thousands of digits.") from None
 
 
+def _load_whole(text: bytes, reading: Reading) -> Any:
+    """orjson is four times as fast, but drops a repeated key. A colon goes missing with it."""
+    with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
+        data = orjson.loads(text)
+        if isinstance(data, dict) and orjson.dumps(data).count(b":") == text.count(b":") and rb"\u003" not in text:
+            return data
+    return _load(decode(text, reading), reading)
+
+
 def is_lines(head: bytes) -> bool:
     """Whether the first line is a whole record, which a nested run never is."""
     try:
@@ -108,7 +119,7 @@ def nested_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
         if len(chunk) > LINE_LIMIT and b":" not in chunk:
             raise reading.fatal("long-line", "a value in the JSON is longer than the limit of 64 KiB.")
         chunks.append(chunk)
-    data = _load(decode(b"".join(chunks), reading), reading)
+    data = _load_whole(b"".join(chunks), reading)
     if not len(data):
         raise reading.fatal("empty", "the JSON is empty.")
     if isinstance(data, list):

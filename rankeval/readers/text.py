@@ -54,7 +54,7 @@ def _data_lines(head: bytes) -> Iterator[Line]:
 
 def _split(line: str, delimiter: str | None) -> list[str]:
     if delimiter is None:
-        return [field for field in line.replace("\t", " ").split(" ") if field]
+        return list(filter(None, line.replace("\t", " ").split(" ")))
     if delimiter not in line:
         return [line]
     return [cell.strip() for cell in next(csv.reader([line[:100_000].replace("\0", "")], delimiter=delimiter))]

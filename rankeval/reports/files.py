@@ -24,7 +24,7 @@ OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "abfs", "az")
 
 def described(table: pd.DataFrame, provenance: Provenance, inputs: Iterable[str]) -> pd.DataFrame:
     """The table, carrying what `write` needs to know."""
-    table.attrs = {"provenance": provenance, "inputs": [identity(path) for path in inputs]}
+    table.attrs = {"provenance": provenance, "inputs": list(map(_absolute, inputs))}
     return table
 
 
@@ -46,10 +46,14 @@ def bare(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table, copy=False)
 
 
+def _absolute(path: Any) -> str:
+    path = os.fspath(path).removeprefix("file://")
+    return label_of(path).rstrip("/") if is_url(path) else os.path.join(os.getcwd(), os.path.expanduser(path))
+
+
 def identity(path: Any) -> str:
     """One spelling for a place, without credentials."""
-    path = os.fspath(path).removeprefix("file://")
-    return label_of(path).rstrip("/") if is_url(path) else os.path.realpath(os.path.expanduser(path))
+    return place if is_url(place := _absolute(path)) else os.path.realpath(place)
 
 
 def _is_device(path: Any) -> bool:
@@ -61,8 +65,8 @@ def require_writable(path: Any, inputs: Iterable[str]) -> None:
         return
     target, shown = identity(path), label_of(os.fspath(path))
     exists = os.path.exists(target)
-    for source in inputs:
-        if identity(source) == target if is_url(target) else exists and _is_same(target, identity(source)):
+    for source in map(_absolute, inputs):
+        if source == target or (exists and _is_same(target, source)):
             raise UsageError(f"{shown} is one of the inputs, and will not be overwritten. Choose another name.")
     if not is_url(target) and (os.path.isdir(target) or not os.path.isdir(os.path.dirname(target))):
         raise OutputError(f"{shown} cannot be written: {'it is a' if exists else 'there is no such'} directory.")

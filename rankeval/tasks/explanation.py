@@ -23,6 +23,7 @@ from rankeval.tasks.evaluation import Prepared, prepare
 from rankeval.tasks.result import Result
 
 MISSED = "missed"
+NO_DOCUMENTS = pd.DataFrame({"query": [0], "doc_id": [""], "score": [0.0], "tied": [False], "judgment": [0]})[:0]
 
 
 def explain(
@@ -98,8 +99,10 @@ class _Explainer:
     def _place_of(self, query: Ints) -> Ints:
         return pd.Index(self.queries).get_indexer(query)
 
-    def documents(self, joined: Joined, reading: Reading) -> pd.DataFrame:
+    def documents(self, joined: Joined, reading: Reading) -> pd.DataFrame | None:
         block, order = joined.block, self.column.order
+        if not np.isin(joined.query, self.queries).any():
+            return None
         place = self._place_of(joined.query)[block.rows.owner]
         rows = in_rank_order(block, order, place >= 0, grades_for(order, joined.judgment, self.judgments.grade))
         starts, kept = by_score(block, order.float32)[1], (place >= 0).nonzero()[0]
@@ -115,7 +118,7 @@ class _Explainer:
         )
 
     def table(self, run: RankedRun, reading: Reading, values: Floats) -> pd.DataFrame:
-        ranked = self._ranked(pd.concat(run.inspected).sort_values("query", kind="stable"))
+        ranked = self._ranked(pd.concat([NO_DOCUMENTS, *run.inspected]).sort_values("query", kind="stable"))
         ranked = ranked.merge(self._shares(run), on=["query", "rank"], how="left")
         relevant = is_relevant(self.judgments.grade, self.column.parameters.get("rel"))
         unseen = np.setdiff1d((relevant & (self._place_of(self.judgments.query) >= 0)).nonzero()[0], ranked["judgment"])

@@ -172,7 +172,7 @@ SHAPES: dict[str, tuple[Callable[..., None], dict[str, object]]] = {
     "wide": (sparse, {"queries": 200_000, "depth": 20, "judged": 4.7}),
     "long-ids": (sparse, {"queries": 3000, "ids": long_ids}),
     "uneven-ids": (sparse, {"queries": 3000, "ids": uneven_ids}),
-    "shuffled": (sparse, {"queries": 3000, "change": shuffled}),
+    "shuffled": (sparse, {"change": shuffled}),
     "constant": (sparse, {"queries": 3000, "change": constant}),
 }
 
