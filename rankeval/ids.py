@@ -170,30 +170,30 @@ def encode(ids: pa.Array) -> tuple[Ids, Ints, bool]:
     return distinct, codes, len(distinct) < len(edges) - 1
 
 
-class KeyIndex:
-    """Finds rows by key: sorted keys, and a table of where each prefix starts."""
+def slots_of(keys: Keys, first: Any, count: Any) -> Ints:
+    """Spreads keys evenly over `count` rows from the `first`, with 32 bits of fraction."""
+    return (keys >> np.uint64(32)).view(np.int64) * count + (first << 32)
 
-    def __init__(self, keys: Keys) -> None:
-        bits = len(keys).bit_length() + 1
-        self._shift = np.uint64(64 - bits)
-        self._rows = keys.argsort()
-        ordered = keys[self._rows]
-        # Keys lose their last bit, so that none can equal the one that ends the list.
-        self._keys = np.append(ordered >> np.uint64(1), np.uint64(2**64 - 1))
-        counts = np.bincount((ordered >> self._shift).view(np.int64) + 1, minlength=(1 << bits) + 1)
+
+class KeyIndex:
+    """Finds rows by slot: the sorted slots, and a table of where each half of a row's range starts."""
+
+    def __init__(self, slots: Ints) -> None:
+        self._rows = slots.argsort()
+        ordered = slots[self._rows]
+        self._slots = np.append(ordered, np.iinfo(np.int64).max)
+        counts = np.bincount((ordered >> 31) + 1, minlength=2 * len(slots) + 1)
         self._starts = counts.cumsum(out=counts)
 
-    def find(self, keys: Keys, same: Callable[[Ints, Ints], Mask]) -> Ints:
-        """The row for each key, or -1. `same(asked, rows)` confirms candidates on their bytes."""
-        found = np.full(len(keys), -1)
-        place = self._starts.take((keys >> self._shift).view(np.int64))
-        keys, asked = keys >> np.uint64(1), np.arange(len(keys))
+    def find(self, slots: Ints, same: Callable[[Ints, Ints], Mask]) -> Ints:
+        """The row for each slot, or -1. `same(asked, rows)` confirms candidates on their bytes."""
+        found, asked, place = np.full(len(slots), -1), np.arange(len(slots)), self._starts.take(slots >> 31)
         candidates, rows = [asked[:0]], [asked[:0]]
         while len(asked):
-            stored = self._keys.take(place)
-            onward = (stored <= keys).nonzero()[0]
-            asked, place, keys = asked[onward], place[onward], keys[onward]
-            hit = (stored[onward] == keys).nonzero()[0]
+            stored = self._slots.take(place)
+            onward = (stored <= slots).nonzero()[0]
+            asked, place, slots = asked[onward], place[onward], slots[onward]
+            hit = (stored[onward] == slots).nonzero()[0]
             candidates.append(asked[hit])
             rows.append(place[hit])
             place += 1
@@ -208,7 +208,7 @@ class IdSet:
 
     def __init__(self, ids: Ids) -> None:
         self.array = ids.array
-        self._index = KeyIndex(scramble(ids.keys()))
+        self._index = KeyIndex(self._slots(ids))
 
     def __len__(self) -> int:
         return len(self.array)
@@ -216,5 +216,8 @@ class IdSet:
     def find(self, ids: Ids) -> Ints:
         """Each id's position in the set, or -1."""
         return self._index.find(
-            scramble(ids.keys()), lambda asked, rows: equal(take(ids.array, asked), take(self.array, rows))
+            self._slots(ids), lambda asked, rows: equal(take(ids.array, asked), take(self.array, rows))
         )
+
+    def _slots(self, ids: Ids) -> Ints:
+        return slots_of(scramble(ids.keys()), 0, len(self))

@@ -92,6 +92,18 @@ def test_a_suspicious_run_is_scored_with_one_warning(run, code):
     assert cli("eval", *files).stderr.count("Warning:") == 1
 
 
+@pytest.mark.parametrize("block_size", [50, 1 << 20])
+@pytest.mark.parametrize("extra, other", [(0, 90), (90, 40), (40, 90)])
+def test_several_tags_and_extra_fields_are_refused_only_together(block_size, extra, other):
+    def run(changed):
+        return saved("run", "".join(f"{line} Q0 a 1 1 {changed.get(line, 'sys')}\n" for line in range(100)))
+
+    for alone in ({extra: "sys more"}, {other: "other"}):
+        assert len(rankeval.read_run(run(alone), block_size=block_size)) == 100
+    problem = refusal(saved("qrels", QRELS), run({extra: "sys more", other: "other"}), block_size=block_size)
+    assert (problem.code, problem.line) == ("shifted-fields", other + 1)
+
+
 def test_a_clean_run_gets_no_message():
     assert cli("eval", saved("qrels", QRELS), saved("run", RUN)).stderr == ""
 

@@ -6,7 +6,19 @@ import numpy as np
 import pyarrow as pa
 
 from rankeval.errors import counted, quoted, some
-from rankeval.ids import Ids, IdSet, KeyIndex, Keys, encode, equal, first_occurrences, pair_keys, scramble, take
+from rankeval.ids import (
+    Ids,
+    IdSet,
+    KeyIndex,
+    Keys,
+    encode,
+    equal,
+    first_occurrences,
+    pair_keys,
+    scramble,
+    slots_of,
+    take,
+)
 from rankeval.ranking.grades import Grades, Groups
 from rankeval.readers import memory
 from rankeval.readers.formats import read_blocks
@@ -108,19 +120,20 @@ class Judgments(Grades):
         firsts = {"query": query, "grade": grade, "key": keys, "doc_id": lines["doc_id"]}
         firsts = select(firsts, self.first_lines) if len(repeats) else firsts
         super().__init__(firsts["query"], len(query_ids), firsts["grade"], top_grade)
-        self.query_ids, self.doc_ids, self._index = (IdSet(query_ids), firsts["doc_id"], KeyIndex(firsts["key"]))
+        self.query_ids, self.doc_ids = IdSet(query_ids), firsts["doc_id"]
+        # Each query has its own stretch of the index, which stays in the cache. The last, empty one is for -1.
+        self._count = np.bincount(self.query, minlength=self.size + 1)
+        self._first = self._count.cumsum() - self._count
+        self._index = KeyIndex(slots_of(firsts["key"], self._first[self.query], self._count[self.query]))
         if reading.groups:
             first_line = np.arange(len(keys))
             first_line[repeats] = earliest
             self.groups = self._groups(lines, query, self.first_lines.searchsorted(first_line), reading)
 
-    def find(self, query: Ints, owner: Ints, doc_ids: pa.Array, keys: Keys) -> Ints:
-        """The row that judges each document, or -1. `query[owner]` is each document's query."""
-
-        def same(asked: Ints, rows: Ints) -> Any:
-            return (self.query[rows] == query[owner[asked]]) & equal(take(doc_ids, asked), take(self.doc_ids, rows))
-
-        return self._index.find(keys, same)
+    def find(self, query: Ints, length: Ints, doc_ids: pa.Array, keys: Keys) -> Ints:
+        """The row that judges each document, or -1. Each `query` in turn has `length` of the documents."""
+        slots = slots_of(keys, self._first[query].repeat(length), self._count[query].repeat(length))
+        return self._index.find(slots, lambda asked, rows: equal(take(doc_ids, asked), take(self.doc_ids, rows)))
 
     def _groups(self, lines: Lines, query: Ints, document: Ints, reading: Reading) -> Groups:
         pairs, group = np.unique((query << 32) + _numbered(lines["iteration"])[1], return_inverse=True)

@@ -62,7 +62,7 @@ def rank_run(
 ) -> RankedRun:
     def reduce(block: Block) -> _Part:
         owner, query = block.rows.owner, judgments.query_ids.find(block.query_ids)
-        judgment = judgments.find(query, owner, block.doc_ids.array, block.keys())
+        judgment = judgments.find(query, block.rows.count(), block.doc_ids.array, block.keys())
         is_judged = judgment >= 0
         hits = {}
         for order in orders:

@@ -43,7 +43,13 @@ def read_blocks(reading: Reading) -> Iterator[Iterator[LazyFrame]]:
         return
     with opened(reading) as content:
         yield _file_blocks(content, reading)
-    trec.settle_tags(reading)
+    trec.settle_tags(reading, lambda: _parse_all(reading))
+
+
+def _parse_all(reading: Reading) -> None:
+    with opened(reading) as content:
+        for parse in _file_blocks(content, reading):
+            parse()
 
 
 def _file_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:

@@ -36,6 +36,7 @@ class Reading:
         self.unit = "line"
         self.digest = ""
         self.is_plain_trec = False
+        self.tags_matter = thorough
         self.last_tags: dict[int, str] = {}
         self.found: list[Problem] = []
 

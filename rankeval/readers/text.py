@@ -42,7 +42,9 @@ def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     if delimiter:
         return delimited.blocks(chunks, layout, skip, delimiter, reading)
     reading.is_plain_trec = layout is LAYOUTS[reading.kind]["trec"]
-    return trec.blocks(chunks, layout, skip, _usual_tag(sample, skip, layout), reading)
+    rows = [_split(line, None) for number, line in sample if number > skip]
+    reading.tags_matter |= any(len(row) > layout.width for row in rows)
+    return trec.blocks(chunks, layout, skip, _usual_tag(rows, layout), reading)
 
 
 def _data_lines(head: bytes) -> Iterator[Line]:
@@ -60,11 +62,10 @@ def _split(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line[:100_000].replace("\0", "")], delimiter=delimiter))]
 
 
-def _usual_tag(sample: list[Line], skip: int, layout: Layout) -> str:
+def _usual_tag(rows: list[list[str]], layout: Layout) -> str:
     place = layout.places.get("tag")
     if place is None:
         return ""
-    rows = [_split(line, None) for number, line in sample if number > skip]
     exact = [row for row in rows if len(row) == layout.width] or rows
     tags = Counter(row[place] for row in exact if len(row) > place)
     return max(tags, key=tags.__getitem__, default="")

@@ -2,7 +2,7 @@
 
 import bisect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -119,9 +119,12 @@ def _refuse_data_in_comments(fields: Fields, rows: Ints, first_line: int, layout
 def _check_tags(fields: Fields, rows: Ints, first_line: int, layout: Layout, usual: str, reading: Reading) -> Ints:
     """Extra fields are harmless only if the tag stays in its place throughout the file."""
     first, count = fields.first[rows], fields.count[rows]
+    reading.last_tags[first_line] = fields.column(first[-1:] + layout.places["tag"])[0].as_py()
+    long = count > layout.width
+    if not (reading.tags_matter or long.any()):
+        return rows
     tags = fields.column(first + layout.places["tag"])
-    reading.last_tags[first_line] = tags[-1].as_py()
-    odd, long = ~equal(tags, pa.scalar(usual, TEXT)), count > layout.width
+    odd = ~equal(tags, pa.scalar(usual, TEXT))
     shifted = odd & long
     if long.any():
         # Two lines that were joined end like a whole line, whatever became of the tag.
@@ -151,8 +154,13 @@ def _shifted_message(line: list[str], layout: Layout, usual: str) -> str:
     )
 
 
-def settle_tags(reading: Reading) -> None:
+def settle_tags(reading: Reading, read_again: Callable[[], None]) -> None:
     """Once the whole file has been seen: several tags and extra fields are each fine, but not together."""
+    if not reading.tags_matter and any(problem.code == "extra-fields" for problem in reading.found):
+        # The first lines had no extra fields, so the tags of some blocks have not been compared.
+        reading.tags_matter, earlier, reading.found = True, reading.found, []
+        read_again()
+        reading.found = earlier + [problem for problem in reading.found if problem.code == "several-tags"]
     found = {problem.code: problem for problem in reading.problems()}
     reading.found = [problem for problem in reading.found if problem.code != "extra-fields"]
     if "extra-fields" in found and "several-tags" in found:
