@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
 
-from rankeval.processes import map_in_processes, suits_processes
+from rankeval.processes import map_in_processes, runs_at_once
 from rankeval.readers.sources import Source
 from rankeval.scoring import RunScores, Work
 from rankeval.threads import Threads
@@ -36,8 +36,8 @@ class Batch:
                 from rankeval.cluster import map_on_cluster
 
                 outcomes = map_on_cluster(work, sources, self.cluster, threads)
-            elif suits_processes(sources, threads.size):
-                outcomes = map_in_processes(work, sources, threads.size)
+            elif at_once := runs_at_once(sources, threads.size):
+                outcomes = map_in_processes(work, sources, threads.size, at_once)
             else:
                 outcomes = threads.each(lambda source: work(source, threads), sources)
             for outcome in outcomes:

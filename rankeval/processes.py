@@ -1,6 +1,7 @@
-"""Scores many small runs in forked processes.
+"""Scores many runs in forked processes.
 
-A small run spends most of its time in Python, where threads can only take turns.
+Between array operations, threads take turns at Python. That costs ordinary runs a fifth more time,
+and small ones twice the time.
 """
 
 import os
@@ -15,25 +16,32 @@ from rankeval.readers.sources import Source
 from rankeval.scoring import RunScores, Work
 from rankeval.threads import Threads
 
-MANY_RUNS, SMALL_RUN_BYTES, RUNS_AT_ONCE = 128, 1 << 20, 8
+MANY_RUNS = 32
+TURNS = 4
+BYTES_AT_ONCE = 2 << 20
 
 _inherited: tuple[Work, list[Source]]
 
 
-def suits_processes(sources: list[Source], workers: int) -> bool:
-    """Forking is safe only on Linux, and only if no other thread could be holding a lock."""
+def runs_at_once(sources: list[Source], workers: int) -> int:
+    """How many runs to hand a process at a time, or 0 if threads should do the work.
+
+    Forking is safe only on Linux, and only if no other thread could be holding a lock.
+    """
     if workers == 1 or len(sources) < MANY_RUNS or sys.platform != "linux" or threading.active_count() > 1:
-        return False
+        return 0
     from multiprocessing import current_process
 
     try:
-        total = sum(os.path.getsize(source.location or "") for source in sources)
+        sizes = [os.path.getsize(source.location or "") for source in sources]
     except OSError:  # Not all of them are local files.
-        return False
-    return total < SMALL_RUN_BYTES * len(sources) and not current_process().daemon
+        return 0
+    # Only threads can share one run, so none may be a large part of a worker's load.
+    turn, largest = sum(sizes) // (TURNS * workers), max(*sizes, 1)
+    return 0 if largest > turn or current_process().daemon else max(1, min(turn, BYTES_AT_ONCE) // largest)
 
 
-def map_in_processes(work: Work, sources: list[Source], workers: int) -> Iterator[RunScores]:
+def map_in_processes(work: Work, sources: list[Source], workers: int, at_once: int) -> Iterator[RunScores]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -41,7 +49,7 @@ def map_in_processes(work: Work, sources: list[Source], workers: int) -> Iterato
     try:
         # Python warns of the idle threads of numpy and Arrow, which both are prepared for a fork.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            outcomes = pool.map(_score, range(len(sources)), chunksize=RUNS_AT_ONCE)
+            outcomes = pool.map(_score, range(len(sources)), chunksize=at_once)
         yield from outcomes
     except BrokenProcessPool:
         raise RankevalError("A worker was killed, perhaps for lack of memory. Try fewer, with -j.") from None
@@ -52,7 +60,7 @@ def map_in_processes(work: Work, sources: list[Source], workers: int) -> Iterato
 def _start(work: Work, sources: list[Source]) -> None:
     global _inherited
     _inherited = work, sources
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
