@@ -46,6 +46,7 @@ RUN = "1 Q0 a 1 3.5 sys\n1 Q0 b 2 2.5 sys\n2 Q0 a 1 3.5 sys\n2 Q0 b 2 1.5 sys\n"
         ('{"1": {"a": 1', 1, "cut off"),
         ("[" * 100_000, None, "nested deeper"),
         ("query_id,doc_id,weight\n1,a,1\n", None, "no column is named score"),
+        ("query_id,score\n1,1\n", None, "no column is named doc_id"),
         ("query_id,doc_id,score\n1,,1\n", 2, "empty"),
         ("query_id,doc_id,score\n1,a,1,2\n", 2, "too many fields"),
         ("query_id,doc_id,score\n1,1.23457E+18,1\n", 2, "rounded by a spreadsheet"),
@@ -102,6 +103,13 @@ def test_several_tags_and_extra_fields_are_refused_only_together(block_size, ext
         assert len(rankeval.read_run(run(alone), block_size=block_size)) == 100
     problem = refusal(saved("qrels", QRELS), run({extra: "sys more", other: "other"}), block_size=block_size)
     assert (problem.code, problem.line) == ("shifted-fields", other + 1)
+
+
+@pytest.mark.parametrize("judged, retrieved", [("caf\u00e9", "cafe\u0301"), ("cafe\u0301", "caf\u00e9")])
+def test_an_id_in_another_unicode_form_gets_a_warning(judged, retrieved):
+    qrels = {"1": {"a": 1, judged: 1}, "2": {"a": 1}}
+    assert codes(rankeval.evaluate(qrels, {"1": {"a": 2, retrieved: 1}, "2": {"a": 1}}).problems) == {"unicode-form"}
+    assert codes(rankeval.evaluate(qrels, {"1": {"a": 1}, "2": {judged: 1}}).problems) == set()
 
 
 def test_a_clean_run_gets_no_message():

@@ -95,6 +95,7 @@ FORMS = {
     "MTEB": lambda table: json.dumps({"mteb_model_meta": {"name": "m"}, "default": {"test": nested(table)}}),
     "records": lambda table: table.to_json(orient="records"),
     "JSON Lines": lambda table: table.to_json(orient="records", lines=True),
+    "JSON Lines with CR": lambda table: table.to_json(orient="records", lines=True).replace("\n", "\r"),
     "Parquet": lambda table: table.to_parquet(),
 }
 

@@ -20,7 +20,7 @@ MAIN = os.getpid()
 @rankeval.measure("Process")
 def process(ranking, *, waits=False):
     if waits and os.getpid() != MAIN:
-        print(os.getpid(), flush=True)
+        os.write(1, b"%d\\n" % os.getpid())
         time.sleep(100)
     return ranking.length * 0 + os.getpid()
 """

@@ -69,6 +69,7 @@ def rank_run(
             rows = in_rank_order(block, order, is_judged, grades_for(order, judgment, judgments.grade))
             places = is_judged[rows].nonzero()[0]
             hits[order] = places + 1 - block.rows.starts()[owner[places]], judgment[rows[places]]
+        symptoms.report_other_accents(block, judgment, judgments, reading)
         if collection is not None:
             symptoms.require_known_documents(block, collection, reading)
         judged, known = is_judged.nonzero()[0], query >= 0

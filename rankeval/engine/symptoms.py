@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rankeval.engine.blocks import Block
 from rankeval.engine.judgments import Judgments
 from rankeval.errors import counted, quoted, some
-from rankeval.ids import Ids, IdSet, take
+from rankeval.ids import Ids, IdSet, equal, mask_of, take
 from rankeval.readers.frames import numbers_or_nan
 from rankeval.readers.reading import Reading
-from rankeval.segments import Ints
+from rankeval.segments import Ints, Mask, remembered
 
 SAMPLE = 200
 COMPARED = 200_000
@@ -73,6 +74,38 @@ def _count_rising(block: Block, first: Ints, last: Ints) -> int:
         counts_up = (score_step == last - first) & (block.score[first] <= 1) & (rank_step < 0)
         counts_down = (rank_step == -score_step) & (ranks[: len(first)] % 1 == 0)
         return int(np.count_nonzero((rank_step * score_step > 0) | (counts_up & ~counts_down)))
+
+
+def report_other_accents(block: Block, judgment: Ints, judgments: Judgments, reading: Reading) -> None:
+    """An accent can be part of its letter or follow it. The two look alike, but are different ids."""
+    judged_rows, judged = _accented_judgments(judgments)
+    if not len(judged):
+        return
+    rows, decomposed = _decomposed(block.doc_ids.array, judgment < 0)
+    twin = judged.find(decomposed)
+    rows, twin = rows[twin >= 0], judged_rows[twin[twin >= 0]]
+    rows = rows[~equal(take(block.doc_ids.array, rows), take(judgments.doc_ids, twin))]
+    if len(rows):
+        row = rows[block.line[rows].argmin()]
+        message = (
+            f"document {quoted(block.doc_of(row))} counts as unjudged, since the qrels encode its accents "
+            "differently. Bring both files to one Unicode form, such as NFC."
+        )
+        reading.report(
+            "warning", "unicode-form", message, block.line[row], query_id=block.query_of(row), count=len(rows)
+        )
+
+
+@remembered
+def _accented_judgments(judgments: Judgments) -> tuple[Ints, IdSet]:
+    rows, decomposed = _decomposed(judgments.doc_ids)
+    first = np.unique(decomposed.array.dictionary_encode().indices, return_index=True)[1]
+    return rows[first], IdSet(Ids(take(decomposed.array, first)))
+
+
+def _decomposed(ids: pa.Array, wanted: Mask | bool = True) -> tuple[Ints, Ids]:
+    rows = (~mask_of(pc.string_is_ascii(ids)) & wanted).nonzero()[0]
+    return rows, Ids(pc.utf8_normalize(take(ids, rows), "NFD"))
 
 
 def require_known_documents(block: Block, collection: IdSet, reading: Reading) -> None:

@@ -70,10 +70,14 @@ def _load_whole(text: bytes, reading: Reading) -> Any:
     return _load(decode(text, reading), reading)
 
 
+def _first_line(head: bytes) -> bytes:
+    return re.split(rb"[\r\n]", head.lstrip(), maxsplit=1)[0]
+
+
 def is_lines(head: bytes) -> bool:
     """Whether the first line is a whole record, which a nested run never is."""
     try:
-        first = json.loads(head.lstrip().split(b"\n", 1)[0])
+        first = json.loads(_first_line(head))
     except (ValueError, RecursionError):
         return False
     return (
@@ -84,7 +88,7 @@ def is_lines(head: bytes) -> bool:
 
 
 def line_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    first = _load(content.head.lstrip().split(b"\n", 1)[0].decode(errors="replace"), reading)
+    first = _load(_first_line(content.head).decode(errors="replace"), reading)
     names = list(first.keys()) if hasattr(first, "keys") else []
     layout = named_layout(names, reading)
 

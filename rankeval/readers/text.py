@@ -151,7 +151,7 @@ def _starts_as_run(sample: list[Line]) -> bool:
 def _unrecognised(sample: list[Line], reading: Reading) -> Exception:
     number, line = sample[0]
     cells = max((_split(line, delimiter) for delimiter in DELIMITERS), key=len)
-    if len(cells) >= 3 and not any(map(IS_NUMBER, cells)):
+    if len(cells) >= 2 and not any(map(IS_NUMBER, cells)):
         return no_header(cells, reading)
     expected = LAYOUTS[reading.kind]["trec"].description
     message = f"this is no {reading.kind} format that rankeval knows: found {quoted(line, 80)}, expected {expected}."

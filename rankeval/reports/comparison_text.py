@@ -53,6 +53,6 @@ def verdicts(table: pd.DataFrame) -> list[str]:
         )
         lines.append(
             f"{'REGRESSION' if row.regressed else 'Pass'}: {row.measure} of {row.run} changed by {_signed(row.delta)} "
-            f"{_interval(row.ci_low, row.ci_high)}, and may get worse by {row.allowed_drop:.4f}.{power}"
+            f"{_interval(row.ci_low, row.ci_high)}; the allowed drop is {row.allowed_drop:.4f}.{power}"
         )
     return lines

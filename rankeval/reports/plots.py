@@ -149,7 +149,7 @@ def significance(pairs: pd.DataFrame, figures: Figures, axes: Any) -> None:
     axes.imshow(outcome, cmap=ListedColormap([ORANGE, PALE, BLUE]), vmin=-1, vmax=1, interpolation="none")
     axes.figure.set_figheight(min(WIDTH - 0.5, 1.5 + 0.26 * len(names)))
     ticks = np.arange(0, len(names), -(-len(names) // 50))
-    axes.set_yticks(ticks, [f"{_label(names[place])}  {place + 1}" for place in ticks])
+    axes.set_yticks(ticks, [f"{_label(names[place])} ({place + 1})" for place in ticks])
     axes.set_xticks(ticks, ticks + 1, rotation=90 if len(ticks) > 25 else 0)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
