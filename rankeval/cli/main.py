@@ -62,9 +62,6 @@ def run() -> None:
     # -j is to bound all threads, and these libraries would start pools of their own.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "ARROW_IO_THREADS"):
         os.environ[name] = "1"
-    if sys.platform == "linux":
-        # Sharing numpy's heap takes less memory than Arrow's own allocator, and fewer calls to the kernel.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make many objects and no garbage, so looking for cycles that often only costs time.
     gc.set_threshold(200_000)
     try:
