@@ -148,7 +148,7 @@ def first_occurrences(keys: Keys, owner: Ints, ids: pa.Array) -> tuple[Ints, Int
     repeated = repeated_keys(keys)
     if not len(repeated):
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    suspects = np.isin(keys, repeated).nonzero()[0]
+    suspects = np.isin(keys, repeated, kind="sort").nonzero()[0]
     exact = owner[suspects] * len(suspects) + take(ids, suspects).dictionary_encode().indices.to_numpy()
     _, first, same = np.unique(exact, return_index=True, return_inverse=True)
     earliest = suspects[first[same]]

@@ -20,7 +20,7 @@ MANY_RUNS = 32
 TURNS = 4
 BYTES_AT_ONCE = 2 << 20
 
-_inherited: tuple[Work, list[Source]]
+_inherited: tuple[Work, list[Source], Threads]
 
 
 def runs_at_once(sources: list[Source], workers: int) -> int:
@@ -59,8 +59,9 @@ def map_in_processes(work: Work, sources: list[Source], workers: int, at_once: i
 
 def _start(work: Work, sources: list[Source]) -> None:
     global _inherited
-    _inherited = work, sources
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
+    threads = Threads(1)
+    _inherited = work, sources, threads
+    signal.signal(signal.SIGINT, lambda *_: threads.close())  # Ctrl-C ends the work at its next block.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -73,6 +74,5 @@ def _end_with_parent() -> None:
 
 
 def _score(number: int) -> RunScores:
-    work, sources = _inherited
-    with Threads(1) as threads:
-        return work(sources[number], threads)
+    work, sources, threads = _inherited
+    return work(sources[number], threads)

@@ -28,6 +28,9 @@ class Threads:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.is_closed = True
         self.pool.shutdown(cancel_futures=True)
 

@@ -21,7 +21,7 @@ MAIN = os.getpid()
 def process(ranking, *, waits=False):
     if waits and os.getpid() != MAIN:
         os.write(1, b"%d\\n" % os.getpid())
-        time.sleep(100)
+        time.sleep(1)
     return ranking.length * 0 + os.getpid()
 """
 

@@ -21,7 +21,7 @@ REFRESH_SECONDS = 0.1
 
 
 def say(message: str) -> None:
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 def say_problems(problems: Iterable[Problem]) -> int:
