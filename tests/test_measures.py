@@ -120,6 +120,13 @@ def test_worked_value_with_groups(name):
     assert value(qrels, run_of(q=oracles.GROUPED_RUN), name) == pytest.approx(expected)
 
 
+def test_preferences_of_subgroups_are_chained_and_count_once():
+    qrels = saved("qrels", "q g s1 a 3\nq g s1 b 2\nq g s2 b 2\nq g s2 c 1\nq g s3 a 2\nq g s3 b 1\n")
+    assert value(qrels, run_of(q="b a c"), "prefs_simp") == 2 / 3
+    with pytest.raises(rankeval.InputError, match="cycle"):
+        value(saved("qrels", qrels.read_text() + "q g s4 c 2\nq g s4 a 1\n"), run_of(q="a"), "prefs_simp")
+
+
 def test_diversity_goes_deeper_than_twenty():
     qrels = [ir_measures.Qrel("q", "d25", 1, "1")]
     assert value(qrels, graded(*[0] * 30)[1], "alpha_nDCG@30") == pytest.approx(1 / math.log2(26))

@@ -39,13 +39,13 @@ def scoped(name: str, *scopes: str, aggregate: str = "mean") -> Callable[[Scoped
 @scoped("prefs_num_prefs_poss", "all", aggregate="sum")
 def possible(preferences: Preferences, scope: str) -> Floats:
     """The number of preferences. Within a group, a higher level is preferred to a lower one."""
-    return preferences.per_query(preferences.considered(scope))
+    return preferences.per_query(preferences.counts(scope)[1])
 
 
 @scoped("prefs_num_prefs_ful", "all", "ret", aggregate="sum")
 def fulfilled(preferences: Preferences, scope: str) -> Floats:
     """The number of preferences met: the better document is retrieved, and comes first."""
-    return preferences.per_query(preferences.met(scope))
+    return preferences.per_query(preferences.counts(scope)[0])
 
 
 @scoped("prefs_simp", *SCOPES)
@@ -57,16 +57,19 @@ def simple(preferences: Preferences, scope: str) -> Floats:
 @scoped("prefs_pair", *SCOPES)
 def by_pair(preferences: Preferences, scope: str) -> Floats:
     """The share of preferences met for each pair of documents, averaged over pairs."""
-    groups = opinions(preferences.groups)
-    pairs = np.round(preferences.per_query(preferences.considered(scope) / groups))
-    return ratio(preferences.per_query(preferences.met(scope) / groups), pairs)
+    if preferences.groups.queries.count().max() == 1:  # Then each pair has one preference.
+        return simple(preferences, scope)
+    met, pairs = (
+        preferences.per_query(preferences.per_group(marked / opinions(preferences.groups)))
+        for marked in (preferences.met(scope), preferences.considered(scope))
+    )
+    return ratio(met, np.round(pairs))
 
 
 @scoped("prefs_avgjg", *SCOPES)
 def by_group(preferences: Preferences, scope: str) -> Floats:
     """The share of preferences met in each group, averaged over groups."""
-    met, considered = map(preferences.per_group, (preferences.met(scope), preferences.considered(scope)))
-    return ratio(preferences.groups.queries.sum(ratio(met, considered)), preferences.groups.queries.count())
+    return ratio(preferences.per_query(ratio(*preferences.counts(scope))), preferences.groups.queries.count())
 
 
 @scoped("prefs_avgjg_Rnonrel", "all", "ret")
@@ -88,7 +91,7 @@ def by_balanced_group(preferences: Preferences, scope: str) -> Floats:
     is_early = members.running_total(is_zero) <= np.where(graph.has_subgroups, positive, wanted)[members.owner]
     stays = np.empty_like(is_zero)
     stays[order] = ~is_zero | ~is_cut[members.owner] | (is_early & graph.has_subgroups[members.owner])
-    kept = stays[graph.better] & stays[graph.worse]
+    kept = stays.take(graph.better) & stays.take(graph.worse)
     met = preferences.per_group(preferences.met(scope) & kept)
     considered = preferences.per_group(preferences.considered(scope) & kept)
 

@@ -57,6 +57,7 @@ def _closure(better: Ints, worse: Ints, size: int) -> tuple[Ints, Ints]:
     from scipy.sparse import csr_array
 
     reach = csr_array((np.ones(len(better), bool), (better, worse)), shape=(size, size))
+    reach.sum_duplicates()  # Not every version of scipy has done so by now.
     while (further := reach + reach @ reach).nnz > reach.nnz:
         reach = further
     rows, columns = reach.nonzero()
@@ -70,10 +71,8 @@ def _refuse(groups: Groups, wrong: Mask, cause: str) -> None:
 
 
 @remembered
-def opinions(groups: Groups) -> Floats | int:
+def opinions(groups: Groups) -> Floats:
     """For each preference, how many groups have one on the same two documents."""
-    if groups.queries.count().max() == 1:
-        return 1
     graph = graph_of(groups)
     one, other = graph.document[graph.better], graph.document[graph.worse]
     pair = np.unique((np.minimum(one, other) << 32) + np.maximum(one, other), return_inverse=True)[1]
@@ -86,12 +85,12 @@ class Preferences(Grouped):
     def __init__(self, ranking: JudgedRanking) -> None:
         super().__init__(ranking)
         self.graph = graph_of(self.groups)
-        longest = ranking.length.max(initial=0)
+        longest = int(ranking.length.max(initial=0))
         place = longest + 1 + self.groups.id_order
         place[self.hits.row] = self.hits.rank
         self.place = place[self.graph.document]
         self.is_retrieved = self.place <= longest
-        better, worse = self.place[self.graph.better], self.place[self.graph.worse]
+        better, worse = map(self.place.astype(np.int32).take, (self.graph.better, self.graph.worse))
         self._has_better, self._has_worse, self._in_order = (better <= longest, worse <= longest, better < worse)
 
     @remembered
@@ -105,11 +104,18 @@ class Preferences(Grouped):
     def met(self, scope: str) -> Mask:
         return self._in_order & self._has_better & self.considered(scope)
 
+    @remembered
+    def counts(self, scope: str) -> tuple[Floats, Floats]:
+        """For each group, the preferences met and those considered."""
+        return self.per_group(self.met(scope)), self.per_group(self.considered(scope))
+
     def per_group(self, values: Mask | Floats) -> Floats:
         pairs = self.graph.pairs
         filled, total = pairs.count() > 0, np.zeros(pairs.size)
-        total[filled] = np.add.reduceat(values, pairs.starts()[filled], dtype=np.float64)
+        total[filled] = np.add.reduceat(
+            values, pairs.starts()[filled], dtype=np.int32 if values.dtype == bool else None
+        )
         return total
 
-    def per_query(self, values: Mask | Floats) -> Floats:
-        return self.groups.queries.sum(self.per_group(values))
+    def per_query(self, per_group: Floats) -> Floats:
+        return self.groups.queries.sum(per_group)

@@ -3,6 +3,7 @@
 import compileall
 import shutil
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import calls
@@ -10,7 +11,7 @@ import click
 import commands
 from bench import Bench, Row
 from timing import Timing
-from workloads import Workloads
+from workloads import Workload, Workloads
 
 import rankeval
 
@@ -35,15 +36,17 @@ def line(row: Row) -> str:
 @click.option("--directory", type=Path, default=Path(tempfile.gettempdir(), "rankeval-benchmark"), help="For the data.")
 @click.option("--repeats", default=3, show_default=True)
 @click.option("--seed", default=0, show_default=True, help="Another seed gives other data of the same shapes.")
-def main(cases: tuple[str, ...], trec_eval: str, directory: Path, repeats: int, seed: int) -> None:
+@click.option("--own", type=Path, metavar="DIRECTORY", help="Also time your own qrels.txt and runs/ in it.")
+def main(cases: tuple[str, ...], trec_eval: str, directory: Path, repeats: int, seed: int, own: Path | None) -> None:
     if not shutil.which(trec_eval):
         raise click.UsageError("trec_eval was not found. Install it from conda-forge, or name it with --trec-eval.")
     compileall.compile_dir(Path(rankeval.__file__).parent, quiet=1)
     bench = Bench(Workloads(directory, seed), trec_eval, repeats)
     click.echo(HEADING)
-    for name in cases or CASES:
-        for row in CASES[name](bench):
-            click.echo(line(row))
+    extra = commands.own(bench, Workload(own / "qrels.txt", own / "runs")) if own else ()
+    for row in chain(*(CASES[name](bench) for name in cases or CASES), extra):
+        click.echo(line(row))
 
 
-main()
+if __name__ == "__main__":
+    main()

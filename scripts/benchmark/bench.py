@@ -63,9 +63,9 @@ class Bench:
     def eval(self, work: Workload, *more: str, names: Sequence[str] = NAMES) -> str:
         return self.program("rankeval", "eval", work.qrels, work.folder, "-q", "-o", self.report, *flags(names), *more)
 
-    def trec(self, work: Workload, names: Sequence[str] = TREC_NAMES) -> str:
+    def trec(self, work: Workload, names: Sequence[str] = TREC_NAMES, *more: str) -> str:
         """On every core. It prints only the means, which is less than rankeval has to write."""
-        command, runs = quote(self.trec_eval, *flags(names), work.qrels), work.runs
+        command, runs = quote(self.trec_eval, *flags(names), *more, work.qrels), work.runs
         if runs[0].suffix == ".gz":
             # trec_eval 9 cannot read a pipe.
             plain = f"{quote(self.workloads.directory)}/plain$$"
@@ -86,7 +86,7 @@ class Bench:
         means = pd.read_parquet(self.report).drop(columns="query_id").groupby("run").mean()
         for peer, (_, target) in peers.items():
             printed = _printed_means(timings[peer].output)
-            shared = [name for name in printed if name in means and not name.startswith(("num_", "gm_"))]
+            shared = [name for name in printed if name in means and not name.startswith(("num_", "gm_", "prefs_num_"))]
             if not shared:
                 raise SystemExit(f"{peer} printed none of the measures in {case}.")
             for name in shared:

@@ -16,12 +16,13 @@ from timing import Contender
 from workloads import Workload, nested
 
 import rankeval
+from rankeval.threads import available_cores
 
 FAMILIES = {
     "gdeval": ["ERR@20", "nDCG(dcg='exp-log2')@20"],
     "cwl-eval": ["RBP(rel=1)", "INST(max_rel=2)", "INSQ(max_rel=2)", "BPM(max_rel=2)@20", "NERR10(max_rel=2)"],
     "pyndeval": ["alpha_nDCG@20", "ERR_IA@20", "NRBP", "AP_IA", "StRecall@20"],
-    "ir-measures' own": ["Compat", "Judged@10", "RR@10"],
+    "ir-measures' own": ["Compat", "Judged@10", "RR@10", "Accuracy"],
 }
 RANX_NAMES = ["map", "ndcg@10", "precision@10", "recall@1000", "mrr"]
 
@@ -49,7 +50,13 @@ def _ir_measures(qrels: Any, run: Any, names: Any = NAMES) -> list[float]:
 
 
 def _duel(
-    bench: Bench, case: str, peer: str, ours: Contender, theirs: Contender, target: float, tolerance: float = TOLERANCE
+    bench: Bench,
+    case: str,
+    peer: str,
+    ours: Contender,
+    theirs: Contender,
+    target: float | None,
+    tolerance: float = TOLERANCE,
 ) -> Row:
     timed = bench.time({"ours": ours, "theirs": theirs})
     require_close(timed["ours"].output, timed["theirs"].output, case, tolerance)
@@ -110,6 +117,33 @@ def families(bench: Bench) -> Iterator[Row]:
         yield _duel(bench, case, family, ours, partial(_ir_measures, qrels, run, names), 1)
 
 
+def others(bench: Bench) -> Iterator[Row]:
+    """The measures that come from ranx and from NTCIR."""
+    import ranx
+    from pyNTCIREVAL import Labeler, metrics
+
+    qrels, run = _dicts(bench.workloads["single"])
+    names = ["hits@10", "f1@10", "ndcg_burges@10", "rbp.80"]
+
+    def with_ntcir() -> Any:
+        values = []
+        for query_id, docs in run.items():
+            labeler = Labeler(qrels[query_id])
+            ranked, counts = labeler.label(sorted(docs, key=docs.get)[::-1]), labeler.compute_per_level_doc_num(3)
+            values.append(
+                [metrics.QMeasure(counts, [1, 2], 1).compute(ranked), metrics.nERR(counts, [1, 2], 10).compute(ranked)]
+            )
+        return np.mean(values, axis=0)
+
+    def with_ranx() -> list[float]:
+        return list(ranx.evaluate(qrels, run, names).values())
+
+    yield _duel(bench, "hits, f1, ndcg_burges, rbp", "ranx", partial(_ours, qrels, run, names), with_ranx, 1)
+    yield _duel(
+        bench, "Q, nERR", "pyNTCIREVAL", partial(_ours, qrels, run, ["Q", "nERR(gains={1:1,2:2})@10"]), with_ntcir, 1
+    )
+
+
 def permutations(bench: Bench) -> Iterator[Row]:
     from ranx.statistical_tests import fisher_randomization_test
 
@@ -145,4 +179,16 @@ def update(bench: Bench) -> Iterator[Row]:
     )
 
 
-CASES = (dataframes, dicts, reused, json, families, permutations, update)
+def cluster(bench: Bench) -> Iterator[Row]:
+    from distributed import Client, LocalCluster
+
+    work = bench.workloads["campaign"]
+    local = partial(_ours, work.qrels, work.folder)
+    with (
+        LocalCluster(threads_per_worker=1, n_workers=available_cores(), host="127.0.0.1") as dask,
+        Client(dask) as client,
+    ):
+        yield _duel(bench, "campaign, on Dask", "rankeval without", partial(local, executor=client), local, None, 0)
+
+
+CASES = (dataframes, dicts, reused, json, families, others, permutations, update, cluster)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bench import NAMES, Bench, Row, flags
+from workloads import Workload
 
 ON_ALL_CORES = "trec_eval under xargs"
 
@@ -11,6 +12,10 @@ def campaign(bench: Bench) -> Iterator[Row]:
     work = bench.workloads["campaign"]
     peers = {name: (bench.loop(name, work), None) for name in ("pytrec_eval", "ir-measures")}
     yield from bench.race("campaign", bench.eval(work), {ON_ALL_CORES: (bench.trec(work), 2)} | peers)
+
+
+def own(bench: Bench, work: Workload) -> Iterator[Row]:
+    yield from bench.race(work.qrels.parent.name, bench.eval(work), {ON_ALL_CORES: (bench.trec(work), 2)})
 
 
 def deep(bench: Bench) -> Iterator[Row]:
@@ -38,6 +43,20 @@ def all_trec(bench: Bench) -> Iterator[Row]:
         work = bench.workloads[name]
         ours = bench.eval(work, "--convention", "trec_eval-9", names=["all_trec"])
         yield from bench.race(f"{name}, all_trec", ours, {peer: (bench.trec(work, ["all_trec"]), 2)})
+
+
+def groups(bench: Bench) -> Iterator[Row]:
+    work = bench.workloads["campaign-17"]
+    for case, names, kind in (("preferences", ["all_prefs"], "qrels_prefs"), ("assessors", ["qrels_jg"], "qrels_jg")):
+        ours = bench.eval(work, "--convention", "trec_eval-9", names=names)
+        yield from bench.race(f"17 runs, {case}", ours, {ON_ALL_CORES: (bench.trec(work, names, "-R", kind), 1)})
+
+
+def start_up(bench: Bench) -> Iterator[Row]:
+    timed = bench.time(
+        {"help": bench.program("rankeval", "--help"), "pandas": bench.program("python", "-c", "import pandas")}
+    )
+    yield Row("--help", "importing pandas", timed["help"], timed["pandas"], 1)
 
 
 def awkward(bench: Bench) -> Iterator[Row]:
@@ -108,6 +127,6 @@ def tenfold(bench: Bench) -> Iterator[Row]:
 
 
 CASES = (
-    *(campaign, deep, wide, single, all_trec, awkward, gzip, parquet),
+    *(campaign, deep, wide, single, start_up, all_trec, groups, awkward, gzip, parquet),
     *(check, other_commands, workbook, small_runs, tenfold),
 )
