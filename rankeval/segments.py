@@ -12,10 +12,6 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# glibc keeps freed memory of up to twice the largest block that it has seen freed. Without this
-# untouched one, every block of a run would get its temporary arrays from the kernel anew.
-np.empty(30 << 20, np.uint8)
-
 
 def remembered(function: Function) -> Function:
     """Keep a function's results on its first argument, so that they last as long as it does."""

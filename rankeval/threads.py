@@ -1,10 +1,13 @@
 """One pool of threads, shared between runs and between the blocks of a run."""
 
+import ctypes
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import cache
 from typing import Generic, Self, TypeVar
 
 Item = TypeVar("Item")
@@ -15,10 +18,23 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Otherwise each block gets its temporary arrays from the kernel anew, which can double the time.
+
+    These are the limits that glibc itself arrives at once a large array has been freed.
+    """
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 64 << 20)
+        mallopt(mmap_threshold, 32 << 20)
+
+
 class Threads:
     """At most `size` threads at work. They start only when there is something to share."""
 
     def __init__(self, size: int | None = None, on_step: Callable[[], None] = lambda: None) -> None:
+        _keep_freed_memory()
         self.on_step = on_step
         self.size = size or available_cores()
         self.pool = ThreadPoolExecutor(self.size, thread_name_prefix="rankeval")
