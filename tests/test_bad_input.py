@@ -112,6 +112,10 @@ def test_an_id_in_another_unicode_form_gets_a_warning(judged, retrieved):
     assert codes(rankeval.evaluate(qrels, {"1": {"a": 1}, "2": {judged: 1}}).problems) == set()
 
 
+def test_a_threshold_above_every_grade_gets_a_warning():
+    assert "highest grade is 1. Check -l" in cli("eval", saved("qrels", QRELS), saved("run", RUN), "-l", 2).stderr
+
+
 def test_a_clean_run_gets_no_message():
     assert cli("eval", saved("qrels", QRELS), saved("run", RUN)).stderr == ""
 

@@ -60,6 +60,12 @@ def test_a_closed_pipe_ends_quietly():
     assert child.returncode == 141
 
 
+def test_a_fault_in_a_plugin_is_not_a_failed_gate():
+    gate = ["compare", QRELS, RUNS, "--baseline", BM25, "--max-drop", "0", "--plugin", saved("plugin.py", "1 / 0")]
+    done = subprocess.run([*PROGRAM, *gate], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.split(":")[-1]) == (2, " division by zero\n")
+
+
 SLOW = """
 import os, time, rankeval
 

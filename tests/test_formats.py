@@ -6,11 +6,14 @@ import json
 import lzma
 import tarfile
 import zipfile
+from contextlib import suppress
 
 import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import cli, refusal, saved
 
 import rankeval
@@ -110,6 +113,16 @@ def test_a_form_is_known_by_its_content(kind, form):
     path = saved("file", FORMS[form](TABLE[kind]))
     for block_size in (64, 1 << 20):
         assert_rows(READ[kind](path, block_size=block_size), TABLE[kind])
+
+
+@given(st.sampled_from(list(TABLE)), st.sampled_from(list(FORMS)), st.randoms(use_true_random=True))
+def test_a_damaged_file_of_any_form_gives_no_traceback(kind, form, chance):
+    content = saved("file", FORMS[form](TABLE[kind])).read_bytes()
+    place = chance.randrange(chance.choice([40, len(content)]))
+    damage = chance.choice([chance.randbytes(2), b"", b"\n", b'"', b",", b"\t", b"[", b"}", b"null", b"\\ud800"])
+    damaged = content[:place] + damage + content[place + chance.choice([0, 1, len(damage), 20, len(content)]) :]
+    with suppress(rankeval.InputError):
+        assert len(READ[kind](saved("file", damaged)))
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,9 @@ def run() -> None:
         if "fsspec" in sys.modules or "distributed" in sys.modules:
             raise
         _leave(ending.code)
+    except Exception:  # A fault of ours or of a plugin must not pass for a failed check or gate.
+        sys.excepthook(*sys.exc_info())
+        _leave(2)
 
 
 def _leave(status: Any) -> None:

@@ -126,6 +126,12 @@ def report_unknown_judgments(judgments: Judgments, collection: IdSet, reading: R
         reading.report("warning", "unknown-judged-document", message, count=len(unknown))
 
 
+def report_nothing_relevant(judgments: Judgments, reading: Reading) -> None:
+    if not judgments.num_relevant(reading.options.rel).any():
+        message = f"no document is relevant: the highest grade is {judgments.grade.max():g}."
+        reading.report("warning", "nothing-relevant", message + " Check -l." * (reading.options.rel is not None))
+
+
 def report(blocks: list[Symptoms], length: Ints, is_any_judged: bool, judgments: Judgments, reading: Reading) -> None:
     """What shows only once the whole run has been seen."""
     if 2 * sum(block.rising for block in blocks) > sum(block.varied for block in blocks):

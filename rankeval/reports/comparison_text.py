@@ -28,7 +28,8 @@ def render(table: pd.DataFrame, width: int | None) -> str:
             "p_adjusted": [text + " *"[marked] for text, marked in zip(terminal.cells(pairs["p_adjusted"]), is_marked)],
             "W/T/L": list(map("{}/{}/{}".format, pairs["wins"], pairs["ties"], pairs["losses"])),
         }
-        heading = printable(f"{measure}, against {baseline} ({method['means'][measure][baseline]:.4f})")
+        (mean,) = terminal.cells(pd.Series([method["means"][measure][baseline]]))
+        heading = printable(f"{measure}, against {baseline} ({mean})")
         parts.append(f"{heading}\n{terminal.render(pd.DataFrame(shown), width, right=list(shown)[1:])}\n")
     return "".join(parts)
 

@@ -14,7 +14,7 @@ from rankeval.check.checker import Checker
 from rankeval.check.findings import Check
 from rankeval.engine.judgments import Judgments, read_lines
 from rankeval.engine.runs import empty_ranking
-from rankeval.engine.symptoms import report_unknown_judgments
+from rankeval.engine.symptoms import report_nothing_relevant, report_unknown_judgments
 from rankeval.errors import CheckError, InputError, Problem
 from rankeval.ids import Ids, IdSet
 from rankeval.measures.columns import settle
@@ -48,6 +48,7 @@ class Prepared:
         self.qrels = reading_of(qrels, "qrels", self.options, groups=is_grouped, **how)
         with Threads(options.workers) as threads:
             judgments = Judgments(read_lines(self.qrels, threads), self.qrels, one_grade, self._id_lists.get("queries"))
+        report_nothing_relevant(judgments, self.qrels)
         collection = IdSet(Ids(self._id_lists["doc_ids"])) if "doc_ids" in given_lists else None
         if collection is not None:
             report_unknown_judgments(judgments, collection, self.qrels)
