@@ -25,7 +25,7 @@ LINE_LIMIT = 64 * 1024
 HEAD_SIZE = 2 * LINE_LIMIT
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\x00": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 COMPRESSIONS |= {b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 9)}
-READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
+READ_ERRORS = (OSError, EOFError, UnicodeDecodeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
 
 
 @dataclass
