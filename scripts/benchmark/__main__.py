@@ -44,7 +44,7 @@ def main(cases: tuple[str, ...], trec_eval: str, directory: Path, repeats: int, 
     bench = Bench(Workloads(directory, seed), trec_eval, repeats)
     click.echo(HEADING)
     extra = commands.own(bench, Workload(own / "qrels.txt", own / "runs")) if own else ()
-    for row in chain(*(CASES[name](bench) for name in cases or CASES), extra):
+    for row in chain(extra, *(CASES[name](bench) for name in cases or CASES)):
         click.echo(line(row))
 
 
