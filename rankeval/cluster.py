@@ -34,7 +34,7 @@ def map_on_cluster(work: Work, sources: list[Source], cluster: Any, threads: Thr
         try:
             pending = iter(futures)
             for source in sources:
-                yield (work(source, threads) if source.location is None else _outcome(next(pending), source, client))
+                yield work(source, threads) if source.location is None else _outcome(next(pending), source, client)
         finally:
             for future in (*futures, job):
                 future.release()

@@ -51,6 +51,15 @@ def test_every_form_gives_the_scores_of_the_file(form):
     pd.testing.assert_frame_equal(rankeval.evaluate(qrels, run).per_query, expected, check_exact=True)
 
 
+def test_the_digest_of_rows_depends_on_their_content_alone():
+    def digest(run, **options):
+        return rankeval.evaluate(QRELS, run, **options).provenance["runs"][0]["digest"]
+
+    run = rankeval.read_run(BM25)
+    assert digest(run) == digest(nested(run)) == digest(run, block_size=1000)
+    assert len({digest(run), digest(run.assign(score=run["score"] + 1)), digest(run.replace("D68392", "D6839"))}) == 3
+
+
 def test_inputs_are_never_changed():
     frames = rankeval.read_qrels(QRELS), rankeval.read_run(BM25).sample(frac=1, random_state=0)
     given = (*frames, *map(nested, frames))

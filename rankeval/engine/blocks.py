@@ -88,7 +88,7 @@ def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: T
         outcomes = threads.share(process, enumerate(frames))
     if len(query_keys) > 1 and len(repeated_keys(np.concatenate(query_keys))):
         raise _Scattered
-    memory.note_digest([in_memory[number] for number in sorted(in_memory)], reading)
+    memory.note_digest([in_memory[number] for number in sorted(in_memory)], reading, threads)
     return [outcome for found in outcomes for outcome in found]
 
 
@@ -108,7 +108,7 @@ def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threa
 
     with Buckets() as buckets:
         with read_blocks(reading) as frames:
-            memory.note_digest(threads.share(deal, frames), reading)
+            memory.note_digest(threads.share(deal, frames), reading, threads)
         return threads.share(process, buckets.ranges(rows_per_block(reading)))
 
 
@@ -136,7 +136,7 @@ def _without_duplicates(block: Block, reading: Reading) -> Block:
     if not len(repeats):
         return block
     first = block.line[repeats].argmin()
-    row, lines = (repeats[first], f"{reading.units} {block.line[earliest[first]]} and {block.line[repeats[first]]}")
+    row, lines = repeats[first], f"{reading.units} {block.line[earliest[first]]} and {block.line[repeats[first]]}"
     message = f"query {quoted(block.query_of(row))} lists document {quoted(block.doc_of(row))} twice, {lines}."
     where = {"line": block.line[row], "query_id": block.query_of(row), "count": len(repeats)}
     if reading.options.duplicates == "error":

@@ -46,7 +46,7 @@ def read_lines(reading: Reading, threads: Threads) -> Lines:
         parts = [part for part in threads.share(parse, frames) if len(part["line"])]
     if not parts:
         raise reading.no_rows()
-    memory.note_digest(parts, reading)
+    memory.note_digest(parts, reading, threads)
     if reading.groups and "iteration" not in parts[0]:
         message = "these measures need a column of subtopics or assessors: the second of four, or one named subtopic."
         raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")

@@ -98,12 +98,12 @@ def _assembled(parts: list[_Part], judgments: Judgments, orders: Collection[Orde
 
     query, found = joined(lambda part: part.query), joined(lambda part: part.found)
     length, counts, starts = np.zeros((3, judgments.size), np.int64)
-    length[query], counts[query], starts[query] = (joined(lambda part: part.length), found, found.cumsum() - found)
+    length[query], counts[query], starts[query] = joined(lambda part: part.length), found, found.cumsum() - found
     moved, owner = spans(starts, counts), np.arange(judgments.size).repeat(counts)
     scores = joined(lambda part: part.scores[0]), joined(lambda part: part.scores[1])
 
     def ranking(order: Order) -> JudgedRanking:
-        rank, row = (joined(lambda part: part.hits[order][0])[moved], joined(lambda part: part.hits[order][1])[moved])
+        rank, row = joined(lambda part: part.hits[order][0])[moved], joined(lambda part: part.hits[order][1])[moved]
         return JudgedRanking(judgments, Hits(owner, judgments.size, rank, judgments.grade[row], row), length, scores)
 
     rankings = {order: ranking(order) for order in orders}

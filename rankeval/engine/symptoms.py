@@ -69,7 +69,7 @@ def _count_rising(block: Block, first: Ints, last: Ints) -> int:
         return 0
     ranks = numbers_or_nan(take(block.stated_rank, np.concatenate([first, last])))
     with np.errstate(invalid="ignore", over="ignore"):
-        rank_step, score_step = (ranks[len(first) :] - ranks[: len(first)], block.score[last] - block.score[first])
+        rank_step, score_step = ranks[len(first) :] - ranks[: len(first)], block.score[last] - block.score[first]
         # When the two columns have changed places, the scores count up and the ranks do not count down.
         counts_up = (score_step == last - first) & (block.score[first] <= 1) & (rank_step < 0)
         counts_down = (rank_step == -score_step) & (ranks[: len(first)] % 1 == 0)

@@ -22,7 +22,7 @@ class Hits(Segments):
         self.rank, self.grade, self.row = rank, grade, row
 
     def where(self, kept: Mask) -> "Hits":
-        rows = kept.nonzero()[0]
+        rows = slice(None) if kept.all() else kept.nonzero()[0]
         return Hits(self.owner[rows], self.size, self.rank[rows], self.grade[rows], self.row[rows])
 
     def with_grades(self, grade: Floats) -> "Hits":

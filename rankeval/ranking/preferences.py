@@ -39,7 +39,7 @@ def graph_of(groups: Groups) -> Graph:
     first_worse, end = _ends(new_subgroup | changes(level[order])), _ends(new_subgroup)
     if (end - first_worse).sum() > PAIR_LIMIT:
         _refuse(groups, level == level, f"these judgments imply more than the limit of {PAIR_LIMIT:,} preferences")
-    better, worse = (member[order].repeat(end - first_worse), member[order][spans(first_worse, end - first_worse)])
+    better, worse = member[order].repeat(end - first_worse), member[order][spans(first_worse, end - first_worse)]
     has_subgroups = np.bincount(group[order][new_subgroup], minlength=members.size) > 1
     if has_subgroups.any():
         better, worse = _closure(better, worse, len(members))
@@ -91,7 +91,7 @@ class Preferences(Grouped):
         self.place = place[self.graph.document]
         self.is_retrieved = self.place <= longest
         better, worse = map(self.place.astype(np.int32).take, (self.graph.better, self.graph.worse))
-        self._has_better, self._has_worse, self._in_order = (better <= longest, worse <= longest, better < worse)
+        self._has_better, self._has_worse, self._in_order = better <= longest, worse <= longest, better < worse
 
     @remembered
     def considered(self, scope: str) -> Mask:

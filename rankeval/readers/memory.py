@@ -1,7 +1,6 @@
 """Inputs that are already in memory: DataFrames, Arrow and Polars tables, nested dicts and tuples."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from numbers import Integral, Real
@@ -16,6 +15,7 @@ from rankeval.ids import TEXT, offsets_of, take
 from rankeval.readers.columns import LAYOUTS, Layout, named_layout
 from rankeval.readers.frames import WORDS, numbered, table_blocks, wanted_places
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.threads import Threads
 
 
 def is_table(data: Any) -> bool:
@@ -98,19 +98,24 @@ def _as_text(values: Iterable[Any], name: str, reading: Reading) -> Iterator[str
             raise reading.fatal("id-type", message, row)
 
 
-def note_digest(blocks: Sequence[dict[str, Any]], reading: Reading) -> None:
+def note_digest(blocks: Sequence[dict[str, Any]], reading: Reading, threads: Threads) -> None:
     """Rows in memory have no file to digest. Theirs does not depend on where blocks were cut."""
-    if reading.source.open is not None:
-        return
-    parts: dict[str, Any] = defaultdict(hashlib.sha256)
-    for columns in blocks:
-        for name in ("query_id", "doc_id", "iteration", "subgroup"):
-            if name in columns:
-                offsets = offsets_of(columns[name])
-                parts[name].update(memoryview(columns[name].buffers()[2] or b"")[offsets[0] : offsets[-1]])
-                parts[f"{name} lengths"].update((offsets[1:] - offsets[:-1]).astype("<u2"))
-        parts["values"].update(np.ascontiguousarray(columns[reading.value], "<f8"))
-    reading.digest = "rows-sha256:" + hashlib.sha256(b"".join(part.digest() for part in parts.values())).hexdigest()
+
+    def digests(name: str) -> bytes:
+        contents, lengths = hashlib.sha256(), hashlib.sha256()
+        for column in (columns[name] for columns in blocks):
+            if name == reading.value:
+                contents.update(np.ascontiguousarray(column, "<f8"))
+            else:
+                offsets = offsets_of(column)
+                contents.update(memoryview(column.buffers()[2] or b"")[offsets[0] : offsets[-1]])
+                lengths.update((offsets[1:] - offsets[:-1]).astype("<u2"))
+        return contents.digest() + lengths.digest()
+
+    if reading.source.open is None and blocks:
+        names = [name for name in (reading.value, "query_id", "doc_id", "iteration", "subgroup") if name in blocks[0]]
+        parts = threads.share(digests, names) if len(blocks) > 1 else map(digests, names)
+        reading.digest = "rows-sha256:" + hashlib.sha256(b"".join(parts)).hexdigest()
 
 
 def chosen_part(parts: list[tuple[str, Any]], what: str, reading: Reading) -> Any:

@@ -32,7 +32,7 @@ def read_saved(source: Source) -> tuple[pd.DataFrame, Provenance]:
                 document = json.load(content.seekable())
             except ValueError:
                 raise reading.fatal("damaged", "the report is cut off or damaged.") from None
-            provenance, table = (document["provenance"], pd.DataFrame(document["rows"], columns=document["columns"]))
+            provenance, table = document["provenance"], pd.DataFrame(document["rows"], columns=document["columns"])
         else:
             raise not_ours
     if provenance.get("format_version", 0) > FORMAT_VERSION:

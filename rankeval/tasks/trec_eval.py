@@ -74,7 +74,7 @@ def _lines(rows: list[Row], query_ids: list[str], flags: Flags) -> Iterator[str]
 
 def _number_row(column: Column, scored: TrecRows, query_ids: list[str], z_scores: dict[Any, Any] | None) -> Row:
     name, aggregate, values = column.request.printed, column.measure.aggregate, scored.values(column)
-    template, summary = (_template(name, "%d" if aggregate == "sum" else "%6.4f"), scored.summary(column, values))
+    template, summary = _template(name, "%d" if aggregate == "sum" else "%6.4f"), scored.summary(column, values)
     if z_scores is not None:
         template = _template(name, "%6.4f", "Z")
     if z_scores is not None and name != "num_q":
