@@ -41,6 +41,8 @@ RUN = "1 Q0 a 1 3.5 sys\n1 Q0 b 2 2.5 sys\n2 Q0 a 1 3.5 sys\n2 Q0 b 2 1.5 sys\n"
         ("01 Q0 a 1 1 sys\n", None, "leading zeros"),
         (QRELS, 1, "wrong order"),
         ('{"1": {"a": 1, "a": 2}}', 2, "twice"),
+        ('{"1": {"a:b": 1, "c": 1, "c": 2}}', 3, "twice"),
+        ('{"1": {"a\\u003ab": 1, "c": 1, "c": 2}}', 3, "twice"),
         ('{"1": {"a": 1}, "1": {"b": 2}}', None, "twice"),
         ('{"1": {"a": 1, "b": null}}', 2, "not a number"),
         ('{"1": {"a": 1', 1, "cut off"),

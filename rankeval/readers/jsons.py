@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
 
@@ -62,12 +63,19 @@ def _load(text: str, reading: Reading, first_line: int = 1) -> Any:
 
 
 def _load_whole(text: bytes, reading: Reading) -> Any:
-    """orjson is four times as fast, but drops a repeated key. A colon goes missing with it."""
+    """orjson is four times as fast, but cannot name a repeated key."""
     with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
-        data = orjson.loads(text)
-        if isinstance(data, dict) and orjson.dumps(data).count(b":") == text.count(b":") and rb"\u003" not in text:
+        if isinstance(data := orjson.loads(text), dict) and _has_every_key(data, text):
             return data
     return _load(decode(text, reading), reading)
+
+
+def _has_every_key(data: dict[str, Any], text: bytes) -> bool:
+    """A key that was dropped leaves a colon unaccounted for. Ids may hold colons too, even escaped ones."""
+    colons = np.count_nonzero(np.frombuffer(text, np.uint8) == ord(":"))
+    if colons == len(data) + sum(len(docs) for docs in data.values() if isinstance(docs, dict)):
+        return True
+    return colons == orjson.dumps(data).count(b":") and rb"\u003" not in text
 
 
 def _first_line(head: bytes) -> bytes:

@@ -105,11 +105,11 @@ def note_digest(blocks: Sequence[dict[str, Any]], reading: Reading, threads: Thr
         contents, lengths = hashlib.sha256(), hashlib.sha256()
         for column in (columns[name] for columns in blocks):
             if name == reading.value:
-                contents.update(np.ascontiguousarray(column, "<f8"))
+                contents.update(np.ascontiguousarray(column, "<f8").data)
             else:
                 offsets = offsets_of(column)
                 contents.update(memoryview(column.buffers()[2] or b"")[offsets[0] : offsets[-1]])
-                lengths.update((offsets[1:] - offsets[:-1]).astype("<u2"))
+                lengths.update((offsets[1:] - offsets[:-1]).astype("<u2").data)
         return contents.digest() + lengths.digest()
 
     if reading.source.open is None and blocks:

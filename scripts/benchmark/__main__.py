@@ -30,7 +30,7 @@ def line(row: Row) -> str:
     return f"| {row.case} | {row.peer} | {cost(row.ours)} | {cost(row.theirs)} | {ratio:.2f}x | {target} | {met} |"
 
 
-@click.command(help=f"{__doc__}\n\nThe cases are: {', '.join(CASES)}. All of them need 12 GB of disk.")
+@click.command(help=f"{__doc__}\n\nThe cases are: {', '.join(CASES)}. All of them need 13 GB of disk.")
 @click.argument("cases", nargs=-1, type=click.Choice(list(CASES)), metavar="[CASE]...")
 @click.option("--trec-eval", default="trec_eval", help="The program. conda-forge has it. Default: from PATH.")
 @click.option("--directory", type=Path, default=Path(tempfile.gettempdir(), "rankeval-benchmark"), help="For the data.")
