@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,9 @@ from support import ROOT
 
 # ranx gives the same numbers without spending minutes on compiling itself.
 os.environ["NUMBA_DISABLE_JIT"] = "1"
+
+# A shell may start the tests with Ctrl-C ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "quick", max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

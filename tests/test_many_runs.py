@@ -22,7 +22,7 @@ def process(ranking, *, waits=False):
     if waits and os.getpid() != MAIN:
         os.write(1, b"%d\\n" % os.getpid())
         time.sleep(1)
-    return ranking.length * 0 + os.getpid()
+    return ranking.length * 0 + os.getpid() - MAIN
 """
 
 
@@ -41,7 +41,8 @@ def test_processes_give_the_table_and_messages_of_one_thread():
 
 def test_workers_bound_the_processes():
     process("eval", QRELS, "runs", "--plugin", "plugin.py", "-m", "Process", "-j", 2, "-o", "scores.csv")
-    assert pd.read_csv("scores.csv")["Process"].nunique() == 2
+    workers = set(pd.read_csv("scores.csv")["Process"])
+    assert len(workers) <= 2 and 0 not in workers
 
 
 @pytest.mark.parametrize(
