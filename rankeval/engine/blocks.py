@@ -46,6 +46,9 @@ class Block:
             None if self.stated_rank is None else take(self.stated_rank, rows),
         )
 
+    def first_in_file(self, rows: Ints) -> int:
+        return int(rows[self.line[rows].argmin()])
+
     def query_of(self, row: int | np.integer) -> str:
         return self.query_ids.array[self.rows.owner[row]].as_py()
 

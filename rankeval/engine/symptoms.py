@@ -55,7 +55,7 @@ def _report_constant(block: Block, suspects: Ints, reading: Reading) -> None:
     varies = block.rows.sum(block.score != block.score[first[block.rows.owner]])
     constant = first[suspects[varies[suspects] == 0]]
     if len(constant):
-        row = constant[block.line[constant].argmin()]
+        row = block.first_in_file(constant)
         decider = "doc ids decide" if reading.options.ties == "doc-id" else "--ties decides"
         message = f"all scores of query {quoted(block.query_of(row))} are equal, so {decider} the order."
         reading.report(
@@ -86,7 +86,7 @@ def report_other_accents(block: Block, judgment: Ints, judgments: Judgments, rea
     rows, twin = rows[twin >= 0], judged_rows[twin[twin >= 0]]
     rows = rows[~equal(take(block.doc_ids.array, rows), take(judgments.doc_ids, twin))]
     if len(rows):
-        row = rows[block.line[rows].argmin()]
+        row = block.first_in_file(rows)
         message = (
             f"document {quoted(block.doc_of(row))} counts as unjudged, since the qrels encode its accents "
             "differently. Bring both files to one Unicode form, such as NFC."
@@ -111,7 +111,7 @@ def _decomposed(ids: pa.Array, wanted: Mask | bool = True) -> tuple[Ints, Ids]:
 def require_known_documents(block: Block, collection: IdSet, reading: Reading) -> None:
     unknown = (collection.find(block.doc_ids) < 0).nonzero()[0]
     if len(unknown):
-        row = unknown[block.line[unknown].argmin()]
+        row = block.first_in_file(unknown)
         message = f"document {quoted(block.doc_of(row))} is not among the ids of --doc-ids."
         message += likely_cause(take(block.doc_ids.array, unknown[:SAMPLE]), collection.array)
         reading.refuse("unknown-document", message, block.line[row], query_id=block.query_of(row), count=len(unknown))

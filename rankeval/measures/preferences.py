@@ -69,7 +69,7 @@ def by_pair(preferences: Preferences, scope: str) -> Floats:
 @scoped("prefs_avgjg", *SCOPES)
 def by_group(preferences: Preferences, scope: str) -> Floats:
     """The share of preferences met in each group, averaged over groups."""
-    return ratio(preferences.per_query(ratio(*preferences.counts(scope))), preferences.groups.queries.count())
+    return preferences.mean_share(*preferences.counts(scope))
 
 
 @scoped("prefs_avgjg_Rnonrel", "all", "ret")
@@ -103,5 +103,4 @@ def by_balanced_group(preferences: Preferences, scope: str) -> Floats:
 
     met += positive_retrieved * np.maximum(padding, 0)
     considered += positive * np.maximum(padding, 0)
-    queries = preferences.groups.queries
-    return np.where(queries.sum(considered == 0) > 0, 0, ratio(queries.sum(ratio(met, considered)), queries.count()))
+    return np.where(preferences.per_query(considered == 0) > 0, 0, preferences.mean_share(met, considered))

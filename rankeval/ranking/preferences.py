@@ -8,7 +8,7 @@ from rankeval.errors import InputError
 from rankeval.ranking.grades import Groups
 from rankeval.ranking.groups import Grouped
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.segments import Floats, Ints, Mask, Segments, changes, remembered, spans
+from rankeval.segments import Floats, Ints, Mask, Segments, changes, ratio, remembered, spans
 
 PAIR_LIMIT = 200_000_000
 
@@ -117,5 +117,9 @@ class Preferences(Grouped):
         )
         return total
 
-    def per_query(self, per_group: Floats) -> Floats:
+    def per_query(self, per_group: Mask | Floats) -> Floats:
         return self.groups.queries.sum(per_group)
+
+    def mean_share(self, met: Floats, considered: Floats) -> Floats:
+        """For each query, the mean over its groups of the share that was met."""
+        return ratio(self.per_query(ratio(met, considered)), self.groups.queries.count())

@@ -224,15 +224,16 @@ def _named_apart(sources: list[Source]) -> list[Source]:
         return [index for index, name in enumerate(names) if counts[name] > 1]
 
     paths = {index: sources[index].label.replace(os.sep, "/").strip("/").split("/") for index in clashing()}
-    stems = Counter(_run_name("/".join(parts)) for parts in paths.values())
-    for index, parts in paths.items():
-        if stems[_run_name("/".join(parts))] > 1:
-            names[index] = "/".join(parts[-1 - names[index].count("/") :])
+    stems = {index: _run_name("/".join(parts)) for index, parts in paths.items()}
+    uses = Counter(stems.values())
+    shares_stem = {index for index, stem in stems.items() if uses[stem] > 1}
+    for index in shares_stem:
+        names[index] = "/".join(paths[index][-1 - names[index].count("/") :])
     for _ in range(max(map(len, paths.values()), default=0)):
         rivals = Counter(name for name, _ in {(names[index], tuple(parts)) for index, parts in paths.items()})
         for index in set(clashing()) & paths.keys():
             parts, kept = paths[index], names[index].count("/") + 1
-            is_one_file_twice = rivals[names[index]] == 1 < stems[_run_name("/".join(parts))]
+            is_one_file_twice = index in shares_stem and rivals[names[index]] == 1
             if kept < len(parts) and not is_one_file_twice:
                 names[index] = f"{parts[-kept - 1]}/{names[index]}"
     taken: set[str] = set()

@@ -114,6 +114,7 @@ def note_digest(blocks: Sequence[dict[str, Any]], reading: Reading, threads: Thr
 
     if reading.source.open is None and blocks:
         names = [name for name in (reading.value, "query_id", "doc_id", "iteration", "subgroup") if name in blocks[0]]
+        # Starting threads would take longer than digesting one block.
         parts = threads.share(digests, names) if len(blocks) > 1 else map(digests, names)
         reading.digest = "rows-sha256:" + hashlib.sha256(b"".join(parts)).hexdigest()
 

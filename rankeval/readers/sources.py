@@ -46,6 +46,10 @@ def label_of(path: str) -> str:
     return os.fsencode(shown).decode("utf-8", "backslashreplace")
 
 
+def absolute_path(path: str) -> str:
+    return os.path.join(os.getcwd(), os.path.expanduser(path))
+
+
 def source_of(given: Any, name: str, found: bool = False) -> Source:
     if not is_path(given):
         return Source(name, name, data=given)
@@ -54,7 +58,7 @@ def source_of(given: Any, name: str, found: bool = False) -> Source:
         return Source(name, "standard input", Spool(lambda: sys.stdin.buffer).open)
     if is_url(path):
         return Source(name, label_of(path), partial(_open_url, path), path, found=found)
-    absolute = os.path.join(os.getcwd(), os.path.expanduser(path))
+    absolute = absolute_path(path)
     opener = partial(_open_file, absolute)
     if not found and _is_pipe(absolute):
         return Source(name, label_of(path), Spool(opener).open)

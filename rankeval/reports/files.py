@@ -14,7 +14,7 @@ import pandas as pd
 from rankeval.errors import OutputError, UsageError
 from rankeval.options import format_for
 from rankeval.provenance import Provenance
-from rankeval.readers.sources import is_url, label_of
+from rankeval.readers.sources import absolute_path, is_url, label_of
 from rankeval.readers.streams import cause_of
 from rankeval.reports.formats import WRITERS
 
@@ -48,7 +48,7 @@ def bare(table: pd.DataFrame) -> pd.DataFrame:
 
 def _absolute(path: Any) -> str:
     path = os.fspath(path).removeprefix("file://")
-    return label_of(path).rstrip("/") if is_url(path) else os.path.join(os.getcwd(), os.path.expanduser(path))
+    return label_of(path).rstrip("/") if is_url(path) else absolute_path(path)
 
 
 def identity(path: Any) -> str:

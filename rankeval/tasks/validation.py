@@ -129,7 +129,7 @@ def _contradicting_ranks(block: Block, rows: Ints, starts: Ints, reading: Readin
 def _report(block: Block, rows: Ints, severity: Severity, code: str, message: str, reading: Reading) -> None:
     """The first of these rows, with the number of their queries."""
     if len(rows):
-        row = rows[block.line[rows].argmin()]
+        row = block.first_in_file(rows)
         query_id, count = block.query_of(row), np.count_nonzero(changes(block.rows.owner[rows]))
         reading.report(
             severity, code, f"query {quoted(query_id)} {message}", block.line[row], query_id=query_id, count=count
