@@ -54,9 +54,13 @@ def run_of(**queries):
 
 
 def graded(*grades):
-    """Qrels and a run whose documents have these grades in rank order. None is unjudged."""
+    """Qrels and a run whose documents have these grades in rank order."""
     docs = [f"d{rank}" for rank in range(1, len(grades) + 1)]
-    return {"q": {doc: grade for doc, grade in zip(docs, grades) if grade is not None}}, run_of(q=" ".join(docs))
+    return {"q": dict(zip(docs, grades))}, run_of(q=" ".join(docs))
+
+
+def nested(table):
+    return {query: dict(rows.iloc[:, 1:].to_numpy().tolist()) for query, rows in table.groupby("query_id")}
 
 
 def value(qrels, run, measure, **options):
@@ -80,11 +84,11 @@ def run_text(run):
     )
 
 
-def random_inputs(seed, queries=25, ties=True, missing=True, grades=(-1, 0, 0, 0, 1, 1, 2, 3)):
+def random_inputs(seed, ties=True, missing=True, grades=(-1, 0, 0, 0, 1, 1, 2, 3)):
     """With unjudged documents and short lists; and by default with ties, negative grades and missing queries."""
     chance, qrels, run = random.Random(seed), {}, {}
     docs = [f"doc{number}" for number in range(45)]
-    for query in map(str, range(1, queries + 1)):
+    for query in map(str, range(1, 26)):
         first, *others = chance.sample(docs, chance.randint(2, 30))
         qrels[query] = {first: 0} | {doc: chance.choice(grades) for doc in others}
         retrieved = chance.sample(docs, chance.randint(1, 40))

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import cli, refusal, saved
+from support import cli, nested, refusal, saved
 
 import rankeval
 
@@ -32,10 +32,6 @@ READ = {"run": rankeval.read_run, "qrels": rankeval.read_qrels}
 def lines(table, template=None):
     template = template or ("{0} Q0 {1} {rank} {2} tag\n" if "score" in table else "{0} 0 {1} {2}\n")
     return "".join(template.format(*row, rank=place % len(DOCS) + 1) for place, row in enumerate(table.to_numpy()))
-
-
-def nested(table):
-    return {query: dict(rows.iloc[:, 1:].to_numpy().tolist()) for query, rows in table.groupby("query_id")}
 
 
 def header(table):

@@ -6,13 +6,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import BM25, DENSE, QRELS, refusal, saved, value
+from support import BM25, DENSE, QRELS, nested, refusal, saved, value
 
 import rankeval
-
-
-def nested(table):
-    return {query: dict(rows.iloc[:, 1:].to_numpy().tolist()) for query, rows in table.groupby("query_id")}
 
 
 def as_tuples(table):
