@@ -1,15 +1,19 @@
 """What can go wrong, and how it is put to the user."""
 
+import os
 import re
+import sys
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 
 # In a directory, a file that fails with this code is skipped instead.
-SOMETHING_ELSE = "not-a-run"
+NOT_A_RUN = "not-a-run"
+ERRORS_IN_FULL = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Problem:
 
 class RankevalError(Exception):
     """The base of every error that rankeval raises on purpose."""
+
+    status = 2  # The command line exits with it.
 
 
 class UsageError(RankevalError, ValueError):
@@ -68,13 +74,40 @@ class ClusterError(RankevalError):
 class CheckError(RankevalError):
     """The comparison with ir-measures failed. `check` holds its findings."""
 
-    def __init__(self, message: str, check: Any = None, problems: Sequence[Problem] = ()) -> None:
+    status = 1
+
+    def __init__(self, message: str, check: Any = None) -> None:
         super().__init__(message)
-        self.check, self.problems = check, problems
+        self.check = check
 
 
 class RankevalWarning(UserWarning):
     """The input was scored, but is probably not what was meant."""
+
+
+class Listener:
+    """Hears what a call has to say. This one issues Python warnings, and drops the rest."""
+
+    def problems(self, problems: list[Problem]) -> None:
+        """Errors that did not stop the call, warnings and notes."""
+        for _, text in in_brief(problem for problem in problems if problem.severity == "warning"):
+            warnings.warn(text, RankevalWarning, stacklevel=_depth_of_caller())
+
+    def status(self, text: str) -> None:
+        """How the work went, such as the outcome of a check."""
+
+
+def _depth_of_caller() -> int:
+    frame = sys._getframe(1)
+    depth = 1
+    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+        frame = frame.f_back
+        depth += 1
+    return depth
+
+
+def first_error(problems: Iterable[Problem]) -> Problem | None:
+    return next((problem for problem in problems if problem.severity == "error"), None)
 
 
 def quoted(text: object, limit: int = 60) -> str:
@@ -103,16 +136,20 @@ def counted(count: int, noun: str) -> str:
 
 
 def in_brief(problems: Iterable[Problem]) -> list[tuple[str, str]]:
-    """Severities and messages: every error, and one line for each kind of warning or note."""
-    kinds: dict[Any, list[Problem]] = defaultdict(list)
-    for number, problem in enumerate(problems):
-        kinds[number if problem.severity == "error" else (problem.severity, problem.code)].append(problem)
+    """Severities and messages, with one line for each kind of warning or note, and for a common kind of error."""
+    kinds: dict[tuple[str, str], list[Problem]] = defaultdict(list)
+    for problem in problems:
+        kinds[problem.severity, problem.code].append(problem)
+    groups: list[list[Problem]] = []
+    for (severity, _), alike in kinds.items():
+        in_full = ERRORS_IN_FULL - 1 if severity == "error" else 0
+        groups += [[problem] for problem in alike[:in_full]] + [alike[in_full:]]
     lines: list[tuple[str, str]] = []
-    for first, *others in kinds.values():
+    for first, *others in filter(None, groups):
         text = str(first)
         if first.count > 1 and f"{first.count:,} " not in first.message:
             text += f" ({first.count:,} such cases.)"
-        if first.code == SOMETHING_ELSE and first.severity == "note":
+        if first.code == NOT_A_RUN and first.severity == "note":
             names = some([each.run for each in (first, *others)], limit=20)
             text = f"skipped {counted(len(others) + 1, 'file')}, not runs: {names}." if others else f"skipped {first}"
         elif others:

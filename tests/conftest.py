@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import ROOT
 
+from rankeval.measures.registry import REGISTRY
+
 # ranx gives the same numbers without spending minutes on compiling itself.
 os.environ["NUMBA_DISABLE_JIT"] = "1"
 
@@ -29,3 +31,12 @@ def shared():
 @pytest.fixture(autouse=True)
 def in_empty_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def only_our_measures():
+    """A measure that a test defines must not outlive it."""
+    before = dict(REGISTRY)
+    yield
+    for name in REGISTRY.keys() - before.keys():
+        del REGISTRY[name]

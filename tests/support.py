@@ -37,6 +37,10 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
+def posix_only(reason):
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"Windows has no {reason}")
+
+
 def saved(name, content):
     path = Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ import rankeval
 from rankeval.cli.main import main
 
 
-@pytest.mark.parametrize("command", main.commands)
+@pytest.mark.parametrize("command", main.list_commands(None))
 def test_every_command_has_help(command):
     assert f"{command} [OPTIONS]" in cli(command, "--help").stdout
 

@@ -14,8 +14,6 @@ import pytest
 from support import ROOT, saved
 
 from rankeval.measures import catalog
-from rankeval.options import CHOICES
-from rankeval.reports.formats import WRITERS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "data" / "README.md"]
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -77,7 +75,3 @@ def test_links(page):
 def test_the_measure_page_is_up_to_date():
     script = runpy.run_path(ROOT / "scripts" / "make_measure_page.py")
     assert script["PAGE"].read_text().partition(script["MARK"])[2] == catalog.reference()
-
-
-def test_the_flags_offer_every_output_format():
-    assert set(CHOICES["format"]) == set(WRITERS)

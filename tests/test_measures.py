@@ -25,7 +25,7 @@ def test_every_measure_has_an_independent_expected_value():
 
 def test_every_measure_of_ir_measures_is_among_them():
     theirs = {measure.NAME for measure in ir_measures.measures.registry.values()}
-    assert theirs <= set(rankeval.list_measures()["measure"])
+    assert theirs <= set(rankeval.list_measures()["spellings"].explode())
 
 
 def from_ir_measures(name, qrels, run):

@@ -105,7 +105,7 @@ def test_an_input_is_never_overwritten():
     run, qrels = shutil.copy(BM25, "runs/run.txt"), shutil.copy(QRELS, "qrels.txt")
     os.symlink(run, "link.txt")
     for output in (run, qrels, "link.txt", "runs/../runs/run.txt"):
-        assert "one of the inputs" in cli("eval", qrels, "runs", "-o", output, status=2).stderr
+        assert "one of the inputs" in cli("eval", qrels, "runs", "-o", output, "--force", status=2).stderr
     with pytest.raises(rankeval.UsageError):
         rankeval.evaluate(qrels, "runs").write(run)
     assert rankeval.read_run(run).equals(rankeval.read_run(BM25))

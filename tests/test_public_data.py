@@ -10,7 +10,7 @@ from oracles import DIVERSITY, IR_MEASURES
 from support import cli, flags, saved, value
 
 import rankeval
-from rankeval.options import DEFAULT_MEASURES
+from rankeval.options.scoring import DEFAULT_MEASURES
 
 ROBUST, DL19 = "robust03/qrels.txt", "dl19-passage/qrels.dl19-passage.txt"
 INEXP = {"AP": 0.2249, "nDCG@10": 0.3807, "P@10": 0.3700, "R@1000": 0.6865, "RR": 0.6647}

@@ -53,7 +53,7 @@ def test_other_qrels_score_everything_again():
 
 
 def test_another_version_scores_everything_again(monkeypatch):
-    monkeypatch.setattr("rankeval.provenance.__version__", "999")
+    monkeypatch.setattr("rankeval.evaluation.provenance.__version__", "999")
     assert "reused 0" in update()
 
 

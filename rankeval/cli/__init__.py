@@ -1,1 +1,1 @@
-"""The command line. Each command imports what it needs only once its arguments are found good."""
+"""The command line. It turns flags into keywords, and calls the public functions."""

@@ -2,19 +2,16 @@
 
 import shutil
 import sys
-import textwrap
 import threading
 import time
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from rankeval.errors import Problem, RankevalWarning, UsageError, in_brief, printable
-from rankeval.options import format_for
-
-if TYPE_CHECKING:
-    import pandas as pd
+import rankeval
+from rankeval.errors import Listener, Problem, UsageError, first_error, in_brief, printable
+from rankeval.options.declaration import among
+from rankeval.options.output import FileOptions
 
 PATIENCE_SECONDS = 0.5
 REFRESH_SECONDS = 0.1
@@ -24,12 +21,19 @@ def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
 
 
-def say_problems(problems: Iterable[Problem]) -> int:
-    """Returns the exit status that they call for."""
-    lines = in_brief(problems)
-    for severity, text in lines:
-        say(f"{severity.capitalize()}: {text}")
-    return 2 if any(severity == "error" for severity, _ in lines) else 0
+class Console(Listener):
+    """Says what a call has to say. `exit_status` is 2 once there has been an error."""
+
+    exit_status = 0
+
+    def problems(self, problems: list[Problem]) -> None:
+        for severity, text in in_brief(problems):
+            say(f"{severity.capitalize()}: {text}")
+        if first_error(problems):
+            self.exit_status = 2
+
+    def status(self, text: str) -> None:
+        say(text)
 
 
 def show(text: str) -> None:
@@ -46,27 +50,6 @@ def width() -> int | None:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
-def wrapped(text: str, indent: str = "", hanging: str = "") -> str:
-    limit = min(width() or 100, 100)
-    return (
-        textwrap.fill(
-            printable(text), limit, initial_indent=indent, subsequent_indent=hanging or indent, break_on_hyphens=False
-        )
-        + "\n"
-    )
-
-
-@contextmanager
-def warnings_as_messages() -> Iterator[None]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", RankevalWarning)
-        try:
-            yield
-        finally:
-            for warning in caught:
-                say(f"Warning: {warning.message}")
-
-
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     """On a terminal, a bar that appears once the work has taken a while."""
@@ -79,7 +62,9 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     def update(done: int, total: int) -> None:
         nonlocal bar, due
         with lock:
-            if time.monotonic() < due:
+            if done == total and bar:  # Messages follow.
+                bar.stop()
+            if time.monotonic() < due or done == total:
                 return
             bar = bar or _started_bar(total)
             bar.update(0, completed=done, refresh=True)
@@ -108,29 +93,32 @@ def _started_bar(total: int) -> Any:
 
 
 class Destination:
-    """Where a command's table goes. It is checked before the work is done."""
+    """Where a command's table goes. For standard output it takes the options of output from those for the call."""
 
-    def __init__(self, path: str | None, format: str | None) -> None:
-        self.path = None if path == "-" else path
-        self.format = format_for(self.path, format) if self.path else format or "table"
-        if self.format in ("parquet", "xlsx") and not self.path and sys.stdout.isatty():
+    def __init__(self, options: dict[str, Any]) -> None:
+        if options.get("output") == "-":
+            del options["output"]
+        self.is_file = "output" in options
+        self.style = among(FileOptions, options)
+        self.format: Any = "table" if self.is_file else options.pop("format", "table")
+        for name in () if self.is_file else self.style:
+            del options[name]
+        if self.format in ("parquet", "xlsx") and sys.stdout.isatty():
             raise UsageError(f"{self.format} cannot be shown on a terminal. Name a file with -o.")
 
-    def protect(self, *inputs: str) -> None:
-        from rankeval.reports.files import require_writable
-
-        if self.path:
-            require_writable(self.path, inputs)
-
-    def deliver(self, table: "pd.DataFrame", for_people: Callable[[], str]) -> None:
-        """People still see their view when the table goes to a file."""
-        from rankeval.reports.files import rendered, write
-
-        if self.path:
-            write(table, self.path, self.format)
-        if self.path or self.format == "table":
-            show(for_people())
-        elif sys.stdout.isatty():
-            show(rendered(table, self.format).decode("utf-8-sig"))
+    def show(self, table: Any) -> None:
+        """People still see their view when the table has gone to a file."""
+        content = rankeval.render(table, self.format, width(), **self.style)
+        if sys.stdout.isatty():
+            show(content.decode("utf-8-sig"))
         else:
-            sys.stdout.buffer.write(rendered(table, self.format))
+            sys.stdout.buffer.write(content)
+
+
+@contextmanager
+def watching(options: dict[str, Any]) -> Iterator[Console]:
+    """Sets the options with which a batch shows its progress, and names bad runs without stopping."""
+    console = Console()
+    with progress_bar() as progress:
+        options |= {"listener": console, "progress": progress, "errors": "collect"}
+        yield console

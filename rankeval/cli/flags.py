@@ -1,43 +1,92 @@
-"""The arguments and options that several commands share."""
+"""Flags, made from the declarations of options."""
 
 import runpy
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import fields
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from rankeval.options import CHOICES, DEFAULT_MEASURES, Options
-from rankeval.statistics.method import Method
+import rankeval
+from rankeval.options.declaration import Option, declared
+from rankeval.options.scoring import DEFAULT_MEASURES
 
 Decorator = Callable[[Any], Any]
 
-COUNT = click.IntRange(1, 10**18)
-SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+# Any other section comes first, since it is particular to its command.
+SECTIONS = ("Output", "Significance", "Groups and weights", "What counts", "The ranking", "Reading files", "Running")
 
 
-def together(*decorators: Decorator) -> Decorator:
-    def apply(command: Any) -> Any:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
+class Flag(click.Option):
+    def __init__(self, *arguments: Any, section: str = "Options", **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        self.section = section
 
 
-def one_of(name: str, help: str) -> Decorator:
-    choices = CHOICES[name]
-    flag, text = f"--{name.replace('_', '-')}", f"{help}: {choices[0]} (default), {', '.join(choices[1:])}."
-    return click.option(flag, type=click.Choice(choices, case_sensitive=False), metavar="NAME", help=text)
+class Command(click.Command):
+    """Its help is in sections, and its function gets only the flags that were given."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections[getattr(parameter, "section", "Options")].append(record)
+        for title in sorted(sections, key=lambda title: SECTIONS.index(title) if title in SECTIONS else -1):
+            with formatter.section(title):
+                formatter.write_dl(sections[title])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        given = {name: value for name, value in ctx.params.items() if value not in (None, ()) and value is not False}
+        if given.pop("complete", False) and given.setdefault("missing", "zero") != "zero":
+            raise click.UsageError("-c means --missing zero, so it cannot go with another --missing.", ctx)
+        if "measures" in given:  # A wrong name is found before pandas loads.
+            given["measures"] = rankeval.parse_measures(given["measures"], given.get("convention", "trec_eval-10"))
+        ctx.params = given
+        return super().invoke(ctx)
 
 
-def number(*names: str, help: str, type: Any = COUNT) -> Decorator:
-    return click.option(*names, type=type, metavar="N", help=help, cls=_WithoutRange)
+def command(name: str, short_help: str) -> Decorator:
+    return click.command(name, cls=Command, short_help=short_help)
 
 
-class _WithoutRange(click.Option):
-    def get_help_extra(self, ctx: click.Context) -> Any:
-        return {}
+def of(kind: Any) -> Decorator:
+    """A flag for each option of this kind."""
+
+    def add(function: Any) -> Any:
+        for name, option in reversed(declared(kind).items()):
+            if name == "missing":
+                text = "The same as --missing zero."
+                click.option("-c", "complete", is_flag=True, help=text, cls=Flag, section=option.section)(function)
+            if option.has_flag:
+                _flag(name, option)(function)
+        return function
+
+    return add
+
+
+def _flag(name: str, option: Option) -> Decorator:
+    names = [*filter(None, [option.short]), f"--{name.replace('_', '-')}"]
+    common: dict[str, Any] = {"cls": Flag, "section": option.section}
+    if option.type is bool:
+        return click.option(*names, is_flag=True, help=option.described(), **common)
+
+    def convert(context: click.Context, flag: click.Parameter, texts: tuple[str, ...]) -> Any:
+        values = tuple(dict.fromkeys(_value(text, names[-1], option) for text in texts))
+        if len(values) > 1 and not option.repeatable:
+            raise click.UsageError(f"{names[-1]} is given more than once, and takes one value.", context)
+        return values if option.repeatable or not values else values[0]
+
+    text = option.described() + " Repeatable." * option.repeatable
+    return click.option(*names, multiple=True, metavar=option.metavar, callback=convert, help=text, **common)
+
+
+def _value(text: str, flag: str, option: Option) -> Any:
+    value: Any = text.lower() if option.choices else text
+    with suppress(ValueError):  # The rule then refuses the text, in its own words.
+        value = option.rule.from_text(text) if option.rule else value
+    option.require(flag, value)
+    return value
 
 
 def _load_plugins(context: click.Context, parameter: click.Parameter, paths: tuple[str, ...]) -> None:
@@ -45,23 +94,9 @@ def _load_plugins(context: click.Context, parameter: click.Parameter, paths: tup
         runpy.run_path(path)
 
 
-def checked(measures: tuple[str, ...], values: dict[str, Any]) -> dict[str, Any]:
-    """The options that were set, under the API's names. A wrong measure is found before pandas loads."""
-    if measures:
-        from rankeval.measures.names import parse_all
+def qrels_and_runs(function: Any) -> Any:
+    return click.argument("qrels")(click.argument("runs", metavar="RUN...", nargs=-1, required=True)(function))
 
-        parse_all(measures, values["convention"] or CHOICES["convention"][0])
-    if values.pop("complete", False):
-        if values["missing"] not in (None, "zero"):
-            raise click.UsageError("-c means --missing zero, so it cannot go with another --missing.")
-        values["missing"] = "zero"
-    given = {name: value for name, value in values.items() if value is not None and value is not False and value != ()}
-    for settings in (Options, Method):
-        settings(**{field.name: given[field.name] for field in fields(settings) if field.name in given})
-    return given
-
-
-qrels_and_runs = together(click.argument("qrels"), click.argument("runs", metavar="RUN...", nargs=-1, required=True))
 
 plugins = click.option(
     "--plugin",
@@ -72,53 +107,7 @@ plugins = click.option(
     help="A Python file that defines measures of your own.",
 )
 
-measures = click.option(
-    "-m",
-    "--measure",
-    "measures",
-    multiple=True,
-    metavar="NAME",
-    help=f"A measure in any tool's spelling; repeatable. Default: {', '.join(DEFAULT_MEASURES)}.",
-)
 
-scoring = together(
-    number("-l", "--rel", type=click.FloatRange(0), help="The lowest relevant grade. Default: any above 0."),
-    number("-M", "--depth", help="Keep the first N documents of each query, after sorting."),
-    click.option("-J", "--judged-only", is_flag=True, help="Drop unjudged documents from the ranking."),
-    one_of("missing", "Judged queries that a run lacks"),
-    click.option("-c", "complete", is_flag=True, help="The same as --missing zero."),
-    one_of("no_relevant", "Queries with no relevant document"),
-    click.option("--queries", metavar="FILE", help="Evaluate only the queries listed in this file."),
-    one_of("convention", "Whose order and rounding to follow"),
-    one_of("ties", "The order of documents with equal scores"),
-    one_of("duplicates", "A document that is listed twice for a query"),
-    click.option("--doc-ids", metavar="FILE", help="Refuse documents that are not listed in this file."),
-    click.option("--drop-self-hits", is_flag=True, help="Drop a document whose id is its query's, as BEIR does."),
-    one_of("run_format", "The format of the runs"),
-    one_of("qrels_format", "The format of the qrels"),
-    click.option("--encoding", metavar="NAME", help="The encoding of files that declare none. Default: UTF-8."),
-    click.option("--subset", metavar="NAME", help="The subset, split or sheet to read, if a file has several."),
-    number("-j", "--workers", help="Threads or processes at work. Default: the cores available."),
-    plugins,
-)
-
-checking = together(
-    click.option("--check", is_flag=True, help="Compare every value with ir-measures before writing."),
-    number("--check-sample", help="Check only N seeded random queries of each run."),
-)
-
-cluster = click.option("--scheduler", metavar="ADDRESS", help="Score the runs on this Dask cluster.")
-
-output = together(
-    click.option("-o", "--output", metavar="PATH", help="Write the table there, in the format of its extension."),
-    one_of("format", "The format of the table"),
-)
-
-testing = together(
-    one_of("test", "The paired, two-sided test"),
-    one_of("correction", "For many comparisons within a measure"),
-    number("--alpha", type=SHARE, help="The level at which a difference is marked. Default: 0.05."),
-    number("--confidence", type=SHARE, help="The level of the intervals. Default: 0.95."),
-    number("--resamples", help="For the random tests. Default: 10000."),
-    number("--seed", type=click.IntRange(0), help="For the random tests. Default: 0."),
-)
+def measures(function: Any) -> Any:
+    text = f"A measure in any tool's spelling. Repeatable. Default: {', '.join(DEFAULT_MEASURES)}."
+    return click.option("-m", "--measure", "measures", multiple=True, metavar="NAME", help=text)(plugins(function))

@@ -2,34 +2,65 @@
 
 import gc
 import os
+import pkgutil
+import signal
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
 from rankeval import __version__
-from rankeval.cli import compare, evaluate, explain, measures, report, trec_eval, validate, verify
-from rankeval.cli.console import say, say_problems
+from rankeval.allocator import keep_freed_memory
+from rankeval.cli import commands
+from rankeval.cli.console import say
 from rankeval.errors import CheckError, RankevalError
 
-INTERRUPTED, CLOSED_PIPE = 130, 141
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+TERMINATED = 143
+
+PURPOSES = {
+    "Score and compare": ("eval", "compare", "suite", "explain"),
+    "Run a campaign": ("validate", "pool", "merge", "agree", "report"),
+    "Look up, and match other tools": ("measures", "verify", "trec-eval"),
+}
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM unwinds like Ctrl-C, so that no temporary file stays behind."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
 
 
 class _Commands(click.Group):
+    """A command's module is imported only when it is wanted."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for purpose, names in PURPOSES.items():
+            with formatter.section(purpose):
+                found = [(name, self.get_command(ctx, name)) for name in names]
+                formatter.write_dl([(f"{name:<9}", command.short_help or "") for name, command in found if command])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             status = super().invoke(ctx)
             sys.stdout.flush()
-        except CheckError as error:
-            say_problems(error.problems)
-            say(f"{error}\nNo report was written.")
-            status = 1
         except RankevalError as error:
-            say(f"Error: {error}")
-            status = getattr(error, "status", 2)
+            say(f"{error}\nNo report was written." if isinstance(error, CheckError) else f"Error: {error}")
+            status = error.status
+        except _Terminated:
+            status = TERMINATED
         except KeyboardInterrupt:
             status = INTERRUPTED
         except BrokenPipeError:
@@ -53,10 +84,6 @@ def main() -> None:
     """
 
 
-for module in (evaluate, validate, verify, compare, explain, report, measures, trec_eval):
-    main.add_command(module.command)
-
-
 def run() -> None:
     """The program's entry point. It owns its process, so it may tune and end it."""
     # -j is to bound all threads, and these libraries would start pools of their own.
@@ -64,6 +91,8 @@ def run() -> None:
         os.environ[name] = "1"
     # Imports make many objects and no garbage, so looking for cycles that often only costs time.
     gc.set_threshold(200_000)
+    keep_freed_memory()
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         main(prog_name="rankeval")
     except SystemExit as ending:

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from rankeval.arrays.segments import Floats
 from rankeval.errors import MeasureError
 from rankeval.measures.parameters import Cutoff, Level, Persistence, RequiredCutoff, number
 from rankeval.measures.registry import NDEVAL, measure
 from rankeval.ranking.groups import Subtopics
 from rankeval.ranking.hits import Hits, PerQuery
-from rankeval.segments import Floats
 
 DEEPEST_SUM = 1_000_000
 

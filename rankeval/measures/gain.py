@@ -4,8 +4,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from rankeval.arrays.segments import Floats, Ints, Segments, changes, ratio, remembered
+from rankeval.measures.conventions import CONVENTIONS
 from rankeval.measures.parameters import (
     Cutoff,
+    Following,
     GainMap,
     GainRule,
     Level,
@@ -19,8 +22,8 @@ from rankeval.measures.registry import COMPAT, GDEVAL, PYTREC, TREC_CUTOFFS, mea
 from rankeval.ranking.grades import Gain
 from rankeval.ranking.hits import Hits, PerQuery
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.segments import Floats, Segments, changes, ratio, remembered
 
+COMPAT_DEPTH = 1000
 BURGES: dict[str, Any] = {"dcg": "exp-log2"}
 
 
@@ -193,22 +196,37 @@ def compatibility(
     *,
     p: Persistence = 0.95,
     normalize: Annotated[bool, choice("Divide by the ideal ranking's own value", True, False)] = True,
+    convention: Following = "trec_eval-10",
 ) -> PerQuery:
-    """The rank-biased overlap with the ideal ranking that is most like the run.
+    """The rank-biased overlap, to depth 1,000, with the ideal ranking that is most like the run.
 
-    As in ir-measures, equal grades are ordered by the run's scores, and a document that was not
-    retrieved scores 0. So shifting all scores below 0 changes the value.
+    As its authors define it, equal grades are in the run's order, and documents that were not retrieved
+    come last. Under the ir-measures convention those get the score 0, so negative scores lower the
+    value; and the depth is the length of the longer ranking.
     """
-    qrels, hits = ranking.qrels, ranking.hits.relevant(None)
+    qrels = ranking.qrels
+    hits = ranking.hits.relevant(None)
+    as_ir_measures = CONVENTIONS[convention].follows_providers
+    if as_ir_measures:
+        place_in_grade = -ranking.score_of_judgments()
+    else:
+        place_in_grade = np.full(len(qrels.grade), np.inf)
+        place_in_grade[hits.row] = hits.rank
     rows = (qrels.grade > 0).nonzero()[0]
-    rows = rows[np.lexsort((-ranking.score_of_judgments()[rows], -qrels.grade[rows], qrels.query[rows]))]
-    ideal, ideal_rank = Segments(qrels.query[rows], qrels.size), np.zeros(len(qrels.grade), np.int64)
+    rows = rows[np.lexsort((place_in_grade[rows], -qrels.grade[rows], qrels.query[rows]))]
+    ideal = Segments(qrels.query[rows], qrels.size)
+    ideal_rank = np.zeros(len(qrels.grade), np.int64)
     ideal_rank[rows] = ideal.running_count()
 
-    # A document is in the overlap from the deeper of its two ranks down to the last depth.
-    last = np.maximum(ranking.length, ideal.count())
+    last = np.maximum(ranking.length, ideal.count()) if as_ir_measures else np.full(qrels.size, COMPAT_DEPTH)
     depths = np.arange(1.0, last.max(initial=0) + 1)
-    weights, per_document = (np.append(0, np.cumsum(p ** (depths - 1) / by)) for by in (1, depths))
-    overlap = per_document[last[hits.owner]] - per_document[np.maximum(hits.rank, ideal_rank[hits.row]) - 1]
-    best = ideal.sum(per_document[last[ideal.owner]] - per_document[ideal.running_count() - 1])
-    return hits.shares(overlap, over=best if normalize else weights[last])
+    weight_so_far = np.append(0, np.cumsum(p ** (depths - 1)))
+    worth_so_far = np.append(0, np.cumsum(p ** (depths - 1) / depths))
+
+    def worth_from(rank: Ints, owner: Ints) -> Floats:
+        return worth_so_far[last[owner]] - worth_so_far[np.minimum(rank - 1, last[owner])]
+
+    # A document is in the overlap from the deeper of its two ranks down to the last depth.
+    overlap = worth_from(np.maximum(hits.rank, ideal_rank[hits.row]), hits.owner)
+    best = ideal.sum(worth_from(ideal.running_count(), ideal.owner))
+    return hits.shares(overlap, over=best if normalize else weight_so_far[last])

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from rankeval.arrays.segments import Ints, ratio, remembered
 from rankeval.measures.parameters import Cutoff, Level, Persistence, RequiredCutoff, assignments
 from rankeval.measures.registry import JUDGED, PYTREC, measure
 from rankeval.ranking.hits import Hits, PerQuery, is_relevant
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.segments import Ints, ratio, remembered
 
 SMOOTHING = 0.00001
 

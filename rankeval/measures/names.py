@@ -10,10 +10,15 @@ from typing import Any
 
 from rankeval.errors import MeasureError, UnknownMeasureError, quoted
 from rankeval.measures import trec_sets
+from rankeval.measures.conventions import CONVENTIONS
 from rankeval.measures.registry import REGISTRY, Measure
+from rankeval.options.scoring import ConventionName
 
 GENERAL = re.compile(r"(?P<base>[\w-]+?)(\((?P<given>.*)\))?(@(?P<at>[^-]*|-.*))?(-l(?P<level>\d+))?")
 RANX_RBP = re.compile(r"(?P<base>\w+)[.@](?P<digits>\d+)(-l(?P<level>\d+))?")
+SEVERAL_CUTOFFS = re.compile(r"(?P<base>.+)@(?P<at>[\d.]+(, *[\d.]+)+)(?P<level>(-l\d+)?)")
+ACCURACY_AT = re.compile(r"accuracy((\(.*\))?@.*|\(.*cutoff.*\))", re.IGNORECASE)
+TOP_K_ACCURACY = re.compile(r"top_?(\d+)_accuracy", re.IGNORECASE)
 
 Matches = Callable[[str, str], bool]
 
@@ -28,7 +33,7 @@ class Request:
     printed: str = ""
 
 
-def parse_all(names: Any, convention: str) -> list[Request]:
+def parse_all(names: Any, convention: ConventionName) -> list[Request]:
     """Names, sets of names and ir-measures' objects. A label that comes twice gives one column."""
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     requests: dict[str, Request] = {}
@@ -40,17 +45,29 @@ def parse_all(names: Any, convention: str) -> list[Request]:
     return list(requests.values())
 
 
-def _expanded(name: Any, convention: str) -> list[Any]:
+def _expanded(name: Any, convention: ConventionName) -> list[Any]:
     if isinstance(name, str) and name.lower() in trec_sets.SETS:
         return [each for each in trec_sets.members(name.lower(), convention) if each not in trec_sets.TEXT_ROWS]
-    return [name]
+    if isinstance(name, str) and (cutoffs := SEVERAL_CUTOFFS.fullmatch(name.strip())):
+        names = [f"{cutoffs['base']}@{cutoff.strip()}{cutoffs['level']}" for cutoff in cutoffs["at"].split(",")]
+    else:
+        names = [name]
+    accuracy = ACCURACY_AT.fullmatch(name.strip()) if isinstance(name, str) else None
+    if accuracy and not CONVENTIONS[convention].follows_providers:
+        raise MeasureError(
+            f"{quoted(name)} is ambiguous. Write Success{accuracy[1]} for what BEIR and sentence-transformers mean: "
+            f"a relevant document is in the top k. Write PairAccuracy{accuracy[1]} for ir-measures' measure of pairs."
+        )
+    return names
 
 
 def parse(name: Any) -> list[Request]:
     """An exact spelling wins, trec_eval's first. Another letter case will do if it is unambiguous."""
     if not isinstance(name, str):
-        return [_from_object(name)]
+        return [name if isinstance(name, Request) else _from_object(name)]
     name = name.strip()
+    if top_k := TOP_K_ACCURACY.fullmatch(name):
+        return [replace(request, label=name) for request in parse(f"Success@{top_k[1]}")]
     trec_sets.require_number(name)
     failures: list[MeasureError] = []
     if exact := next(_readings(name, str.__eq__, failures), None):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any
 
-from rankeval.options import CHOICES
+from rankeval.measures.conventions import CONVENTIONS
+from rankeval.options.scoring import ConventionName
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,7 @@ GainMap = Annotated[tuple[tuple[float | str, float], ...], _GAINS]
 GainRule = Annotated[str, choice("The gain is the grade, or 2^grade - 1", "log2", "exp-log2")]
 MinGrade = Annotated[float | None, number("Lower grades have no gain")]
 Persistence = Annotated[float, number("The chance of going on to the next document", 0, 1)]
-Convention = Annotated[
-    str, choice("How recall levels round; else `--convention`", *CHOICES["convention"], setting="convention")
-]
+Following = Annotated[ConventionName, choice("Whose form; else `--convention`", *CONVENTIONS, setting="convention")]
 JUDGED_ONLY = choice("Drop unjudged documents from the ranking first; else `-J`", False, True, setting="judged_only")
 
 

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import numpy as np
 
-from rankeval.measures.parameters import Convention, Cutoff, Level, RequiredCutoff, listed_as, number, numbers
+from rankeval.arrays.segments import Floats, ratio
+from rankeval.measures.conventions import CONVENTIONS
+from rankeval.measures.parameters import Cutoff, Following, Level, RequiredCutoff, listed_as, number, numbers
 from rankeval.measures.registry import ACCURACY, MSMARCO, PYTREC, TREC_CUTOFFS, measure
 from rankeval.ranking.groups import Assessors
 from rankeval.ranking.hits import PerQuery, totals
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.segments import Floats, ratio
 
 RECALL_LEVELS = tuple(tenths / 10 for tenths in range(11))
 MULTIPLIERS = tuple(fifths / 5 for fifths in range(1, 11))
@@ -57,7 +58,7 @@ def reciprocal_rank(ranking: JudgedRanking, *, cutoff: Cutoff = None, rel: Level
     return first.shares(1 / first.rank)
 
 
-@measure("Success", trec={"success": (1, 5, 10)}, ranx=["hit_rate"], provider=PYTREC)
+@measure("Success", aliases=["top_k_accuracy"], trec={"success": (1, 5, 10)}, ranx=["hit_rate"], provider=PYTREC)
 def success(ranking: JudgedRanking, *, cutoff: Cutoff = None, rel: Level = None) -> PerQuery:
     """1 if a relevant document is in the top k, else 0."""
     return ranking.top(cutoff).relevant(rel).first().shares(1)
@@ -100,7 +101,7 @@ def f1(ranking: JudgedRanking, *, cutoff: Cutoff = None, rel: Level = None) -> P
 
 @measure("IPrec", trec={"iprec_at_recall": RECALL_LEVELS}, provider=PYTREC)
 def interpolated_precision(
-    ranking: JudgedRanking, *, recall: Recall, rel: Level = None, convention: Convention = "trec_eval-10"
+    ranking: JudgedRanking, *, recall: Recall, rel: Level = None, convention: Following = "trec_eval-10"
 ) -> PerQuery:
     """The highest precision at or beyond a recall level.
 
@@ -108,8 +109,9 @@ def interpolated_precision(
     number. trec_eval 9 takes floor(level * R + 0.9); so does ir-measures, with the level rounded to
     two decimals.
     """
-    exact = (round(recall, 2) if convention == "ir-measures" else recall) * ranking.num_relevant(rel)
-    needed = np.floor(exact) + (exact % 1 >= 0.5) if convention == "trec_eval-10" else np.floor(exact + 0.9)
+    rules = CONVENTIONS[convention]
+    exact = (round(recall, 2) if rules.follows_providers else recall) * ranking.num_relevant(rel)
+    needed = np.floor(exact) + (exact % 1 >= 0.5) if rules.rounds_recall_to_nearest else np.floor(exact + 0.9)
     hits = ranking.hits.relevant(rel)
     found = hits.running_count()
     return hits.max(np.where(found >= needed[hits.owner], found / hits.rank, 0))
@@ -121,7 +123,7 @@ def average_interpolated_precision(
     *,
     levels: Annotated[tuple[float, ...], numbers("The recall levels")] = RECALL_LEVELS,
     rel: Level = None,
-    convention: Convention = "trec_eval-10",
+    convention: Following = "trec_eval-10",
 ) -> PerQuery:
     """Interpolated precision, averaged over eleven recall levels or those given."""
     curve = [
@@ -151,12 +153,13 @@ def yet_another_average_precision(ranking: JudgedRanking, *, rel: Level = None) 
     return np.log((1 + total) / (1 + ranking.num_relevant(rel) - total))
 
 
-@measure("Accuracy", provider=ACCURACY)
-def accuracy(ranking: JudgedRanking, *, cutoff: Cutoff = None, rel: Level = None) -> PerQuery:
+@measure("PairAccuracy", aliases=["Accuracy"], provider=ACCURACY)
+def pair_accuracy(ranking: JudgedRanking, *, cutoff: Cutoff = None, rel: Level = None) -> PerQuery:
     """The chance that a relevant document in the top k is above a document that is not relevant.
 
     A query with no relevant document there has no value, and stays out of the mean. One with
-    nothing else there scores 1.
+    nothing else there scores 1. The name `Accuracy@k` is refused except under the ir-measures
+    convention, since other tools mean `Success@k` by it.
     """
     hits = ranking.top(cutoff).relevant(rel)
     others = ranking.length_within(cutoff) - hits.count()

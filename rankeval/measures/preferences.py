@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rankeval.arrays.segments import Floats, ratio
 from rankeval.measures.registry import measure
 from rankeval.ranking.preferences import Preferences, opinions
-from rankeval.segments import Floats, ratio
 
 Scoped = Callable[[Preferences, str], Floats]
 

@@ -5,14 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
 from rankeval.errors import MeasureError
 from rankeval.measures.parameters import JUDGED_ONLY, Parameter
 from rankeval.ranking.groups import Grouped
 from rankeval.ranking.hits import PerQuery
 from rankeval.ranking.judged import JudgedRanking, Order
-from rankeval.segments import Floats
 
 Formula = TypeVar("Formula", bound=Callable[..., PerQuery])
 
@@ -20,8 +17,10 @@ Formula = TypeVar("Formula", bound=Callable[..., PerQuery])
 # this tuple; or text that this function turns into parameters.
 TrecParameters = tuple[float, ...] | Callable[[str], dict[str, Any]] | None
 TREC_CUTOFFS = (5, 10, 15, 20, 30, 100, 200, 500, 1000)
-GEOMETRIC_FLOOR = 0.00001
-RESERVED = ("run", "query_id", "queries", "missing", "no_relevant", "no_relevant_returned", "measure", "value")
+RESERVED = (
+    *("run", "collection", "by", "group", "query_id", "text", "measure", "value"),
+    *("queries", "missing", "no_relevant", "no_relevant_returned"),
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Provider:
     name: str
     order: Order
     tolerance: float = 1e-9
+    measure: str | None = None  # Its name for the measure, where that is not ours.
 
 
 PYTREC = Provider("pytrec_eval", Order("descending", float32=True))
@@ -40,17 +40,7 @@ JUDGED = Provider("judged", Order("ascending"))
 COMPAT = Provider("compat", Order("ascending"))
 NDEVAL = Provider("pyndeval", Order("ascending"))
 CWL = Provider("cwl_eval", Order("file"))
-ACCURACY = Provider("accuracy", Order("file"))
-
-
-def summarised(values: Floats, aggregate: str) -> float:
-    """One number for a run, without the nulls. Sums run from left to right, as trec_eval's do."""
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return 0.0 if aggregate == "sum" else np.nan
-    if aggregate == "geometric":
-        return float(np.exp(summarised(np.log(np.maximum(values, GEOMETRIC_FLOOR)), "mean")))
-    return float(values.cumsum()[-1]) / (1 if aggregate == "sum" else len(values))
+ACCURACY = Provider("accuracy", Order("file"), measure="Accuracy")
 
 
 @dataclass(frozen=True, eq=False)

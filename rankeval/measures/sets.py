@@ -4,11 +4,11 @@ from typing import Annotated
 
 import numpy as np
 
+from rankeval.arrays.segments import ratio
 from rankeval.measures.parameters import Level, choice, listed_as, number, numbers
 from rankeval.measures.registry import PYTREC, measure
 from rankeval.ranking.hits import PerQuery
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.segments import ratio
 
 
 @measure("SetP", trec={"set_P": None}, ranx=["precision"], provider=PYTREC)

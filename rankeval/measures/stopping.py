@@ -5,15 +5,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from rankeval.arrays.segments import Floats, changes
 from rankeval.errors import MeasureError
 from rankeval.measures.parameters import Cutoff, GainMap, Level, Persistence, choice, number
 from rankeval.measures.registry import CWL, GDEVAL, measure
-from rankeval.ranking.grades import Gain
+from rankeval.ranking.grades import USUAL_MAX_GRADE, Gain
 from rankeval.ranking.hits import Hits, PerQuery, Shares
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.segments import Floats, changes
 
-USUAL_MAX_GRADE = 4
 CWL_DEPTH = 1000
 QUERIES_AT_ONCE = 128
 
@@ -30,14 +29,19 @@ def _cascade(hits: Hits, stop: Floats, over: Any = 1) -> Shares:
 
 def _satisfaction(grade: Floats, max_grade: float) -> Floats:
     """(2^grade - 1) / 2^max_grade, in a form that cannot overflow."""
-    return np.exp2(grade - max_grade) - np.exp2(-max_grade)
+    return np.exp2(np.minimum(grade - max_grade, 0)) - np.exp2(-max_grade)
 
 
 def _highest_grade(ranking: JudgedRanking, given: float | None, at_least: float) -> float:
-    top = ranking.qrels.top_grade
-    if given is not None and given < top:
-        raise MeasureError(f"max_grade is {given:g}, but the qrels hold a grade of {top:g}.")
-    return max(top, at_least) if given is None else given
+    scale = ranking.qrels.scale
+    if given is None:
+        return max(scale.certain_top("max_grade"), at_least)
+    highest = (
+        ranking.qrels.grade.max(initial=0, where=ranking.qrels.grade <= USUAL_MAX_GRADE) if scale.stray else scale.top
+    )
+    if given < highest:
+        raise MeasureError(f"max_grade is {given:g}, but the qrels hold a grade of {highest:g}.")
+    return given
 
 
 @measure("ERR", provider=GDEVAL)
@@ -45,7 +49,8 @@ def expected_reciprocal_rank(ranking: JudgedRanking, *, cutoff: Cutoff = None, m
     """The expected value of one over the rank where the user stops, satisfied.
 
     A document satisfies with chance (2^grade - 1) / 2^max_grade. `max_grade` is 4, as in
-    ir-measures, or the highest grade in the qrels if that is more.
+    ir-measures, or the highest grade in the qrels if that is more. If grades above 4 are under 1% of
+    the relevant ones, it must be given, and those above it count as `max_grade`.
     """
     hits = ranking.top(cutoff).relevant(None)
     return _cascade(hits, _satisfaction(hits.grade, _highest_grade(ranking, max_grade, USUAL_MAX_GRADE)))
@@ -91,7 +96,7 @@ def _gain_per_document(hits: Hits, cutoff: int | None, goes_on: Callable[[Floats
 
 
 def _scaled(ranking: JudgedRanking, min_rel: float, max_rel: float | None) -> Hits:
-    top = max(ranking.qrels.top_grade, 1) if max_rel is None else max_rel
+    top = max(ranking.qrels.scale.certain_top("max_rel"), 1) if max_rel is None else max_rel
     if top <= min_rel:
         raise MeasureError(f"max_rel ({top:g}) must be above min_rel ({min_rel:g}).")
     hits = ranking.hits.where(ranking.hits.grade > min_rel)

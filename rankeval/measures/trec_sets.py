@@ -1,6 +1,8 @@
 """trec_eval's sets of measures, and the order of its rows."""
 
 from rankeval.errors import MeasureError
+from rankeval.measures.conventions import CONVENTIONS, NEW_IN_10
+from rankeval.options.scoring import ConventionName
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -24,13 +26,12 @@ _PREFERENCES = tuple(
     )
 )
 _ASSESSORS = _names("map_avgjg P_avgjg Rprec_mult_avgjg")
-_NEW_IN_10 = _names("rbp rbp_resid unj")
 
-ROW_ORDER = (*_ORDINARY, *_PREFERENCES, *_ASSESSORS, "yaap", *_NEW_IN_10)
+ROW_ORDER = (*_ORDINARY, *_PREFERENCES, *_ASSESSORS, "yaap", *NEW_IN_10)
 TEXT_ROWS = ("runid", "relstring")
 SETS = {
     "official": OFFICIAL,
-    "all_trec": (*(name for name in _ORDINARY if name not in ("dcg", "ideal_dcg")), *_NEW_IN_10),
+    "all_trec": (*(name for name in _ORDINARY if name not in ("dcg", "ideal_dcg")), *NEW_IN_10),
     "set": (*OFFICIAL[:5], "utility", *_SET),
     "prefs": (*OFFICIAL[:2], *_PREFERENCES[:6]),
     "all_prefs": (*OFFICIAL[:2], *_PREFERENCES),
@@ -38,9 +39,9 @@ SETS = {
 }
 
 
-def members(name: str, convention: str) -> list[str]:
+def members(name: str, convention: ConventionName) -> list[str]:
     """The measures of a set, or the name itself if it is no set."""
-    absent = _NEW_IN_10 if convention != "trec_eval-10" else ()
+    absent = CONVENTIONS[convention].absent_from_sets
     return [member for member in SETS[name] if member not in absent] if name in SETS else [name]
 
 

@@ -1,1 +1,1 @@
-"""What a measure sees: the ranks and grades of judged documents, for all queries at once."""
+"""Frames become judged rankings: the one sort and join, and what a measure sees of the result."""

@@ -1,14 +1,16 @@
 """The judgments as numbers, and what follows from them alone. It is worked out once for all runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankeval.errors import MeasureError, Problem
+from rankeval.arrays.segments import Floats, Ints, Segments, packed, remembered, unpacked
+from rankeval.errors import InputError, MeasureError, Problem
 from rankeval.ranking.hits import Hits, is_relevant
-from rankeval.segments import Floats, Ints, Segments, remembered
 
 LARGEST_EXPONENT = 1000
+USUAL_MAX_GRADE = 4
+STRAY_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,41 @@ class Gain:
         return np.exp2(gain) - 1
 
 
+@dataclass(frozen=True)
+class Scale:
+    """The highest grade in the qrels. `stray` says where it is, if it is too rare to be taken for the scale's top."""
+
+    top: float
+    stray: Problem | None = None
+
+    @classmethod
+    def of(cls, grade: Floats, line: Ints, source: Problem) -> "Scale":
+        top = float(grade.max(initial=0))
+        high = np.count_nonzero(grade > USUAL_MAX_GRADE)
+        if not 0 < high < STRAY_SHARE * np.count_nonzero(grade > 0):
+            return cls(top)
+        message = (
+            f"the grade {top:g} may be a slip: only {high:,} of {np.count_nonzero(grade > 0):,} relevant grades "
+            f"{'is' if high == 1 else 'are'} above {USUAL_MAX_GRADE}."
+        )
+        return cls(top, replace(source, code="stray-grade", message=message, line=int(line[grade.argmax()])))
+
+    def certain_top(self, parameter: str) -> float:
+        """For a measure whose every value depends on it, unless the `parameter` states it."""
+        if self.stray:
+            advice = f"It would rescale every value. Correct it, or state the scale, as in ({parameter}=3)."
+            raise InputError(replace(self.stray, message=f"{self.stray.message} {advice}"))
+        return self.top
+
+
 class Grades:
     """One row per judged document, in any order. `query` numbers its query among `size`."""
 
-    def __init__(self, query: Ints, size: int, grade: Floats, top_grade: float) -> None:
-        self.query, self.size, self.grade, self.top_grade = query, size, grade, top_grade
+    def __init__(self, query: Ints, size: int, grade: Floats, scale: Scale) -> None:
+        self.query = query
+        self.size = size
+        self.grade = grade
+        self.scale = scale
         self.groups: Groups | None = None
 
     @remembered
@@ -53,10 +85,9 @@ class Grades:
         gains = gains[positive]
         # Few gains are distinct, so a query and a gain fit in one integer, and those sort quickly.
         distinct = np.unique(-gains)
-        ordered = np.sort((self.query[positive] << 32) + distinct.searchsorted(-gains))
-        ranked = Segments(ordered >> 32, self.size)
-        unknown_rows = np.broadcast_to(np.int64(-1), len(ordered))
-        return Hits(ranked.owner, self.size, ranked.running_count(), -distinct[ordered & 0xFFFFFFFF], unknown_rows)
+        query, place = unpacked(np.sort(packed(self.query[positive], distinct.searchsorted(-gains))))
+        unknown_rows = np.broadcast_to(np.int64(-1), len(query))
+        return Hits(query, self.size, Segments(query, self.size).running_count(), -distinct[place], unknown_rows)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from rankeval.arrays.segments import Floats, Segments, changes, ratio, remembered
 from rankeval.ranking.grades import Groups
 from rankeval.ranking.hits import Hits, PerQuery, is_relevant, totals
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.segments import Floats, Segments, changes, ratio, remembered
 
 
 class Grouped:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankeval.segments import Floats, Ints, Mask, Segments, ratio, remembered
+from rankeval.arrays.segments import Floats, Ints, Mask, Segments, packed, ratio, remembered
 
 DEEPEST_RANK = 2**32 - 1
 
@@ -53,12 +53,12 @@ class Hits(Segments):
 
     def value_at(self, values: Any, owner: Ints, rank: Any) -> Floats:
         """The value of a query's last hit at or above a rank, or 0. It reads off a running sum."""
-        place = np.searchsorted(self._places(), (owner << 32) + np.minimum(rank, DEEPEST_RANK), "right")
+        place = np.searchsorted(self._places(), packed(owner, np.minimum(rank, DEEPEST_RANK)), "right")
         return np.where(place > self.starts()[owner], np.append(0.0, values)[place], 0.0)
 
     @remembered
     def _places(self) -> Ints:
-        return (self.owner << 32) + self.rank
+        return packed(self.owner, self.rank)
 
     def shares(self, values: Any, over: Any = 1, **details: Any) -> "Shares":
         """A measure that is the sum of `values` over the hits, divided by `over` (0 if that is 0).

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rankeval.arrays.segments import Floats, Ints, Segments, remembered, spans, stable_order
 from rankeval.ranking.grades import Gain, Grades
 from rankeval.ranking.hits import Hits
-from rankeval.segments import Floats, Ints, Segments, remembered, spans, stable_order
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, packed, ratio, remembered, spans, unpacked
 from rankeval.errors import InputError
 from rankeval.ranking.grades import Groups
 from rankeval.ranking.groups import Grouped
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.segments import Floats, Ints, Mask, Segments, changes, ratio, remembered, spans
 
 PAIR_LIMIT = 200_000_000
 
@@ -29,8 +29,9 @@ class Graph:
 @remembered
 def graph_of(groups: Groups) -> Graph:
     group, level = groups.grades.query, groups.grades.grade
-    keys, member = np.unique((group << 32) + groups.documents.owner, return_inverse=True)
-    members = Segments(keys >> 32, groups.grades.size)
+    keys, member = np.unique(packed(group, groups.documents.owner), return_inverse=True)
+    owner, document = unpacked(keys)
+    members = Segments(owner, groups.grades.size)
     is_positive = np.bincount(member, level > 0) > 0
     _refuse(groups, is_positive[member] & (level <= 0), "a document is at level 0 and above it in one group")
 
@@ -45,7 +46,7 @@ def graph_of(groups: Groups) -> Graph:
         better, worse = _closure(better, worse, len(members))
     _refuse(groups, np.isin(member, better[better == worse]), "a document is preferred to itself, perhaps by a cycle")
     pairs = Segments(members.owner[better], members.size)
-    return Graph(members, keys & 0xFFFFFFFF, is_positive, has_subgroups, pairs, better, worse)
+    return Graph(members, document, is_positive, has_subgroups, pairs, better, worse)
 
 
 def _ends(starts: Mask) -> Ints:
@@ -75,7 +76,7 @@ def opinions(groups: Groups) -> Floats:
     """For each preference, how many groups have one on the same two documents."""
     graph = graph_of(groups)
     one, other = graph.document[graph.better], graph.document[graph.worse]
-    pair = np.unique((np.minimum(one, other) << 32) + np.maximum(one, other), return_inverse=True)[1]
+    pair = np.unique(packed(np.minimum(one, other), np.maximum(one, other)), return_inverse=True)[1]
     return np.bincount(pair).astype(np.float64)[pair]
 
 

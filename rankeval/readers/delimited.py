@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankeval.arrays.ids import TEXT, mask_of
 from rankeval.errors import quoted
-from rankeval.ids import TEXT, mask_of
-from rankeval.readers.columns import Layout
 from rankeval.readers.frames import contiguous, table_blocks, wanted_places, without_empty_rows
+from rankeval.readers.layouts import Layout
 from rankeval.readers.reading import LazyFrame, Reading
 
 QUOTED = r'^"((?:[^"]|"")*)"$'

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from rankeval.ids import TEXT, take
-from rankeval.segments import Ints, Mask
+from rankeval.arrays.ids import TEXT, take
+from rankeval.arrays.segments import Ints, Mask
 
 TAB, NEWLINE, RETURN, SPACE = b"\t\n\r "
 

@@ -11,8 +11,10 @@ from functools import partial
 from itertools import chain
 from typing import IO, Any
 
-from rankeval.errors import SOMETHING_ELSE, InputError, Problem, UsageError
+from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError
+from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.memory import is_table
+from rankeval.readers.reading import Kind, Mode, Reading
 from rankeval.readers.sources import Source, Spool, is_path, is_url, label_of, source_of
 from rankeval.readers.streams import READ_ERRORS, cause_of, compression_of, decompressed
 
@@ -22,19 +24,19 @@ NEVER_A_RUN = re.compile(r"(\..*|__MACOSX|__pycache__|~\$.*|(?i:readme|license)(
 
 
 @dataclass(frozen=True)
-class Found:
+class RunList:
     """The runs in the order given, and what was passed over or could not be listed."""
 
     sources: list[Source]
     problems: list[Problem]
 
 
-def find_runs(given: Any) -> Found:
+def find_runs(given: Any, options: ScoringOptions, qrels: Source | None = None) -> RunList:
     entries = list(_entries(given))
     if not entries:
         raise UsageError("No run was given.")
     sources = [entry for entry in entries if isinstance(entry, Source)]
-    return Found(_named_apart(sources), [entry for entry in entries if isinstance(entry, Problem)])
+    return RunList(_named_apart(sources), [entry for entry in entries if isinstance(entry, Problem)])
 
 
 def find_one(given: Any, name: str) -> Source:
@@ -48,7 +50,13 @@ def find_one(given: Any, name: str) -> Source:
         failures = [member for member in members if isinstance(member, Problem) and member.severity == "error"]
         message = f"the archive holds {len(files)} files, and one is needed here."
         raise InputError(failures[0] if failures else Problem("error", "archive", message, name, source.label))
-    return replace(files[0], name=name, found=False)
+    return replace(files[0], name=name, discovered=False)
+
+
+def reading_of(given: Any, kind: Kind, options: ScoringOptions, mode: Mode = "strict", groups: bool = False) -> Reading:
+    """A single input, named after its file."""
+    name = os.path.basename(label_of(os.fspath(given))) if is_path(given) else kind
+    return Reading(find_one(given, name or kind), kind, options, mode, groups=groups)
 
 
 def _repeatable(given: Any) -> Any:
@@ -77,7 +85,7 @@ def _entries(given: Any, name: str = "run") -> Iterator[Source | Problem]:
         for key, run in given.items():
             for entry in _entries(run, str(key)):
                 if isinstance(entry, Source):
-                    entry = replace(entry, name=f"{key}/{entry.name}" if entry.found else str(key))
+                    entry = replace(entry, name=f"{key}/{entry.name}" if entry.discovered else str(key))
                 yield entry
     else:
         if sum(is_path(run) and run == "-" for run in given) > 1:
@@ -108,7 +116,7 @@ def _run_name(relative: str) -> str:
 
 
 def _skipped(label: str, reason: str) -> Problem:
-    return Problem("note", SOMETHING_ELSE, reason, label, label)
+    return Problem("note", NOT_A_RUN, reason, label, label)
 
 
 def _list_directory(top: str) -> list[Source | Problem] | None:
@@ -128,7 +136,7 @@ def _list_directory(top: str) -> list[Source | Problem] | None:
                 elif entry.is_dir():
                     visit(entry.path, f"{name}/", ancestors | {real})
                 elif entry.is_file() or not os.path.exists(entry.path):
-                    entries.append(source_of(entry.path, _run_name(name), found=True))
+                    entries.append(source_of(entry.path, _run_name(name), discovered=True))
                 else:
                     entries.append(_skipped(label, "a pipe or device, which is read only when named."))
             except OSError as error:
@@ -149,7 +157,9 @@ def _list_url(url: str) -> list[Source | Problem] | None:
     if filesystem.info(top)["type"] != "directory":
         return None
     names = [path.removeprefix(top).lstrip("/") for path in sorted(filesystem.find(top)) if not path.endswith("/")]
-    return [_unless_stray(source_of(f"{url.rstrip('/')}/{name}", _run_name(name), found=True), name) for name in names]
+    return [
+        _unless_stray(source_of(f"{url.rstrip('/')}/{name}", _run_name(name), discovered=True), name) for name in names
+    ]
 
 
 def _unless_stray(source: Source, path: str) -> Source | Problem:
@@ -191,7 +201,7 @@ def _members(archive: Source, prefix: str = "") -> Iterator[Source | Problem]:
             yield _skipped(label, "a link or device in an archive.")
         else:
             yield _unless_stray(
-                Source(prefix + _run_name(path), label, opener, found=True, archive=archive.location), path
+                Source(prefix + _run_name(path), label, opener, discovered=True, archive=archive.location), path
             )
 
 

@@ -14,11 +14,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankeval.arrays.ids import TEXT, mask_of, offsets_of, stretches
+from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.errors import quoted
-from rankeval.ids import TEXT, mask_of, offsets_of, stretches
-from rankeval.readers.columns import Layout
+from rankeval.readers.layouts import Layout
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.segments import Floats, Ints, Mask
 
 ID_LIMIT = 4096
 NUMBER = r"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))"
@@ -48,6 +48,7 @@ def checked_frame(columns: Columns, lines: Ints, layout: Layout, reading: Readin
         if layout.counts_up:
             _require_counting_up(checked["query_id"], ranks, lines, bad, reading)
         checked["score"] = 0.0 - ranks
+        reading.has_scores = False
     frame = frame_of(checked, lines)
     return frame[~bad] if bad.any() else frame
 
@@ -176,7 +177,7 @@ def table_blocks(tables: Iterable[pa.Table], layout: Layout, reading: Reading) -
 
 
 def rows_per_block(reading: Reading) -> int:
-    return max(1, reading.options.block_size // TYPICAL_ROW_BYTES)
+    return max(1, reading.options["block_size"] // TYPICAL_ROW_BYTES)
 
 
 def _last_query_start(ids: pa.ChunkedArray) -> int:

@@ -11,10 +11,10 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from rankeval.errors import SOMETHING_ELSE, quoted, some
+from rankeval.errors import NOT_A_RUN, quoted, some
 from rankeval.readers import memory
-from rankeval.readers.columns import Layout, is_header, named_layout
 from rankeval.readers.frames import table_blocks, wanted_places
+from rankeval.readers.layouts import Layout, is_header, named_layout
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.streams import LINE_LIMIT, Content, decode, whole_lines
 
@@ -159,10 +159,8 @@ def _require_nested(data: Any, reading: Reading) -> None:
         is_all_lists = has_ranking and all(isinstance(docs, list) for docs in data.values())
         are_text_numbers = bool(values) and all(re.fullmatch(r"L?[-+.\deE]+", str(value)) for value in values)
         if not are_text_numbers:
-            raise reading.fatal(
-                "shape" if is_all_lists else SOMETHING_ELSE, f"this JSON is no {reading.kind}: {expected}."
-            )
-    if isinstance(data, _Repeats) and reading.kind == "run" and reading.options.duplicates == "error":
+            raise reading.fatal("shape" if is_all_lists else NOT_A_RUN, f"this JSON is no {reading.kind}: {expected}.")
+    if isinstance(data, _Repeats) and reading.kind == "run" and reading.options["duplicates"] == "error":
         message = f"query {data.repeated()} comes twice. Remove one, or merge them with --duplicates best."
         reading.refuse("duplicate", message)
 

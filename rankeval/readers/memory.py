@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from rankeval.arrays.ids import TEXT, offsets_of, take
 from rankeval.errors import quoted, some
-from rankeval.ids import TEXT, offsets_of, take
-from rankeval.readers.columns import LAYOUTS, Layout, named_layout
+from rankeval.parallel.threads import Threads
 from rankeval.readers.frames import WORDS, numbered, table_blocks, wanted_places
+from rankeval.readers.layouts import LAYOUTS, Layout, named_layout
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.threads import Threads
 
 
 def is_table(data: Any) -> bool:
@@ -121,7 +121,7 @@ def note_digest(blocks: Sequence[dict[str, Any]], reading: Reading, threads: Thr
 
 def chosen_part(parts: list[tuple[str, Any]], what: str, reading: Reading) -> Any:
     """The only part of a file that holds data, or the one that the `subset` option names."""
-    wanted = reading.options.subset
+    wanted = reading.options["subset"]
     matching = [part for name, part in parts if len(parts) == 1 or wanted in (name, *name.split("/"))]
     if len(matching) != 1:
         names = some([name for name, _ in parts], limit=12) or "none"

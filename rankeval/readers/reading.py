@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import pandas as pd
+import pyarrow as pa
 
 from rankeval.errors import InputError, Problem, Severity, plural
-from rankeval.options import Options
+from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.sources import Source
 
 Kind = Literal["run", "qrels"]
@@ -15,30 +16,41 @@ Kind = Literal["run", "qrels"]
 # A block is parsed when it is called, so that whichever thread is free can do it.
 LazyFrame = Callable[[], pd.DataFrame]
 
+# "strict" stops at the first error. "thorough" goes on, to find every problem. "lenient" refuses nothing that
+# another tool would score, since `trec-eval` and `verify` exist to give that tool's number.
+Mode = Literal["strict", "thorough", "lenient"]
+
 
 class Reading:
-    """Collects findings from any thread. Unless it is `thorough`, the first error ends it."""
+    """Collects problems from any thread. With `groups`, the second column of the qrels is read too."""
 
     def __init__(
-        self,
-        source: Source,
-        kind: Kind,
-        options: Options,
-        *,
-        thorough: bool = False,
-        groups: bool = False,
-        strict_comments: bool = True,
+        self, source: Source, kind: Kind, options: ScoringOptions, mode: Mode = "strict", *, groups: bool = False
     ) -> None:
-        self.source, self.kind, self.options = source, kind, options
-        self.thorough, self.groups, self.strict_comments = thorough, groups, strict_comments
-        self.format: str = options.run_format if kind == "run" else options.qrels_format
+        self.source = source
+        self.kind = kind
+        self.options = options
+        self.mode = mode
+        self.groups = groups
+        self.format: str = options["run_format"] if kind == "run" else options["qrels_format"]
         self.value = "score" if kind == "run" else "relevance"
+        self.tags_matter = mode == "thorough"
+        self.on_tag: Callable[[int, str], None] | None = None  # Hears each block's first line, and its last tag.
+
+        # What the reader learns on the way.
         self.unit = "line"
         self.digest = ""
         self.is_plain_trec = False
-        self.tags_matter = thorough
-        self.last_tags: dict[int, str] = {}
-        self.found: list[Problem] = []
+        self.is_changed = False  # By a step, before ranking.
+        self.has_scores = True  # Otherwise ranks or the order of a list stand in for them, negated.
+        self.empty_queries: list[pa.Array] = []  # Ids of queries that are named, but have no row.
+        self.reported: list[Problem] = []
+
+    def again(self) -> "Reading":
+        """A second pass, which fails if the file has changed since the first."""
+        again = Reading(self.source, self.kind, self.options, self.mode, groups=self.groups)
+        again.digest = self.digest
+        return again
 
     @property
     def units(self) -> str:
@@ -61,17 +73,17 @@ class Reading:
 
     def refuse(self, code: str, message: str, line: Any = None, **more: Any) -> None:
         """An error in some rows. A thorough reading goes on without them."""
-        if not self.thorough:
+        if self.mode != "thorough":
             raise self.fatal(code, message, line, **more)
         self.report("error", code, message, line, **more)
 
     def report(self, severity: Severity, code: str, message: str, line: Any = None, **more: Any) -> None:
-        self.found.append(self.problem(severity, code, message, line, **more))
+        self.reported.append(self.problem(severity, code, message, line, **more))
 
     def problems(self) -> list[Problem]:
         """One problem of each kind: the earliest, with the count of all."""
         merged: dict[str, Problem] = {}
-        for problem in sorted(self.found, key=lambda found: (found.line is None, found.line or 0)):
+        for problem in sorted(self.reported, key=lambda found: (found.line is None, found.line or 0)):
             first = merged.get(problem.code)
             merged[problem.code] = replace(first, count=first.count + problem.count) if first else problem
         return list(merged.values())

@@ -14,13 +14,15 @@ from typing import IO, Any
 
 from rankeval.errors import without_credentials
 
+STANDARD_INPUT = "standard input"
+
 
 @dataclass(frozen=True)
 class Source:
     """One qrels or run, not yet read.
 
     `location` is set when another process could open it too, and `data` when it is already in memory.
-    One that was `found` in a directory or an archive may turn out to be something else.
+    One that was `discovered` in a directory or an archive may turn out to be something else.
     """
 
     name: str
@@ -28,12 +30,21 @@ class Source:
     open: Callable[[], IO[bytes]] | None = None
     location: str | None = None
     data: Any = None
-    found: bool = False
+    discovered: bool = False
     archive: str | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        """The files that it is read from, which no report may replace. "-" is standard input."""
+        return ["-"] if self.label == STANDARD_INPUT else [path for path in (self.location, self.archive) if path]
 
 
 def is_path(given: Any) -> bool:
     return isinstance(given, str | os.PathLike)
+
+
+def paths_among(*given: Any) -> list[str]:
+    return [os.fspath(each) for each in given if is_path(each)]
 
 
 def is_url(path: str) -> bool:
@@ -50,19 +61,19 @@ def absolute_path(path: str) -> str:
     return os.path.join(os.getcwd(), os.path.expanduser(path))
 
 
-def source_of(given: Any, name: str, found: bool = False) -> Source:
+def source_of(given: Any, name: str, discovered: bool = False) -> Source:
     if not is_path(given):
         return Source(name, name, data=given)
     path = os.fspath(given)
     if path == "-":
-        return Source(name, "standard input", Spool(lambda: sys.stdin.buffer).open)
+        return Source(name, STANDARD_INPUT, Spool(lambda: sys.stdin.buffer).open)
     if is_url(path):
-        return Source(name, label_of(path), partial(_open_url, path), path, found=found)
+        return Source(name, label_of(path), partial(_open_url, path), path, discovered=discovered)
     absolute = absolute_path(path)
     opener = partial(_open_file, absolute)
-    if not found and _is_pipe(absolute):
+    if not discovered and _is_pipe(absolute):
         return Source(name, label_of(path), Spool(opener).open)
-    return Source(name, label_of(path), opener, absolute, found=found)
+    return Source(name, label_of(path), opener, absolute, discovered=discovered)
 
 
 def exists(given: Any) -> bool:

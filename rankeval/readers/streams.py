@@ -78,7 +78,7 @@ def opened(reading: Reading) -> Iterator[Content]:
         try:
             before, compression, raw = _version(file), compression_of(file), _Digesting(file)
             stream = decompressed(raw, compression)
-            chunks = iter(lambda: stream.read(max(reading.options.block_size, HEAD_SIZE)), b"")
+            chunks = iter(lambda: stream.read(max(reading.options["block_size"], HEAD_SIZE)), b"")
             yield _peeked(chunks, None if compression else file)
         except READ_ERRORS as error:
             if compression and not getattr(error, "errno", None):
@@ -135,7 +135,7 @@ def _peeked(chunks: Iterator[bytes], file: IO[bytes] | None = None) -> Content:
 def as_utf8(content: Content, reading: Reading) -> Content:
     """The content in UTF-8. A byte order mark declares the encoding; otherwise the option names it."""
     declared = json.detect_encoding(content.head)
-    encoding = declared if declared != "utf-8" else reading.options.encoding
+    encoding = declared if declared != "utf-8" else reading.options["encoding"]
     if encoding is None:
         return content
     # Bytes that are not text in this encoding are refused later, with their line.
@@ -153,7 +153,7 @@ def _encoded(texts: Iterator[str], encoding: str, reading: Reading) -> Iterator[
 
 def whole_lines(chunks: Iterable[bytes], reading: Reading) -> Iterator[tuple[bytes, int]]:
     """Chunks that end with a line, each with the number of its first line."""
-    size, held, line = reading.options.block_size, b"", 1
+    size, held, line = reading.options["block_size"], b"", 1
     for chunk in chain(chunks, [b""]):
         for start in range(0, len(chunk) or 1, size):
             text = held + chunk[start : start + size]
@@ -200,5 +200,7 @@ def decode(text: bytes, reading: Reading, line: int = 1) -> str:
     try:
         return text.decode()
     except UnicodeDecodeError as error:
-        message = f"this is not {reading.options.encoding or 'UTF-8'} text. Name its encoding, as in --encoding cp1252."
+        message = (
+            f"this is not {reading.options['encoding'] or 'UTF-8'} text. Name its encoding, as in --encoding cp1252."
+        )
         raise reading.fatal("encoding", message, line + count_lines(text[: error.start])) from None

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from rankeval.errors import SOMETHING_ELSE, counted, quoted
+from rankeval.errors import NOT_A_RUN, counted, quoted
 from rankeval.readers import delimited, trec
-from rankeval.readers.columns import LAYOUTS, Layout, is_header, named_layout, no_header
 from rankeval.readers.frames import NUMBER
+from rankeval.readers.layouts import LAYOUTS, Layout, is_header, named_layout, no_header
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.streams import Content, whole_lines
 
@@ -115,7 +115,7 @@ def _guess_layout(sample: list[Line], delimiters: Sequence[str | None], reading:
     if not sample or (reading.kind == "run" and reading.format in ("auto", "trec") and _starts_as_run(sample)):
         return layouts.get(reading.format, layouts["trec"]), None
     if OUR_HEADER.match(sample[0][1]) and not is_header(re.split(r"[\s,]+", sample[0][1]), reading.kind):
-        raise reading.fatal(SOMETHING_ELSE, f"this is a table of scores, not a {reading.kind} file.")
+        raise reading.fatal(NOT_A_RUN, f"this is a table of scores, not a {reading.kind} file.")
 
     def numeric_rows(delimiter: str | None) -> int:
         return sum(any(map(IS_NUMBER, _split(line, delimiter)[2:])) for _, line in sample)
@@ -157,16 +157,16 @@ def _unrecognised(sample: list[Line], reading: Reading) -> Exception:
     message = f"this is no {reading.kind} format that rankeval knows: found {quoted(line, 80)}, expected {expected}."
     if len(line) > 64 * 1024:
         return reading.fatal("long-line", "the line is longer than the limit of 64 KiB.", number)
-    return reading.fatal(SOMETHING_ELSE, message, number)
+    return reading.fatal(NOT_A_RUN, message, number)
 
 
 def _run_layout(rows: list[list[str]], width: int, sample: list[Line], reading: Reading) -> Layout:
     layouts, line = LAYOUTS["run"], sample[0][0]
     if width == 3 and all(SAVED_SCORES.fullmatch(text) for _, text in sample[:1]):
-        raise reading.fatal(SOMETHING_ELSE, "this is an evaluator's output, not a run. See rankeval verify.", line)
+        raise reading.fatal(NOT_A_RUN, "this is an evaluator's output, not a run. See rankeval verify.", line)
     if width == 3 and rows and not any(row[1] == "Q0" for row in rows):
         if rows[0][2].startswith("L"):
-            raise reading.fatal(SOMETHING_ELSE, "these look like qrels, which go before the runs.", line)
+            raise reading.fatal(NOT_A_RUN, "these look like qrels, which go before the runs.", line)
         return replace(layouts["msmarco"], counts_up=True)
     if width == 4 and rows:
         last = [row[3] for row in rows]
@@ -175,7 +175,7 @@ def _run_layout(rows: list[list[str]], width: int, sample: list[Line], reading: 
         )
         if are_grades and len({row[1] for row in rows}) < max(2, len(rows)):
             message = "4 fields, as in qrels. Are the qrels and the run in the wrong order? The qrels go first."
-            raise reading.fatal(SOMETHING_ELSE, message, line)
+            raise reading.fatal(NOT_A_RUN, message, line)
         if len({row[1] for row in rows}) > 1:
             message = "4 fields and no header. If they are query doc rank score, use --run-format colbert."
             raise reading.fatal("ambiguous-format", message, line)

@@ -10,14 +10,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankeval.arrays.ids import TEXT, equal
+from rankeval.arrays.segments import Ints
 from rankeval.errors import counted, quoted
-from rankeval.ids import TEXT, equal
-from rankeval.readers.columns import Layout
 from rankeval.readers.fields import Fields
 from rankeval.readers.frames import checked_frame, numbers_or_nan, wanted_places
+from rankeval.readers.layouts import Layout
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.streams import count_lines
-from rankeval.segments import Ints
 
 NEXT_DATA_LINE = re.compile(rb"[\r\n][ \t]*([^#\s][^\r\n]*)")
 
@@ -68,7 +68,7 @@ def _parse(
         rows = rows[rows + first_line > skip]
     is_comment = fields.initials(fields.first[rows]) == ord("#")
     if is_comment.any():
-        if reading.strict_comments:
+        if reading.mode != "lenient":
             _refuse_data_in_comments(fields, rows[is_comment], first_line, layout, reading)
         rows = rows[~is_comment]
     rows = _complete_rows(fields, rows, first_line, layout, reading)
@@ -119,7 +119,8 @@ def _refuse_data_in_comments(fields: Fields, rows: Ints, first_line: int, layout
 def _check_tags(fields: Fields, rows: Ints, first_line: int, layout: Layout, usual: str, reading: Reading) -> Ints:
     """Extra fields are harmless only if the tag stays in its place throughout the file."""
     first, count = fields.first[rows], fields.count[rows]
-    reading.last_tags[first_line] = fields.column(first[-1:] + layout.places["tag"])[0].as_py()
+    if reading.on_tag:
+        reading.on_tag(first_line, fields.column(first[-1:] + layout.places["tag"])[0].as_py())
     long = count > layout.width
     if not (reading.tags_matter or long.any()):
         return rows
@@ -154,23 +155,23 @@ def _shifted_message(line: list[str], layout: Layout, usual: str) -> str:
     )
 
 
-def settle_tags(reading: Reading, read_again: Callable[[], None]) -> None:
+def check_tags_of_file(reading: Reading, read_again: Callable[[], None]) -> None:
     """Once the whole file has been seen: several tags and extra fields are each fine, but not together."""
-    if not reading.tags_matter and any(problem.code == "extra-fields" for problem in reading.found):
+    if not reading.tags_matter and any(problem.code == "extra-fields" for problem in reading.reported):
         # The first lines had no extra fields, so the tags of some blocks have not been compared.
-        reading.tags_matter, earlier, reading.found = True, reading.found, []
+        reading.tags_matter, earlier, reading.reported = True, reading.reported, []
         read_again()
-        reading.found = earlier + [problem for problem in reading.found if problem.code == "several-tags"]
+        reading.reported = earlier + [problem for problem in reading.reported if problem.code == "several-tags"]
     found = {problem.code: problem for problem in reading.problems()}
-    reading.found = [problem for problem in reading.found if problem.code != "extra-fields"]
+    reading.reported = [problem for problem in reading.reported if problem.code != "extra-fields"]
     if "extra-fields" in found and "several-tags" in found:
         message = (
             f"{found['several-tags'].message} Line {found['extra-fields'].line} has extra fields, so an id "
             "may hold a space. Use one tag throughout, or remove the extra fields."
         )
         reading.refuse("shifted-fields", message, found["several-tags"].line)
-    if not reading.thorough:
-        reading.found = [problem for problem in reading.found if problem.code != "several-tags"]
+    if reading.mode != "thorough":
+        reading.reported = [problem for problem in reading.reported if problem.code != "several-tags"]
 
 
 def first_fields(text: bytes) -> pa.Array:

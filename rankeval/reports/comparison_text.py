@@ -1,10 +1,12 @@
 """A comparison, for people at a terminal."""
 
+from typing import Any
+
 import pandas as pd
 
 from rankeval.errors import printable
 from rankeval.reports import terminal
-from rankeval.reports.files import bare
+from rankeval.reports.report import Report
 
 
 def _signed(value: float) -> str:
@@ -15,10 +17,12 @@ def _interval(low: float, high: float) -> str:
     return "-" if low != low else f"[{_signed(low)},{_signed(high)}]"
 
 
-def render(table: pd.DataFrame, width: int | None) -> str:
+def render(report: Report, width: int | None) -> str:
     """A small table for each measure and baseline."""
-    method, parts = table.attrs["provenance"]["comparison"], []
-    for (measure, baseline), pairs in bare(table).groupby(["measure", "baseline"], sort=False):
+    table = report.table
+    method = report.provenance["comparison"]
+    parts = []
+    for (measure, baseline), pairs in table.groupby(["measure", "baseline"], sort=False):
         is_marked = pairs["p_adjusted"] < method["alpha"]
         shown = {
             "run": pairs["run"],
@@ -31,11 +35,10 @@ def render(table: pd.DataFrame, width: int | None) -> str:
         (mean,) = terminal.cells(pd.Series([method["means"][measure][baseline]]))
         heading = printable(f"{measure}, against {baseline} ({mean})")
         parts.append(f"{heading}\n{terminal.render(pd.DataFrame(shown), width, right=list(shown)[1:])}\n")
-    return "".join(parts)
+    return "".join(parts) + "".join(terminal.wrapped(note, width) for note in notes(table, method))
 
 
-def notes(table: pd.DataFrame) -> list[str]:
-    method = table.attrs["provenance"]["comparison"]
+def notes(table: pd.DataFrame, method: dict[str, Any]) -> list[str]:
     lines = [f"{method['description']} {method['intervals']} A * marks an adjusted p below {method['alpha']:g}."]
     if (table["queries"] < 2).any():
         lines.append("A test or an interval needs two queries or more, so some have none.")
@@ -46,7 +49,7 @@ def notes(table: pd.DataFrame) -> list[str]:
 
 def verdicts(table: pd.DataFrame) -> list[str]:
     lines = []
-    for row in bare(table).itertuples():
+    for row in table.itertuples():
         power = (
             ""
             if pd.isna(row.detectable)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from rankeval.errors import counted, printable
 from rankeval.reports import terminal
-from rankeval.reports.files import bare
+from rankeval.reports.report import Report
 
 SHORT_NAMES = {
     "rank_before": "rank A",
@@ -19,11 +19,16 @@ SHORT_NAMES = {
 }
 
 
-def render(table: pd.DataFrame, top: int, width: int | None) -> str:
-    provenance, table, parts = table.attrs["provenance"], bare(table), []
+def render(report: Report, width: int | None) -> str:
+    table = report.table
+    provenance = report.provenance
+    top = provenance.get("top", 20)
+    parts = []
     measure, runs = provenance["measures"][0]["name"], [run["name"] for run in provenance["runs"]]
     for query_id, values in provenance["values"].items():
         rows = table[table["query_id"] == query_id].drop(columns="query_id")
+        if text := provenance.get("texts", {}).get(query_id):
+            query_id = f"{query_id} ({text})"
         scores = [f"{'no value' if value is None else f'{value:.4f}'} in {run}" for value, run in zip(values, runs)]
         if len(runs) == 1:
             parts.append(printable(f"Query {query_id}: {measure} is {scores[0]}") + "\n" + _one_run(rows, top, width))

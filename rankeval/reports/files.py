@@ -1,6 +1,5 @@
 """Files are written whole or not at all, and never over an input."""
 
-import io
 import os
 import secrets
 import shutil
@@ -9,82 +8,77 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-import pandas as pd
-
 from rankeval.errors import OutputError, UsageError
-from rankeval.options import format_for
-from rankeval.provenance import Provenance
-from rankeval.readers.sources import absolute_path, is_url, label_of
+from rankeval.readers.formats import reads_as_input
+from rankeval.readers.sources import absolute_path, exists, is_url, label_of
 from rankeval.readers.streams import cause_of
-from rankeval.reports.formats import WRITERS
 
+STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2, "/proc/self/fd/1": 1}
+SAME_PROTOCOL = {"s3a": "s3", "gcs": "gs", "az": "abfs"}
 # An upload to these appears whole or not at all. They have no cheap renaming.
 OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "abfs", "az")
 
 
-def described(table: pd.DataFrame, provenance: Provenance, inputs: Iterable[str]) -> pd.DataFrame:
-    """The table, carrying what `write` needs to know."""
-    table.attrs = {"provenance": provenance, "inputs": list(map(_absolute, inputs))}
-    return table
+def absolute(path: Any) -> str:
+    """A spelling that stays right when the working directory changes, without credentials."""
+    path = os.fspath(path)
+    if path == "-" or path in STREAMS:
+        return path
+    if path.startswith("file://"):
+        from urllib.request import url2pathname
 
-
-def write(table: pd.DataFrame, path: Any, format: str | None = None) -> None:
-    """Write a table from `compare`, `validate` or `explain`, in the format of the path's extension."""
-    chosen = format_for(os.fspath(path), format)
-    with replacing(path, table.attrs.get("inputs", ())) as file:
-        WRITERS[chosen](bare(table), table.attrs.get("provenance", {}), file)
-
-
-def rendered(table: pd.DataFrame, format: str) -> bytes:
-    file = io.BytesIO()
-    WRITERS[format](bare(table), table.attrs.get("provenance", {}), file)
-    return file.getvalue()
-
-
-def bare(table: pd.DataFrame) -> pd.DataFrame:
-    """Without `attrs`, which pandas would copy in every operation."""
-    return pd.DataFrame(table, copy=False)
-
-
-def _absolute(path: Any) -> str:
-    path = os.fspath(path).removeprefix("file://")
+        path = url2pathname(path.removeprefix("file://").removeprefix("localhost"))
     return label_of(path).rstrip("/") if is_url(path) else absolute_path(path)
 
 
 def identity(path: Any) -> str:
-    """One spelling for a place, without credentials."""
-    return place if is_url(place := _absolute(path)) else os.path.realpath(place)
+    """One spelling for a place, whatever links or aliases of a protocol lead there."""
+    place = absolute(path).rpartition("::")[2]  # The last of a chain of URLs is the file itself.
+    if not is_url(place):
+        return os.path.realpath(place)
+    protocol, _, rest = place.partition("://")
+    return f"{SAME_PROTOCOL.get(protocol, protocol)}://{rest}"
 
 
-def _is_device(path: Any) -> bool:
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+def _is_stream(path: str) -> bool:
+    return path in STREAMS or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
 
-def require_writable(path: Any, inputs: Iterable[str]) -> None:
-    if _is_device(path):
+def require_writable(path: Any, inputs: Iterable[str], force: bool) -> None:
+    path = os.fspath(path)
+    if _is_stream(path):
         return
-    target, shown = identity(path), label_of(os.fspath(path))
-    exists = os.path.exists(target)
-    for source in map(_absolute, inputs):
-        if source == target or (exists and _is_same(target, source)):
-            raise UsageError(f"{shown} is one of the inputs, and will not be overwritten. Choose another name.")
+    target = identity(path)
+    shown = label_of(path)
+    if any(_is_same(target, source) for source in inputs):
+        raise UsageError(f"{shown} is one of the inputs, and will not be overwritten. Choose another name.")
     if not is_url(target) and (os.path.isdir(target) or not os.path.isdir(os.path.dirname(target))):
-        raise OutputError(f"{shown} cannot be written: {'it is a' if exists else 'there is no such'} directory.")
+        raise OutputError(
+            f"{shown} cannot be written: {'it is a' if os.path.isdir(target) else 'there is no such'} directory."
+        )
+    if not force and exists(path) and reads_as_input(path):
+        raise UsageError(f"{shown} holds a run or qrels. Choose another name, or replace it with --force.")
 
 
-def _is_same(one: str, other: str) -> bool:
-    return os.path.exists(other) and os.path.samefile(one, other)
+def _is_same(target: str, source: str) -> bool:
+    if is_url(target) or is_url(source):
+        return identity(source) == target
+    try:
+        return os.path.samestat(os.stat(target), os.fstat(0) if source == "-" else os.stat(absolute(source)))
+    except OSError:
+        return False
 
 
 @contextmanager
-def replacing(path: Any, inputs: Iterable[str]) -> Iterator[IO[bytes]]:
+def replacing(path: Any, inputs: Iterable[str], force: bool = False) -> Iterator[IO[bytes]]:
     """A file to write to, which takes the place of `path` once it is complete."""
     path = os.fspath(path)
-    require_writable(path, inputs)
+    require_writable(path, inputs, force)
     try:
-        if _is_device(path):
-            with open(path, "wb") as device:
-                yield device
+        if _is_stream(path):
+            # Opening /dev/stdout anew would empty the file that the shell appends it to.
+            with open(STREAMS.get(path, path), "wb", closefd=path not in STREAMS) as stream:
+                yield stream
         else:
             with _uploading(path) if is_url(identity(path)) else _renaming(identity(path)) as file:
                 yield file
@@ -118,16 +112,17 @@ def _renaming(target: str) -> Iterator[IO[bytes]]:
 def _uploading(url: str) -> Iterator[IO[bytes]]:
     import fsspec
 
-    with tempfile.NamedTemporaryFile() as draft:
-        yield draft
-        draft.flush()
+    with tempfile.TemporaryDirectory() as directory:
+        draft = os.path.join(directory, _draft_name())
+        with open(draft, "wb") as file:
+            yield file
         try:
             filesystem, target = fsspec.url_to_fs(url)
             if url.partition("://")[0] in OBJECT_STORES:
-                filesystem.put_file(draft.name, target)
+                filesystem.put_file(draft, target)
             else:
                 remote_draft = f"{target.rpartition('/')[0]}/{_draft_name()}"
-                filesystem.put_file(draft.name, remote_draft)
+                filesystem.put_file(draft, remote_draft)
                 filesystem.mv(remote_draft, target)
         except Exception as error:  # Each storage library has its own kinds.
             raise OSError(cause_of(error)) from None

@@ -10,7 +10,7 @@ from typing import IO, Any
 import pandas as pd
 
 from rankeval.errors import printable
-from rankeval.provenance import Provenance
+from rankeval.evaluation.provenance import Provenance
 from rankeval.reports import plots
 from rankeval.reports.plots import Figures
 from rankeval.reports.terminal import cells, is_numeric

@@ -8,7 +8,7 @@ from itertools import groupby
 import pandas as pd
 
 from rankeval.errors import printable
-from rankeval.provenance import Provenance
+from rankeval.evaluation.provenance import Provenance
 from rankeval.reports.terminal import cells, is_numeric, panels
 
 ROWS_ON_A_PAGE = 40
@@ -39,7 +39,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Layout:
+class PaperTable:
     """Each column starts with its heading. The first `keys` columns name the row."""
 
     columns: list[list[Cell]]
@@ -48,7 +48,7 @@ class Layout:
     caption: str = ""
 
 
-def _layout(table: pd.DataFrame, provenance: Provenance) -> Layout:
+def _layout(table: pd.DataFrame, provenance: Provenance) -> PaperTable:
     lower_is_better = {measure["name"]: measure["lower_is_better"] for measure in provenance.get("measures", ())}
     if provenance.get("table") == "comparison":
         return _comparison(table, provenance, lower_is_better)
@@ -59,7 +59,7 @@ def _layout(table: pd.DataFrame, provenance: Provenance) -> Layout:
         table = table if table["missing"].any() else table.drop(columns=["queries", "missing"])
     columns = [_column(column, lower_is_better.get(name) if is_summary else None) for name, column in table.items()]
     numeric = [is_numeric(column) for _, column in table.items()]
-    return Layout(columns, numeric, max(1, [*numeric, True].index(True)), caption)
+    return PaperTable(columns, numeric, max(1, [*numeric, True].index(True)), caption)
 
 
 def _conventions(provenance: Provenance) -> str:
@@ -76,7 +76,7 @@ def _column(values: pd.Series, lower_is_better: bool | None, marks: list[str] | 
     return [Cell(printable(str(values.name))), *body]
 
 
-def _comparison(table: pd.DataFrame, provenance: Provenance, lower_is_better: dict[str, bool]) -> Layout:
+def _comparison(table: pd.DataFrame, provenance: Provenance, lower_is_better: dict[str, bool]) -> PaperTable:
     method = provenance["comparison"]
     runs = list(dict.fromkeys([*table["baseline"], *table["run"]]))
     number = {run: place for place, run in enumerate(runs, 1)}
@@ -99,7 +99,7 @@ def _comparison(table: pd.DataFrame, provenance: Provenance, lower_is_better: di
         columns.insert(0, _column(pd.Series(list(number.values()), name="#"), None))
     keys = 1 if method["baseline"] else 2
     numeric = [place >= keys for place in range(len(columns))]
-    return Layout(columns, numeric, keys, f"{method['description']} {legend} {_conventions(provenance)}")
+    return PaperTable(columns, numeric, keys, f"{method['description']} {legend} {_conventions(provenance)}")
 
 
 def _ranges(numbers: list[int]) -> str:
@@ -150,7 +150,7 @@ def latex(table: pd.DataFrame, provenance: Provenance) -> str:
     return f"{table_start}{caption}\n\\smallskip\n{body}\\end{{table}}\n"
 
 
-def _tabular(layout: Layout, group: list[int], is_long: bool, caption: str) -> str:
+def _tabular(layout: PaperTable, group: list[int], is_long: bool, caption: str) -> str:
     def show(cell: Cell) -> str:
         text = _for_latex(cell.text)
         mark = f"\\textsuperscript{{{_for_latex(cell.mark)}}}" if cell.mark else ""

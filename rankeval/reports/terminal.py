@@ -1,5 +1,6 @@
 """Aligned tables for people to read."""
 
+import textwrap
 from collections.abc import Iterable
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 from rankeval.errors import printable
 
 GAP = "  "
+WIDEST_PARAGRAPH = 100
 FEW_ROWS = 4
 SMALLEST_SHOWN = 0.0001
 
@@ -64,3 +66,10 @@ def render(table: pd.DataFrame, width: int | None = None, right: Iterable[str] =
         "".join(GAP.join(row).rstrip() + "\n" for row in zip(*(columns[place] for place in group)))
         for group in panels(widths, keys, limit)
     )
+
+
+def wrapped(text: str, width: int | None, indent: str = "", hanging: str = "") -> str:
+    """A paragraph, with its line break."""
+    limit = min(width or WIDEST_PARAGRAPH, WIDEST_PARAGRAPH)
+    wrapper = textwrap.TextWrapper(limit, indent, hanging or indent, break_on_hyphens=False)
+    return wrapper.fill(printable(text)) + "\n"

@@ -8,13 +8,13 @@ from typing import IO, Any
 import pandas as pd
 
 from rankeval.errors import OutputError
-from rankeval.provenance import Provenance
+from rankeval.evaluation.provenance import Provenance
 from rankeval.reports.terminal import cells, width_of
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767
 WIDEST = 90
 # Provenance that only repeats a table, for programs that read the report back.
-DETAIL = ("problems", "counts", "means", "tallies")
+DETAIL = ("per_query", "problems", "counts", "means", "tallies")
 
 
 class _Exact(float):

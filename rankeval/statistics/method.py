@@ -3,12 +3,9 @@
 import math
 import re
 from dataclasses import dataclass
-from numbers import Integral, Real
 
 from rankeval.errors import UsageError
-from rankeval.options import require_choice, require_count
 
-MOST_RESAMPLES = 10_000_000
 TEST_NAMES = {
     "t": "paired t-test",
     "permutation": "paired permutation test",
@@ -21,25 +18,17 @@ CORRECTION_NAMES = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini
 
 @dataclass(frozen=True)
 class Method:
-    test: str = "t"
-    correction: str = "holm"
-    confidence: float = 0.95
-    alpha: float = 0.05
-    resamples: int = 10_000
-    seed: int = 0
-    max_drop: str | float | None = None
+    """The options of `MethodOptions`."""
+
+    test: str
+    correction: str
+    confidence: float
+    alpha: float
+    resamples: int
+    seed: int
+    max_drop: str | float | None
 
     def __post_init__(self) -> None:
-        require_choice("test", self.test)
-        require_choice("correction", self.correction)
-        require_count("resamples", self.resamples)
-        if self.resamples > MOST_RESAMPLES:
-            raise UsageError(f"resamples can be at most {MOST_RESAMPLES:,}.")
-        for name in ("confidence", "alpha"):
-            if not (isinstance(value := getattr(self, name), Real) and 0 < float(value) < 1):
-                raise UsageError(f"{name} must be between 0 and 1, not {value!r}.")
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise UsageError(f"seed must be a whole number, 0 or more, not {self.seed!r}.")
         self.allowed_drop()
 
     def allowed_drop(self) -> tuple[float, bool] | None:

@@ -5,15 +5,15 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from rankeval.scores import Scores
-from rankeval.segments import Ints
+from rankeval.arrays.segments import Ints
+from rankeval.evaluation.scores import Scores
 from rankeval.statistics.method import Method
 from rankeval.statistics.tests import t_quantile
 
 
 def leaderboard(scores: Scores, pairs: pd.DataFrame, method: Method) -> pd.DataFrame:
     """Ordered by the first measure, with its interval, and the runs that the test cannot tell from the best."""
-    first, board = scores.measures[0], scores.summary.copy()
+    first, board = scores.measures[0], scores.overall.copy()
     values = pd.DataFrame(scores.matrix(0).T)
     margin = (t_quantile(values.count().to_numpy(float), (1 + method.confidence) / 2) * values.sem()).to_numpy()
     board.insert(
@@ -30,7 +30,7 @@ def leaderboard(scores: Scores, pairs: pd.DataFrame, method: Method) -> pd.DataF
 
 
 def queries(scores: Scores, relevant: Ints) -> pd.DataFrame:
-    table = {"query_id": scores.query_ids.to_pandas(), "relevant": relevant, "no_answer": relevant == 0}
+    table = {"query_id": scores.queries.ids.to_pandas(), "relevant": relevant, "no_answer": relevant == 0}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A query may have no value at all.
         for place, measure in enumerate(scores.measures):
             values = scores.matrix(place)
@@ -44,7 +44,7 @@ def rank_correlation(scores: Scores) -> pd.DataFrame:
     names = [measure.name for measure in scores.measures]
     # Rounding keeps the order of a sum from breaking a tie.
     with warnings.catch_warnings(action="ignore"):
-        tau = scores.summary[names].astype(float).round(12).corr("kendall", min_periods=2)
+        tau = scores.overall[names].astype(float).round(12).corr("kendall", min_periods=2)
     return tau.rename_axis("measure").reset_index()
 
 

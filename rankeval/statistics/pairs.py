@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import UsageError, quoted, some
-from rankeval.scores import MeasureInfo, Scores
-from rankeval.segments import Floats, Ints
+from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.statistics import tests
 from rankeval.statistics.method import Method
 

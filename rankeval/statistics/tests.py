@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rankeval.segments import Floats
+from rankeval.arrays.segments import Floats
 from rankeval.statistics.method import Method
 
 CELLS_AT_ONCE = 2_000_000

@@ -3,19 +3,20 @@
 import compileall
 import shutil
 import tempfile
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 
-import calls
+import cases_commands
 import click
-import commands
 from bench import Bench, Row
 from timing import Timing
 from workloads import Workload, Workloads
 
 import rankeval
 
-CASES = {case.__name__: case for case in (*commands.CASES, *calls.CASES)}
+MODULES = [import_module(path.stem) for path in sorted(Path(__file__).parent.glob("cases_*.py"))]
+CASES = {case.__name__: case for module in MODULES for case in module.CASES}
 HEADING = "| Case | Peer | rankeval | Peer's | Ratio | Target | Met |\n|:--|:--|--:|--:|--:|--:|:--|"
 
 
@@ -43,7 +44,7 @@ def main(cases: tuple[str, ...], trec_eval: str, directory: Path, repeats: int, 
     compileall.compile_dir(Path(rankeval.__file__).parent, quiet=1)
     bench = Bench(Workloads(directory, seed), trec_eval, repeats)
     click.echo(HEADING)
-    extra = commands.own(bench, Workload(own / "qrels.txt", own / "runs")) if own else ()
+    extra = cases_commands.own(bench, Workload(own / "qrels.txt", own / "runs")) if own else ()
     for row in chain(extra, *(CASES[name](bench) for name in cases or CASES)):
         click.echo(line(row))
 

@@ -12,7 +12,7 @@ import pandas as pd
 from timing import Contender, Timing, side_by_side
 from workloads import Workload, Workloads
 
-from rankeval.threads import available_cores
+from rankeval.parallel.threads import available_cores
 
 TREC_NAMES = ("map", "ndcg_cut.10", "P.10", "recall.1000", "recip_rank")
 NAMES = ("AP", "nDCG@10", "P@10", "R@1000", "RR")

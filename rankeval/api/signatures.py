@@ -1,0 +1,43 @@
+"""Makes the options behind `**options: Unpack[...]` visible to `help`, and checks them in each call."""
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast, get_args
+
+from rankeval.errors import UsageError
+from rankeval.options.declaration import declared, require_valid
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def public(function: Function) -> Function:
+    """A wrong argument or option becomes a `UsageError`. Defaults are left for `with_defaults` to fill in."""
+    signature = inspect.signature(function)
+    *own, rest = signature.parameters.values()
+    (kind,) = get_args(rest.annotation)
+    own_names = [parameter.name for parameter in own]
+    name = function.__qualname__.removesuffix(".__init__")
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        options = {key: value for key, value in keywords.items() if key not in own_names}
+        require_valid(kind, options, name, own_names)
+        try:
+            signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            raise UsageError(f"{name}({', '.join(own_names)}, ...): {error}.") from None
+        return function(*arguments, **keywords)
+
+    keywords = [
+        inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=option.type)
+        for key, option in declared(kind).items()
+    ]
+    lines = [
+        textwrap.fill(f"{key}: {option.described()}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
+        for key, option in declared(kind).items()
+    ]
+    checked.__dict__["__signature__"] = signature.replace(parameters=[*own, *keywords])
+    checked.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keyword Args:", *lines])
+    return cast(Function, checked)

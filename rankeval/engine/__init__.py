@@ -1,1 +1,0 @@
-"""Frames become judged rankings: the only place where a run is sorted and joined."""

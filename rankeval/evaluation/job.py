@@ -1,0 +1,152 @@
+"""The job for one run: from its source to a value for each query and measure."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from rankeval.arrays.segments import Floats, Ints, Mask
+from rankeval.errors import NOT_A_RUN, InputError, MeasureError, Problem
+from rankeval.evaluation.queries import QuerySet
+from rankeval.measures.column import Column
+from rankeval.options.scoring import ScoringOptions
+from rankeval.parallel.threads import Threads
+from rankeval.ranking.hits import Shares, totals
+from rankeval.ranking.join import JoinedBlock, RankedRun, rank_run
+from rankeval.ranking.judged import JudgedRanking, Order
+from rankeval.ranking.judgments import Judgments
+from rankeval.ranking.steps import Step
+from rankeval.readers.reading import Mode, Reading
+from rankeval.readers.sources import Source
+
+Part = TypeVar("Part")
+Collected = TypeVar("Collected")
+
+
+class Collector(Generic[Part, Collected]):
+    """Takes more from a run than its scores, in the same reading. `orders` are those that it needs ranked.
+
+    It is sent to other processes and called on any thread, so it keeps nothing of a run itself.
+    """
+
+    orders: Collection[Order] = ()
+
+    def from_block(self, joined: JoinedBlock, reading: Reading) -> Part | None:
+        """What to keep of a block, if anything."""
+        return None
+
+    def from_run(self, job: "Job", run: RankedRun, parts: list[Part], reading: Reading) -> Collected:
+        """The outcome, which `ScoredRun.collected` finds by its type."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ScoredRun:
+    """`values` has a row for each column, over all queries. Only the `listed` ones are reported.
+
+    `returned` counts the documents for each query that is set aside.
+    """
+
+    name: str
+    file: str
+    digest: str
+    problems: list[Problem]
+    values: Floats
+    listed: Mask
+    missing: Mask
+    returned: Ints
+    outcomes: tuple[object, ...] = ()
+    is_reused: bool = False
+
+    def has(self, kind: type) -> bool:
+        return any(isinstance(outcome, kind) for outcome in self.outcomes)
+
+    def collected(self, kind: type[Collected]) -> Collected:
+        return next(outcome for outcome in self.outcomes if isinstance(outcome, kind))
+
+
+@dataclass(frozen=True)
+class UnscoredRun:
+    """A run with an error, or a file that was skipped."""
+
+    problems: list[Problem]
+
+
+Outcome = ScoredRun | UnscoredRun
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that scoring a run needs. It can be sent to another process."""
+
+    judgments: Judgments
+    queries: QuerySet
+    columns: list[Column]
+    options: ScoringOptions
+    steps: Sequence[Step]
+    collectors: tuple[Collector[Any, Any], ...] = ()
+    mode: Mode = "strict"
+
+    def __call__(self, source: Source, threads: Threads) -> Outcome:
+        """A fault in the run is an outcome, so that it costs the other runs nothing."""
+        reading = Reading(source, "run", self.options, self.mode)
+        try:
+            return self._scored(*self.rank(reading, threads), reading)
+        except InputError as error:
+            problem = error.problem
+        except MemoryError:
+            problem = reading.problem("error", "memory", "there is not enough memory. Try fewer workers, with -j.")
+        if problem.code == NOT_A_RUN and source.discovered:
+            return UnscoredRun([reading.problem("note", NOT_A_RUN, problem.message)])
+        earlier = [each for each in reading.problems() if each != problem] if self.mode == "thorough" else []
+        return UnscoredRun([*earlier, problem])
+
+    def rank(self, reading: Reading, threads: Threads) -> tuple[RankedRun, tuple[object, ...]]:
+        """The run, cut at the depth, and each collector's outcome."""
+
+        def collect(joined: JoinedBlock) -> list[Any]:
+            return [collector.from_block(joined, reading) for collector in self.collectors]
+
+        orders = {column.order for column in self.columns}.union(*(each.orders for each in self.collectors))
+        run, blocks = rank_run(reading, self.steps, self.judgments, orders, threads, collect)
+        run = run.cut(self.options["depth"])
+        outcomes = tuple(
+            collector.from_run(self, run, [parts[place] for parts in blocks if parts[place] is not None], reading)
+            for place, collector in enumerate(self.collectors)
+        )
+        return run, tuple(outcome for outcome in outcomes if outcome is not None)
+
+    def values(self, run: RankedRun, columns: Sequence[Column]) -> Floats:
+        """A row for each column, over all judged queries."""
+        values = np.empty((len(columns), len(self.queries)))
+        for row, column in zip(values, columns):
+            row[:] = self.column_values(column, run.rankings[column.order])
+            if column.zero_if_missing:
+                row[(run.length == 0) & ~np.isnan(row)] = 0
+        return values
+
+    def column_values(self, column: Column, ranking: JudgedRanking) -> Floats:
+        result = column.compute(ranking)
+        values = totals(result)
+        if values.shape != (len(self.queries),):
+            raise MeasureError(f"{column.label} must give one value for each query, not shape {values.shape}.")
+        if self.options["no_relevant"] == "skip" and isinstance(result, Shares):
+            return np.where(self.queries.set_aside & (result.over == 0), np.nan, values)
+        return values
+
+    def listed(self, run: RankedRun) -> Mask:
+        return (run.length > 0) | self.queries.set_aside | (self.options["missing"] != "skip")
+
+    def _scored(self, run: RankedRun, outcomes: tuple[object, ...], reading: Reading) -> ScoredRun:
+        return ScoredRun(
+            reading.source.name,
+            reading.source.label,
+            reading.digest,
+            reading.problems(),
+            self.values(run, self.columns),
+            self.listed(run),
+            run.length == 0,
+            next(iter(run.rankings.values())).length[self.queries.set_aside],
+            outcomes,
+        )

@@ -1,0 +1,168 @@
+"""Opens the Parquet and JSON reports that any release has written, and rebuilds their scores."""
+
+import base64
+import json
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rankeval.arrays.ids import TEXT, Ids, IdSet, take
+from rankeval.errors import InputError, Problem
+from rankeval.evaluation.check import Findings, Tally
+from rankeval.evaluation.job import ScoredRun
+from rankeval.evaluation.provenance import FORMAT_VERSION, Provenance
+from rankeval.evaluation.queries import QuerySet
+from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.options.declaration import with_defaults
+from rankeval.options.scoring import ScoringOptions
+from rankeval.readers.frames import contiguous
+from rankeval.readers.reading import Reading
+from rankeval.readers.sources import Source
+from rankeval.readers.streams import opened
+
+METADATA_KEY = b"rankeval"
+NOT_A_REPORT = "not-a-report"
+
+
+def read_saved(source: Source) -> tuple[pd.DataFrame, Provenance]:
+    reading = Reading(source, "run", with_defaults(ScoringOptions, {}))
+    not_ours = reading.fatal(NOT_A_REPORT, "this is not a Parquet or JSON report from rankeval.")
+    with opened(reading) as content:
+        if content.head.startswith(b"PAR1"):
+            import pyarrow.parquet as pq
+
+            file = pq.ParquetFile(content.seekable(), pre_buffer=False)
+            if METADATA_KEY not in (file.schema_arrow.metadata or {}):
+                raise not_ours
+            provenance = json.loads(file.schema_arrow.metadata[METADATA_KEY])
+            table = file.read(use_threads=False).to_pandas(use_threads=False)
+        elif re.match(rb'\{\s*"provenance": ', content.head):
+            try:
+                document = json.load(content.seekable())
+            except ValueError:
+                raise reading.fatal("damaged", "the report is cut off or damaged.") from None
+            provenance = document["provenance"]
+            table = pd.DataFrame(document["rows"], columns=document["columns"])
+        else:
+            raise not_ours
+    if provenance.get("format_version", 0) > FORMAT_VERSION:
+        raise reading.fatal("newer-format", f"rankeval {provenance['rankeval']} wrote this report. Upgrade to open it.")
+    return table, provenance
+
+
+def read_if_saved(source: Source) -> tuple[pd.DataFrame, Provenance] | None:
+    """None for anything else. If it is a broken run, reading it as one will name the fault."""
+    try:
+        return read_saved(source) if source.open else None
+    except InputError as error:
+        if error.problem.code == "newer-format":
+            raise
+        return None
+
+
+def measures_from(saved: Provenance) -> list[MeasureInfo]:
+    measures = [MeasureInfo(**each) for each in saved["measures"]]
+    if saved["format_version"] == 1:
+        return [replace(each, definition=_definition_in_format_1(each.definition)) for each in measures]
+    return measures
+
+
+def findings_from(saved: Provenance) -> list[tuple[Findings, ...]]:
+    return [(Findings([Tally(*row) for row in run["tallies"]]),) if "tallies" in run else () for run in saved["runs"]]
+
+
+def wide(table: pd.DataFrame, saved: Provenance) -> pd.DataFrame:
+    """A column for each measure. The rows of a long table are in order of run, then query, then measure."""
+    names = [measure["name"] for measure in saved["measures"]]
+    if not saved["table"].endswith("_long"):
+        return table.astype({name: np.float64 for name in names if table[name].dtype == object})
+    values = table["value"].to_numpy(np.float64).reshape(-1, len(names))
+    labels = table[:: len(names)].drop(columns=["measure", "value"]).reset_index(drop=True)
+    return pd.concat([labels, pd.DataFrame(values, columns=names)], axis=1)
+
+
+def summary_from(table: pd.DataFrame, saved: Provenance) -> pd.DataFrame:
+    if saved["table"] == "summary":
+        return wide(table, saved)
+    counts = pd.DataFrame(saved.get("counts") or [run["counts"] for run in saved["runs"]])
+    return pd.concat([wide(table, saved).drop(columns="query_id"), counts], axis=1)
+
+
+def scores_from(table: pd.DataFrame, saved: Provenance) -> Scores:
+    """Those of a per-query report."""
+    table = wide(table, saved)
+    measures = measures_from(saved)
+    details = saved.get("per_query", {})
+    queries, query_of_row = _queries_from(table, saved, details)
+    values_of_row = table[[measure.name for measure in measures]].to_numpy(np.float64).T
+    rows_of = table.groupby("run", sort=False).indices
+    reported = [Problem(**problem) for problem in saved["problems"]]
+    problems_of: dict[tuple[str, str], list[Problem]] = defaultdict(list)
+    for problem in reported:
+        problems_of[problem.run, problem.file].append(problem)
+
+    runs = []
+    for place, (run, findings) in enumerate(zip(saved["runs"], findings_from(saved))):
+        rows = rows_of.get(run["name"], query_of_row[:0])
+        values = np.full((len(measures), len(queries)), np.nan)
+        values[:, query_of_row[rows]] = values_of_row[:, rows]
+        listed = np.isin(np.arange(len(queries)), query_of_row[rows])
+        if details:
+            missing = np.isin(np.arange(len(queries)), details["missing"][place])
+            returned = np.array(details["returned"][place], np.int64)
+        else:
+            missing, returned = _details_in_format_1(run["counts"], values, measures, listed, queries)
+        problems = problems_of[run["name"], run["file"]]
+        runs.append(
+            ScoredRun(run["name"], run["file"], run["digest"], problems, values, listed, missing, returned, findings)
+        )
+    return Scores(measures, queries, runs, reported, saved["conventions"]["no_relevant"] == "skip")
+
+
+def _queries_from(table: pd.DataFrame, saved: Provenance, details: Provenance) -> tuple[QuerySet, np.ndarray]:
+    """The set of queries, and each row's number in it."""
+    columns = {}
+    for name, unlisted in details.get("unlisted", {"query_id": []}).items():
+        kind = pa.float64() if name == saved.get("weights") else TEXT
+        listed = contiguous(pa.array(table[name], kind, from_pandas=True))
+        columns[name] = pa.concat_arrays([listed, pa.array(unlisted, kind)])
+    every_id = columns.pop("query_id")
+    ids = every_id.unique()
+    ids = take(ids, Ids(ids).order())
+    known = IdSet(Ids(ids))
+    query = known.find(Ids(every_id))
+    first_row = np.unique(query, return_index=True)[1]
+    queries = QuerySet(
+        ids,
+        np.isin(np.arange(len(ids)), known.find(Ids(pa.array(saved["set_aside"], TEXT)))),
+        np.frombuffer(base64.b64decode(details["fingerprints"]), "<u4") if details.get("fingerprints") else None,
+        {name: take(column, first_row) for name, column in columns.items()},
+        tuple(saved.get("by", ())),
+        saved.get("weights"),
+    )
+    return queries, query[: len(table)]
+
+
+def _definition_in_format_1(definition: str) -> str:
+    """Accuracy has a new name, and Compat then always had ir-measures' form."""
+    if compat := re.fullmatch(r"Compat(?:\((.*)\))?", definition):
+        own = [each for each in (compat[1] or "").split(",") if each]
+        judged_only = [each for each in own if each.startswith("judged_only")]
+        parameters = [each for each in own if each not in judged_only] + ["convention='ir-measures'", *judged_only]
+        return f"Compat({','.join(parameters)})"
+    return re.sub(r"^Accuracy\b", "PairAccuracy", definition)
+
+
+def _details_in_format_1(
+    counts: dict[str, int], values: np.ndarray, measures: list[MeasureInfo], listed: np.ndarray, queries: QuerySet
+) -> tuple[np.ndarray, np.ndarray]:
+    """It holds only totals. If any query was missing, each that has nothing but zeros may be one."""
+    is_mean = [measure.aggregate != "sum" for measure in measures]
+    may_be_missing = ~(np.nan_to_num(values[is_mean]) > 0).any(axis=0)
+    returned = np.zeros(queries.set_aside.sum(), np.int64)
+    returned[:1] = counts.get("no_relevant_returned", 0)
+    return ~listed if counts["missing"] <= (~listed).sum() else may_be_missing, returned

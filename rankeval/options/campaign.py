@@ -1,0 +1,20 @@
+"""The options of a campaign's report."""
+
+from functools import partial
+from typing import Annotated
+
+from rankeval.options.commands import ScoreManyOptions
+from rankeval.options.comparing import SignificanceOptions
+from rankeval.options.declaration import COUNT, Option
+from rankeval.options.types import PathLike, TableLike
+
+_report = partial(Option, "The report")
+
+
+class ReportOptions(ScoreManyOptions, SignificanceOptions, total=False):
+    title: Annotated[str, _report("The page's heading", "Evaluation report", metavar="TEXT")]
+    baseline: Annotated[
+        PathLike | None, _report("The run that changes are shown against, if not the middle one", metavar="NAME")
+    ]
+    teams: Annotated[TableLike | None, _report("A table of runs and their teams", metavar="FILE")]
+    pool_depth: Annotated[int, _report("The depth at which unique documents are counted", 100, COUNT)]

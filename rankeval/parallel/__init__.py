@@ -1,0 +1,1 @@
+"""Threads, processes and Dask. Nothing here knows what the work is."""

@@ -1,0 +1,87 @@
+"""One pool of threads, shared between runs and between the blocks of a run."""
+
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Generic, Self, TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Threads:
+    """At most `size` threads at work. They start only when there is something to share."""
+
+    def __init__(self, size: int | None = None, on_step: Callable[[], None] = lambda: None) -> None:
+        self.on_step = on_step
+        self.size = size or available_cores()
+        self.pool = ThreadPoolExecutor(self.size, thread_name_prefix="rankeval")
+        self.is_closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.is_closed = True
+        self.pool.shutdown(cancel_futures=True)
+
+    def each(self, work: Callable[[Item], Outcome], items: list[Item]) -> Iterator[Outcome]:
+        """Outcomes in order, as they become ready. `work` may call `share`."""
+        return self.pool.map(work, items) if len(items) > 1 and self.size > 1 else map(work, items)
+
+    def share(self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+        """Work through the items on this thread, joined by any thread that falls idle.
+
+        An item is drawn only when a thread is free for it, which keeps memory flat. Of several
+        failures the earliest item's is raised, so errors do not depend on timing.
+        """
+        return _Sharing(self, work, iter(items)).outcomes()
+
+
+class _Sharing(Generic[Item, Outcome]):
+    def __init__(self, threads: Threads, work: Callable[[Item], Outcome], items: Iterator[Item]) -> None:
+        self._threads, self._work, self._items = threads, work, items
+        self._lock, self._numbers = threading.Lock(), itertools.count()
+        self._outcomes: dict[int, Outcome] = {}
+        self._failures: dict[int, BaseException] = {}
+        self._helpers: list[Future[None]] = []
+
+    def outcomes(self) -> list[Outcome]:
+        self._drain()
+        for helper in self._helpers:
+            # A helper that is still queued behind other runs is no longer needed.
+            if not helper.cancel():
+                helper.result()
+        # Such a helper keeps this object until its turn comes, so nothing large may stay here.
+        outcomes, self._outcomes, self._items = self._outcomes, {}, iter(())
+        if self._failures:
+            interrupts = [failure for failure in self._failures.values() if not isinstance(failure, Exception)]
+            raise interrupts[0] if interrupts else self._failures[min(self._failures)]
+        return [outcomes[number] for number in sorted(outcomes)]
+
+    def _drain(self) -> None:
+        threads, number = self._threads, 0
+        try:
+            while not self._failures:
+                with self._lock:
+                    number = next(self._numbers)
+                    if threads.is_closed:
+                        raise CancelledError
+                    item = next(self._items)
+                    if 0 < number < threads.size:
+                        self._helpers.append(threads.pool.submit(self._drain))
+                self._outcomes[number] = self._work(item)
+                threads.on_step()
+        except StopIteration:
+            pass
+        except BaseException as failure:
+            self._failures[number] = failure

@@ -1,0 +1,122 @@
+"""Reads a run as blocks of whole queries, whatever the order of its lines."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from rankeval.arrays.ids import Ids, Keys, encode, pair_keys, repeated_keys, take
+from rankeval.arrays.segments import Floats, Ints, Segments, remembered, stable_order
+from rankeval.parallel.threads import Threads
+from rankeval.ranking.buckets import Buckets
+from rankeval.readers import memory
+from rankeval.readers.formats import read_blocks
+from rankeval.readers.frames import Columns, columns_of, rows_per_block
+from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import cause_of
+
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Each query's rows are together, in the order of the file. `rows.owner` numbers `query_ids`."""
+
+    query_ids: Ids
+    rows: Segments
+    doc_ids: Ids
+    score: Floats
+    line: Ints
+    stated_rank: pa.Array | None
+
+    @remembered
+    def keys(self) -> Keys:
+        return pair_keys(self.query_ids.keys(), self.rows.owner, self.doc_ids.keys())
+
+    def select(self, rows: Ints) -> "Block":
+        return Block(
+            self.query_ids,
+            Segments(self.rows.owner[rows], self.rows.size),
+            Ids(take(self.doc_ids.array, rows)),
+            self.score[rows],
+            self.line[rows],
+            None if self.stated_rank is None else take(self.stated_rank, rows),
+        )
+
+    def first_in_file(self, rows: Ints) -> int:
+        return int(rows[self.line[rows].argmin()])
+
+    def query_of(self, row: int | np.integer) -> str:
+        return self.query_ids.array[self.rows.owner[row]].as_py()
+
+    def doc_of(self, row: int | np.integer) -> str:
+        return self.doc_ids.array[row].as_py()
+
+
+class _Scattered(Exception):
+    """Some query is in more than one block."""
+
+
+def scan(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
+    """The outcome of `work` for each block. If queries turn out to be scattered, it starts again."""
+    try:
+        outcomes = _as_they_come(reading, work, threads)
+    except _Scattered:
+        outcomes = _gathered(reading, work, threads)
+    if not outcomes and not reading.empty_queries:
+        raise reading.no_rows()
+    return outcomes
+
+
+def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
+    query_keys: list[Keys] = []
+    in_memory: dict[int, Columns] = {}
+
+    def process(numbered: tuple[int, LazyFrame]) -> list[Outcome]:
+        number, columns = numbered[0], columns_of(numbered[1]())
+        if not len(columns["line"]):
+            return []
+        if reading.source.open is None:
+            in_memory[number] = columns
+        block, is_interleaved = _block_of(columns)
+        if is_interleaved and number > 0:
+            raise _Scattered
+        query_keys.append(block.query_ids.keys())
+        return [work(block)]
+
+    with read_blocks(reading) as frames:
+        outcomes = threads.share(process, enumerate(frames))
+    if len(query_keys) > 1 and len(repeated_keys(np.concatenate(query_keys))):
+        raise _Scattered
+    memory.note_digest([in_memory[number] for number in sorted(in_memory)], reading, threads)
+    return [outcome for found in outcomes for outcome in found]
+
+
+def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
+    def deal(parse: LazyFrame) -> Columns:
+        columns = columns_of(parse())
+        try:
+            if len(columns["line"]):
+                buckets.deal(columns)
+        except OSError as error:
+            message = f"its queries are scattered, and cannot be gathered in a temporary file: {cause_of(error)}."
+            raise reading.fatal("no-room", f"{message} Set TMPDIR, or sort the run by query.") from None
+        return columns if reading.source.open is None else {}
+
+    def process(stretch: tuple[int, int]) -> Outcome:
+        return work(_block_of(buckets.collect(*stretch))[0])
+
+    with Buckets() as buckets:
+        with read_blocks(reading) as frames:
+            memory.note_digest(threads.share(deal, frames), reading, threads)
+        return threads.share(process, buckets.ranges(rows_per_block(reading)))
+
+
+def _block_of(columns: dict[str, pa.Array]) -> tuple[Block, bool]:
+    query_ids, owner, is_interleaved = encode(columns["query_id"])
+    rows, doc_ids = Segments(owner, len(query_ids)), Ids(columns["doc_id"])
+    score, line = np.asarray(columns["score"]), np.asarray(columns["line"])
+    block = Block(query_ids, rows, doc_ids, score, line, columns.get("rank"))
+    return block.select(stable_order(owner, len(query_ids))) if is_interleaved else block, is_interleaved

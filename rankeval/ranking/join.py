@@ -1,0 +1,114 @@
+"""Joins a run to the judgments, block by block, and keeps only what measures need."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rankeval.arrays.segments import Floats, Ints, spans
+from rankeval.parallel.threads import Threads
+from rankeval.ranking.blocks import Block
+from rankeval.ranking.hits import Hits
+from rankeval.ranking.judged import JudgedRanking, Order
+from rankeval.ranking.judgments import Judgments
+from rankeval.ranking.ordering import grades_for, in_rank_order
+from rankeval.ranking.steps import Step, scan_after
+from rankeval.readers.reading import Reading
+
+Seen = TypeVar("Seen")
+
+
+@dataclass(frozen=True)
+class JoinedBlock:
+    """A block with each query's number and each row's judgment, or -1 where the qrels have none."""
+
+    block: Block
+    query: Ints
+    judgment: Ints
+
+
+@dataclass(frozen=True)
+class RankedRun:
+    """`rankings` has one for each order. `length` counts each query's documents, whatever the depth."""
+
+    rankings: dict[Order, JudgedRanking]
+    length: Ints
+
+    def cut(self, depth: int | None) -> "RankedRun":
+        return RankedRun({order: ranking.cut(depth) for order, ranking in self.rankings.items()}, self.length)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What is kept of a block: its judged queries, with the number of their documents and of their hits."""
+
+    query: Ints
+    length: Ints
+    hit_count: Ints
+    scores: tuple[Ints, Floats]
+    hits: dict[Order, tuple[Ints, Ints]]
+
+
+def rank_run(
+    reading: Reading,
+    steps: Sequence[Step],
+    judgments: Judgments,
+    orders: Collection[Order],
+    threads: Threads,
+    on_block: Callable[[JoinedBlock], Seen],
+) -> tuple[RankedRun, list[Seen]]:
+    """The ranked run, and what `on_block` returned for each block."""
+
+    def reduce(block: Block) -> tuple[_Part, Seen]:
+        owner = block.rows.owner
+        query = judgments.query_ids.find(block.query_ids)
+        judgment = judgments.find(query, block.rows.count(), block.doc_ids.array, block.keys())
+        is_judged = judgment >= 0
+        hits = {}
+        for order in orders:
+            rows = in_rank_order(block, order, is_judged, grades_for(order, judgment, judgments.grade))
+            places = is_judged[rows].nonzero()[0]
+            hits[order] = places + 1 - block.rows.starts()[owner[places]], judgment[rows[places]]
+        judged = is_judged.nonzero()[0]
+        known = query >= 0
+        part = _Part(
+            query[known],
+            block.rows.count()[known],
+            np.bincount(owner[judged], minlength=len(query))[known],
+            (judgment[judged], block.score[judged]),
+            hits,
+        )
+        return part, on_block(JoinedBlock(block, query, judgment))
+
+    outcomes = scan_after(steps, reading, reduce, threads)
+    if not outcomes:
+        nothing = empty_ranking(judgments)
+        return RankedRun(dict.fromkeys(orders, nothing), nothing.length), []
+    return _assembled([part for part, _ in outcomes], judgments, orders), [seen for _, seen in outcomes]
+
+
+def _assembled(parts: list[_Part], judgments: Judgments, orders: Collection[Order]) -> RankedRun:
+    """Each query is in one part, so its hits only have to be moved to their place."""
+
+    def joined(pick: Callable[[_Part], Any]) -> Any:
+        return np.concatenate([pick(part) for part in parts]) if len(parts) > 1 else pick(parts[0])
+
+    query, found = joined(lambda part: part.query), joined(lambda part: part.hit_count)
+    length, counts, starts = np.zeros((3, judgments.size), np.int64)
+    length[query], counts[query], starts[query] = joined(lambda part: part.length), found, found.cumsum() - found
+    moved, owner = spans(starts, counts), np.arange(judgments.size).repeat(counts)
+    scores = joined(lambda part: part.scores[0]), joined(lambda part: part.scores[1])
+
+    def ranking(order: Order) -> JudgedRanking:
+        rank, row = joined(lambda part: part.hits[order][0])[moved], joined(lambda part: part.hits[order][1])[moved]
+        return JudgedRanking(judgments, Hits(owner, judgments.size, rank, judgments.grade[row], row), length, scores)
+
+    rankings = {order: ranking(order) for order in orders}
+    return RankedRun(rankings, length)
+
+
+def empty_ranking(judgments: Judgments) -> JudgedRanking:
+    none, no_values = np.empty(0, np.int64), np.empty(0)
+    hits = Hits(none, judgments.size, none, no_values, none)
+    return JudgedRanking(judgments, hits, np.zeros(judgments.size, np.int64), (none, no_values))

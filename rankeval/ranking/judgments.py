@@ -1,0 +1,197 @@
+"""The qrels, checked and indexed once for all runs."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rankeval.arrays.ids import (
+    TEXT,
+    Ids,
+    IdSet,
+    KeyIndex,
+    Keys,
+    encode,
+    equal,
+    first_occurrences,
+    pair_keys,
+    scramble,
+    slots_of,
+    take,
+    with_values,
+)
+from rankeval.arrays.segments import Floats, Ints, Segments, packed, unpacked
+from rankeval.errors import counted, quoted, some
+from rankeval.parallel.threads import Threads
+from rankeval.ranking.grades import Grades, Groups, Scale
+from rankeval.readers import memory
+from rankeval.readers.formats import read_blocks
+from rankeval.readers.frames import columns_of
+from rankeval.readers.reading import LazyFrame, Reading
+
+SUBTOPIC_HINT = (
+    "Keep one grade. If the second column names subtopics or assessors, use measures made for them, "
+    "such as alpha_nDCG@20 or map_avgjg (in read_qrels, subtopics=True)."
+)
+
+Lines = dict[str, Any]
+
+
+def read_judgments(reading: Reading, threads: Threads) -> Lines:
+    """Every line of the qrels as columns, with each document's `key`."""
+
+    def parse(frame: LazyFrame) -> Lines:
+        columns = columns_of(frame())
+        return columns | {"key": Ids(columns["doc_id"]).keys()}
+
+    with read_blocks(reading) as frames:
+        parts = [part for part in threads.share(parse, frames) if len(part["line"])]
+    if not parts and not reading.empty_queries:
+        raise reading.no_rows()
+    if not parts:
+        return no_judgments()
+    memory.note_digest(parts, reading, threads)
+    if reading.groups and "iteration" not in parts[0]:
+        message = "these measures need a column of subtopics or assessors: the second of four, or one named subtopic."
+        raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")
+    return {name: _joined([columns[name] for columns in parts]) for name in parts[0]}
+
+
+def no_judgments() -> Lines:
+    ids = dict.fromkeys(("query_id", "doc_id"), pa.array([], TEXT))
+    return ids | {"relevance": np.empty(0), "line": np.empty(0, np.int64), "key": np.empty(0, np.uint64)}
+
+
+def _joined(parts: list[Any]) -> Any:
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)
+
+
+def select(lines: Lines, rows: Ints) -> Lines:
+    return {
+        name: values[rows] if isinstance(values, np.ndarray) else take(values, rows) for name, values in lines.items()
+    }
+
+
+def _numbered(ids: pa.Array) -> tuple[Ids, Ints]:
+    """The distinct ids in byte order, and each row's number among them."""
+    distinct, codes, _ = encode(ids)
+    order = distinct.order()
+    return Ids(take(distinct.array, order)), _inverse(order)[codes]
+
+
+def _inverse(order: Ints) -> Ints:
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def repeated_lines(lines: Lines, owner: Ints, keys: Keys, reading: Reading, advice: str) -> tuple[Ints, Ints]:
+    """The lines that judge a document again, and the first line for each. The grades must be equal."""
+    repeats, earliest = first_occurrences(keys, owner, lines["doc_id"])
+    differs = lines["relevance"][repeats] != lines["relevance"][earliest]
+    for wrong, is_conflict in ((differs, True), (~differs, False)):
+        if not wrong.any():
+            continue
+        row, first = repeats[wrong.argmax()], earliest[wrong.argmax()]
+        query_id, line = lines["query_id"][row].as_py(), lines["line"][row]
+        pair = f"document {quoted(lines['doc_id'][row])} of query {quoted(query_id)}"
+        places = f"{reading.units} {lines['line'][first]} and {line}"
+        if is_conflict:
+            grades = f"{lines['relevance'][first]:g} and {lines['relevance'][row]:g}"
+            message = f"two grades for {pair}: {grades}, {places}. {advice}"
+            reading.refuse("conflict", message, line, query_id=query_id, count=wrong.sum())
+        else:
+            message = f"{pair} is judged twice with the same grade, {places}. Repeated judgments count once."
+            reading.report("note", "repeated", message, line, query_id=query_id, count=wrong.sum())
+    return repeats, earliest
+
+
+class Judgments(Grades):
+    """One row for each query and document. Queries are numbered in the byte order of their ids.
+
+    With `reading.groups`, a document may have a grade in each group; `one_grade` still forbids that.
+    """
+
+    def __init__(self, lines: Lines, reading: Reading, one_grade: bool = True, queries: pa.Array | None = None) -> None:
+        scale = Scale.of(lines["relevance"], lines["line"], reading.problem("error", "", ""))
+        if reading.mode == "lenient":
+            scale = Scale(scale.top)
+        unanswered = pa.chunked_array(reading.empty_queries, TEXT).combine_chunks()
+        if queries is not None:
+            lines, unanswered = _only(lines, unanswered, queries, reading)
+        query_ids, query = _numbered(pa.concat_arrays([lines["query_id"], unanswered]))
+        query = query[: len(lines["line"])]
+        keys = pair_keys(query_ids.keys(), query, lines["key"])
+        if one_grade:
+            repeats, earliest = repeated_lines(lines, query, keys, reading, SUBTOPIC_HINT)
+        else:
+            repeats, earliest = first_occurrences(keys, query, lines["doc_id"])
+
+        grade: Floats = lines["relevance"].copy()
+        np.maximum.at(grade, earliest, grade[repeats])
+        self.first_lines = np.delete(np.arange(len(keys)), repeats)
+        firsts = {"query": query, "grade": grade, "key": keys, "doc_id": lines["doc_id"]}
+        firsts = select(firsts, self.first_lines) if len(repeats) else firsts
+        super().__init__(firsts["query"], len(query_ids), firsts["grade"], scale)
+        self.query_ids, self.doc_ids = IdSet(query_ids), firsts["doc_id"]
+        # Each query has its own stretch of the index, which stays in the cache. The last, empty one is for -1.
+        self._count = np.bincount(self.query, minlength=self.size + 1)
+        self._first = self._count.cumsum() - self._count
+        self._index = KeyIndex(slots_of(firsts["key"], self._first[self.query], self._count[self.query]))
+        if reading.groups:
+            first_line = np.arange(len(keys))
+            first_line[repeats] = earliest
+            self.groups = self._groups(lines, query, self.first_lines.searchsorted(first_line), reading)
+        self.fingerprints = self._fingerprints(lines, query)
+
+    def _fingerprints(self, lines: Lines, query: Ints) -> np.ndarray:
+        """32 bits for each query's judgments, in any order. Saved reports hold them, so keys must never change."""
+        keys = lines["key"]
+        for salt, name in enumerate(("iteration", "subgroup"), 5):
+            if name in lines:
+                keys = keys + scramble(Ids(lines[name]).keys(), salt)
+        kept = self.groups.row if self.groups else self.first_lines
+        total = np.zeros(self.size, np.uint64)
+        np.add.at(total, query[kept], with_values(keys, lines["relevance"])[kept])
+        return total.astype("<u4")
+
+    def find(self, query: Ints, length: Ints, doc_ids: pa.Array, keys: Keys) -> Ints:
+        """The row that judges each document, or -1. Each `query` in turn has `length` of the documents."""
+        slots = slots_of(keys, self._first[query].repeat(length), self._count[query].repeat(length))
+        return self._index.find(slots, lambda asked, rows: equal(take(doc_ids, asked), take(self.doc_ids, rows)))
+
+    def _groups(self, lines: Lines, query: Ints, document: Ints, reading: Reading) -> Groups:
+        pairs, group = np.unique(packed(query, _numbered(lines["iteration"])[1]), return_inverse=True)
+        subgroup = _numbered(lines["subgroup"])[1] if "subgroup" in lines else np.zeros_like(group)
+        owner = packed(group, subgroup)
+        keys = scramble(owner.view(np.uint64), 1) + lines["key"]
+        repeats, _ = repeated_lines(lines, owner, keys, reading, "Keep one grade in each subtopic or group.")
+        kept = np.delete(np.arange(len(group)), repeats)
+        # ndeval adds up a document's subtopics in the order in which they first appear.
+        kept = kept[np.lexsort((encode(lines["iteration"])[1][kept], document[kept]))]
+        return Groups(
+            Grades(group[kept], len(pairs), lines["relevance"][kept], self.scale),
+            Segments(unpacked(pairs)[0], self.size),
+            Segments(document[kept], len(self.grade)),
+            subgroup[kept],
+            kept,
+            lines["line"][kept],
+            _inverse(Ids(self.doc_ids).order()),
+            reading.problem("error", "", ""),
+        )
+
+
+def _only(lines: Lines, unanswered: pa.Array, queries: pa.Array, reading: Reading) -> tuple[Lines, pa.Array]:
+    """The lines of the chosen queries, and those of them that have no line."""
+    chosen = IdSet(Ids(queries))
+    place = chosen.find(Ids(lines["query_id"]))
+    place_of_unanswered = chosen.find(Ids(unanswered))
+    unjudged = np.setdiff1d(np.arange(len(queries)), np.append(place, place_of_unanswered))
+    listed = some(take(queries, unjudged[:3]), len(unjudged))
+    if len(unjudged) == len(queries):
+        message = f"none of the chosen queries ({listed or 'the list is empty'}) is judged; the qrels have"
+        raise reading.fatal("no-common-query", f"{message} {some(lines['query_id'].unique())}.")
+    if len(unjudged):
+        message = f"no judgments for {counted(len(unjudged), 'chosen query')}, left out: {listed}."
+        reading.report("warning", "unjudged-choice", message, count=len(unjudged))
+    return select(lines, (place >= 0).nonzero()[0]), unanswered.filter(place_of_unanswered >= 0)

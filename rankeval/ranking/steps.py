@@ -1,0 +1,79 @@
+"""What is done to a block of a run before it is ranked. Every reader of runs goes through `scan_after`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from rankeval.arrays.ids import IdSet, equal, first_occurrences, take
+from rankeval.arrays.segments import changes
+from rankeval.errors import quoted
+from rankeval.parallel.threads import Threads
+from rankeval.ranking.blocks import Block, scan
+from rankeval.readers.reading import Reading
+
+Outcome = TypeVar("Outcome")
+
+# A step returns the very same block if it has nothing to change.
+Step = Callable[[Block, Reading], Block]
+
+
+def scan_after(
+    steps: Sequence[Step], reading: Reading, work: Callable[[Block], Outcome], threads: Threads
+) -> list[Outcome]:
+    """The outcome of `work` for each block, once the steps have been applied in order."""
+
+    def apply(block: Block) -> Outcome:
+        changed = block
+        for step in steps:
+            changed = step(changed, reading)
+        if changed is not block:
+            reading.is_changed = True
+        return work(changed)
+
+    return scan(reading, apply, threads)
+
+
+@dataclass(frozen=True)
+class KnownDocuments:
+    collection: IdSet
+
+    def __call__(self, block: Block, reading: Reading) -> Block:
+        unknown = (self.collection.find(block.doc_ids) < 0).nonzero()[0]
+        if len(unknown):
+            row = block.first_in_file(unknown)
+            message = f"document {quoted(block.doc_of(row))} is not among the ids of --doc-ids."
+            where = {"query_id": block.query_of(row), "count": len(unknown)}
+            reading.refuse("unknown-document", message, block.line[row], **where)
+        return block
+
+
+def without_self_hits(block: Block, reading: Reading) -> Block:
+    is_self = equal(take(block.query_ids.array, block.rows.owner), block.doc_ids.array)
+    if not is_self.any():
+        return block
+    message = "documents with the id of their own query were dropped."
+    reading.report("note", "self-hits", message, block.line[is_self].min(), count=is_self.sum())
+    return block.select((~is_self).nonzero()[0])
+
+
+def without_duplicates(block: Block, reading: Reading) -> Block:
+    repeats, earliest = first_occurrences(block.keys(), block.rows.owner, block.doc_ids.array)
+    if not len(repeats):
+        return block
+    first = block.line[repeats].argmin()
+    row, lines = repeats[first], f"{reading.units} {block.line[earliest[first]]} and {block.line[repeats[first]]}"
+    message = f"query {quoted(block.query_of(row))} lists document {quoted(block.doc_of(row))} twice, {lines}."
+    where = {"line": block.line[row], "query_id": block.query_of(row), "count": len(repeats)}
+    if reading.options["duplicates"] == "error":
+        advice = "Remove one, or keep the higher score with --duplicates best."
+        reading.refuse("duplicate", f"{message} {advice}", **where)
+    else:
+        reading.report("note", "duplicate", f"{message} The higher score is kept.", **where)
+    members = np.union1d(repeats, earliest)
+    document = members.copy()
+    document[members.searchsorted(repeats)] = earliest
+    order = np.lexsort((-block.score[members], document))
+    dropped = members[order][~changes(document[order])]
+    return block.select(np.delete(np.arange(len(block.score)), dropped))

@@ -1,0 +1,36 @@
+"""What a writer is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from rankeval.evaluation.provenance import Provenance
+from rankeval.options.declaration import with_defaults
+from rankeval.options.output import FileOptions
+from rankeval.reports import terminal
+
+
+@dataclass(frozen=True)
+class Report:
+    """`provenance["table"]` names the kind of `table`. `inputs` are the files that it must not replace.
+
+    A workbook or a page holds the `sheets`, if there are any, and a page also the `figures`. `view` makes the
+    text for a terminal of some width, where that is not just the table.
+    """
+
+    table: pd.DataFrame
+    provenance: Provenance
+    inputs: Sequence[str] = ()
+    sheets: dict[str, pd.DataFrame] | None = None
+    figures: Any = None
+    view: Callable[["Report", int | None], str] | None = None
+    style: FileOptions = field(default_factory=lambda: with_defaults(FileOptions, {}))
+
+    @property
+    def all_sheets(self) -> dict[str, pd.DataFrame]:
+        return self.sheets or {self.provenance["table"]: self.table}
+
+    def as_text(self, width: int | None = None) -> str:
+        return self.view(self, width) if self.view else terminal.render(self.table, width)

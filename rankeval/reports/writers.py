@@ -1,0 +1,113 @@
+"""The output formats for a table. Each is the function of its name in `OutputFormat`."""
+
+import codecs
+import io
+from csv import writer as csv_writer
+from json import JSONEncoder, dumps
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rankeval.evaluation.saved import METADATA_KEY
+from rankeval.readers.frames import NUMBER
+from rankeval.reports import paper
+from rankeval.reports.report import Report
+
+FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+ROWS_AT_ONCE = 50_000
+
+
+def _arrow(table: pd.DataFrame) -> pa.Table:
+    return pa.table({name: pa.array(column, from_pandas=True) for name, column in table.items()})
+
+
+def parquet(report: Report, file: IO[bytes]) -> None:
+    import pyarrow.parquet as pq
+
+    arrow = _arrow(report.table).replace_schema_metadata({METADATA_KEY: dumps(report.provenance)})
+    pq.write_table(arrow, file, use_dictionary=["run", "measure"], write_statistics=False)
+
+
+def _as_text(cells: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    is_formula = pc.match_substring_regex(cells, FORMULA_START)
+    if not pc.any(is_formula).as_py():
+        return cells
+    is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, f"^{NUMBER.replace('inf|infinity', '0')}$"))
+    return pc.if_else(is_formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def _delimited(delimiter: str, report: Report, file: IO[bytes]) -> None:
+    from pyarrow.csv import WriteOptions, write_csv
+
+    arrow = _arrow(report.table)
+    columns = [_as_text(column) if "string" in str(column.type) else column for column in arrow.columns]
+    header = _as_text(pa.array(arrow.column_names))
+    texts = [column for column in columns if "string" in str(column.type)]
+    if not all(pc.all(pc.string_is_ascii(text), min_count=0).as_py() for text in (header, *texts)):
+        file.write(codecs.BOM_UTF8)  # Without it, Excel reads another encoding.
+    line = io.StringIO()
+    csv_writer(line, delimiter=delimiter, lineterminator="\n").writerow(header.to_pylist())
+    file.write(line.getvalue().encode())
+    # Arrow quotes all text or none. Excel splits on semicolons in much of the world.
+    needs_quotes = any(pc.any(pc.match_substring_regex(text, f'["\r\n;,{delimiter}]')).as_py() for text in texts)
+    options = WriteOptions(
+        include_header=False, delimiter=delimiter, quoting_style="needed" if needs_quotes else "none"
+    )
+    write_csv(pa.table(columns, names=arrow.column_names), file, options)
+
+
+def csv(report: Report, file: IO[bytes]) -> None:
+    _delimited(",", report, file)
+
+
+def tsv(report: Report, file: IO[bytes]) -> None:
+    _delimited("\t", report, file)
+
+
+def _records(table: pd.DataFrame, separator: str, file: IO[bytes]) -> None:
+    """JSON has no infinity, so that becomes null."""
+    encode = JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    batches = _arrow(table.replace([np.inf, -np.inf], np.nan)).to_batches(ROWS_AT_ONCE)
+    for number, batch in enumerate(batch for batch in batches if len(batch)):
+        file.write(((separator if number else "") + separator.join(map(encode, batch.to_pylist()))).encode())
+
+
+def jsonl(report: Report, file: IO[bytes]) -> None:
+    _records(report.table, "\n", file)
+    file.write(b"\n" if len(report.table) else b"")
+
+
+def json(report: Report, file: IO[bytes]) -> None:
+    file.write(
+        f'{{\n"provenance": {dumps(report.provenance)},\n"columns": {dumps(list(report.table))},\n"rows": [\n'.encode()
+    )
+    _records(report.table, ",\n", file)
+    file.write(b"\n]\n}\n")
+
+
+def table(report: Report, file: IO[bytes]) -> None:
+    file.write(report.as_text().encode())
+
+
+def xlsx(report: Report, file: IO[bytes]) -> None:
+    from rankeval.reports import workbook
+
+    workbook.write(report.all_sheets, report.provenance, file)
+
+
+def html(report: Report, file: IO[bytes]) -> None:
+    from rankeval.reports.page import write_page
+
+    write_page(report.all_sheets, report.figures, report.provenance, file)
+
+
+def markdown(report: Report, file: IO[bytes]) -> None:
+    file.write(paper.markdown(report.table, report.provenance).encode())
+
+
+def latex(report: Report, file: IO[bytes]) -> None:
+    file.write(paper.latex(report.table, report.provenance).encode())

@@ -1,1 +1,0 @@
-"""One module for each thing that a user does. The command line and the API both call these."""

@@ -1,0 +1,1 @@
+"""trec_eval's flags, rows and saved output, with its quirks."""

@@ -1,0 +1,194 @@
+"""Cases that time calls within one warm Python process."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import ir_measures
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytrec_eval
+from bench import NAMES, TOLERANCE, TREC_NAMES, Bench, Row, require_close
+from timing import Contender
+from workloads import Workload, nested
+
+import rankeval
+from rankeval.parallel.threads import available_cores
+
+FAMILIES = {
+    "gdeval": ["ERR@20", "nDCG(dcg='exp-log2')@20"],
+    "cwl-eval": ["RBP(rel=1)", "INST(max_rel=2)", "INSQ(max_rel=2)", "BPM(max_rel=2)@20", "NERR10(max_rel=2)"],
+    "pyndeval": ["alpha_nDCG@20", "ERR_IA@20", "NRBP", "AP_IA", "StRecall@20"],
+    "ir-measures' own": ["Compat", "Judged@10", "RR@10", "Accuracy"],
+}
+RANX_NAMES = ["map", "ndcg@10", "precision@10", "recall@1000", "mrr"]
+
+
+def _frames(work: Workload) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return rankeval.read_qrels(work.qrels), rankeval.read_run(work.runs[0])
+
+
+def _dicts(work: Workload) -> list[Any]:
+    return [nested(pa.table(frame), frame.columns[-1]) for frame in _frames(work)]
+
+
+def _means(result: Any) -> list[float]:
+    return result.summary.iloc[0, 1:-2].tolist()
+
+
+def _ours(qrels: Any, run: Any, names: Any = NAMES, **options: Any) -> list[float]:
+    return _means(rankeval.evaluate(qrels, run, names, **options))
+
+
+def _ir_measures(qrels: Any, run: Any, names: Any = NAMES) -> list[float]:
+    measures = list(map(ir_measures.parse_measure, names))
+    means = ir_measures.calc_aggregate(measures, qrels, run)
+    return [means[measure] for measure in measures]
+
+
+def _duel(
+    bench: Bench,
+    case: str,
+    peer: str,
+    ours: Contender,
+    theirs: Contender,
+    target: float | None,
+    tolerance: float = TOLERANCE,
+) -> Row:
+    timed = bench.time({"ours": ours, "theirs": theirs})
+    require_close(timed["ours"].output, timed["theirs"].output, case, tolerance)
+    return Row(case, peer, timed["ours"], timed["theirs"], target)
+
+
+def dataframes(bench: Bench) -> Iterator[Row]:
+    frames = _frames(bench.workloads["deep-700k"])
+    as_objects = [frame.astype({"query_id": object, "doc_id": object}) for frame in frames]
+    for case, given in (("DataFrames, 700,000 rows", frames), ("the same, ids as objects", as_objects)):
+        yield _duel(bench, case, "ir-measures", partial(_ours, *given), partial(_ir_measures, *given), 10)
+
+
+def dicts(bench: Bench) -> Iterator[Row]:
+    qrels, run = _dicts(bench.workloads["deep-700k"])
+
+    def theirs() -> list[float]:
+        values = pytrec_eval.RelevanceEvaluator(qrels, set(TREC_NAMES)).evaluate(run).values()
+        return [sum(query[name.replace(".", "_")] for query in values) / len(values) for name in TREC_NAMES]
+
+    yield _duel(bench, "dicts, 700,000 entries", "pytrec_eval", partial(_ours, qrels, run), theirs, 1)
+
+
+def reused(bench: Bench) -> Iterator[Row]:
+    work, measures = bench.workloads["tiny"], list(map(ir_measures.parse_measure, NAMES))
+
+    def duel(form: str, qrels: Any, run: Any) -> Row:
+        ours, theirs = rankeval.Evaluator(qrels, NAMES), ir_measures.evaluator(measures, qrels)
+        timed = bench.time({"ours": lambda: ours.evaluate(run).summary, "theirs": lambda: theirs.calc_aggregate(run)})
+        require_close(
+            timed["ours"].output[list(NAMES)].iloc[0], [timed["theirs"].output[each] for each in measures], form
+        )
+        return Row(f"reused Evaluator, 50 x 100, {form}", "ir-measures", timed["ours"], timed["theirs"], 1)
+
+    yield duel("dicts", *_dicts(work))
+    yield duel("DataFrames", *_frames(work))
+
+
+def json(bench: Bench) -> Iterator[Row]:
+    import ranx
+
+    work = bench.workloads["deep-700k.json"]
+
+    def theirs() -> list[float]:
+        qrels, run = ranx.Qrels.from_file(str(work.qrels), kind="trec"), ranx.Run.from_file(str(work.runs[0]))
+        with warnings.catch_warnings(action="ignore"):
+            return list(ranx.evaluate(qrels, run, RANX_NAMES).values())
+
+    yield _duel(bench, "JSON, 700,000 entries", "ranx", partial(_ours, work.qrels, work.runs[0]), theirs, 2)
+
+
+def families(bench: Bench) -> Iterator[Row]:
+    qrels, run = _frames(bench.workloads["single"])
+    qrels["iteration"] = (qrels.index % 5).astype(str)
+    for family, names in FAMILIES.items():
+        ours = partial(_ours, qrels, run, names, convention="ir-measures")
+        case = ", ".join(name.partition("(")[0] for name in names)
+        yield _duel(bench, case, family, ours, partial(_ir_measures, qrels, run, names), 1)
+
+
+def others(bench: Bench) -> Iterator[Row]:
+    """The measures that come from ranx and from NTCIR."""
+    import ranx
+    from pyNTCIREVAL import Labeler, metrics
+
+    qrels, run = _dicts(bench.workloads["single"])
+    names = ["hits@10", "f1@10", "ndcg_burges@10", "rbp.80"]
+
+    def with_ntcir() -> Any:
+        values = []
+        for query_id, docs in run.items():
+            labeler = Labeler(qrels[query_id])
+            ranked, counts = labeler.label(sorted(docs, key=docs.get)[::-1]), labeler.compute_per_level_doc_num(3)
+            values.append(
+                [metrics.QMeasure(counts, [1, 2], 1).compute(ranked), metrics.nERR(counts, [1, 2], 10).compute(ranked)]
+            )
+        return np.mean(values, axis=0)
+
+    def with_ranx() -> list[float]:
+        return list(ranx.evaluate(qrels, run, names).values())
+
+    yield _duel(bench, "hits, f1, ndcg_burges, rbp", "ranx", partial(_ours, qrels, run, names), with_ranx, 1)
+    yield _duel(
+        bench, "Q, nERR", "pyNTCIREVAL", partial(_ours, qrels, run, ["Q", "nERR(gains={1:1,2:2})@10"]), with_ntcir, 1
+    )
+
+
+def permutations(bench: Bench) -> Iterator[Row]:
+    from ranx.statistical_tests import fisher_randomization_test
+
+    def scored(name: str) -> Any:
+        return rankeval.evaluate(bench.workloads[name].qrels, bench.workloads[name].folder, "AP")
+
+    def ours(result: Any) -> Any:
+        return result.compare(test="permutation", resamples=10_000)["p"].to_numpy()
+
+    few = scored("campaign-17")
+    values = few.per_query["AP"].to_numpy().reshape(17, -1).copy()
+
+    def theirs() -> Any:
+        return np.array([fisher_randomization_test(*pair, 10_000)[0] for pair in combinations(values, 2)])
+
+    # Two sets of 10,000 random permutations give a p-value within 0.035 of each other.
+    yield _duel(bench, "permutation test, all pairs of 17", "ranx", partial(ours, few), theirs, 10, 0.035)
+    timed = bench.time({"102": partial(ours, scored("campaign")), "17": partial(ours, few)})
+    yield Row("permutation test, all pairs of 102", "rankeval on 17", timed["102"], timed["17"])
+
+
+def update(bench: Bench) -> Iterator[Row]:
+    work = bench.workloads["campaign"]
+    rankeval.evaluate(work.qrels, work.runs[:99], NAMES).write(bench.report, per_query=True)
+
+    def scores(**options: Any) -> Any:
+        result = rankeval.evaluate(work.qrels, work.runs[:100], NAMES, **options)
+        result.write(bench.report.with_stem("updated"), per_query=True)
+        return result.per_query[list(NAMES)]
+
+    yield _duel(
+        bench, "--update, one new run in 100", "rankeval anew", partial(scores, update=bench.report), scores, 3, 0
+    )
+
+
+def cluster(bench: Bench) -> Iterator[Row]:
+    from distributed import Client, LocalCluster
+
+    work = bench.workloads["campaign"]
+    local = partial(_ours, work.qrels, work.folder)
+    with (
+        LocalCluster(threads_per_worker=1, n_workers=available_cores(), host="127.0.0.1") as dask,
+        Client(dask) as client,
+    ):
+        yield _duel(bench, "campaign, on Dask", "rankeval without", partial(local, executor=client), local, None, 0)
+
+
+CASES = (dataframes, dicts, reused, json, families, others, permutations, update, cluster)
