@@ -1,3 +1,6 @@
+from .api.agreement import Agreement as Agreement
+from .api.agreement import agree as agree
+from .api.arrays import run_from_arrays as run_from_arrays
 from .api.campaign import Campaign as Campaign
 from .api.campaign import report as report
 from .api.comparison import compare as compare
@@ -9,10 +12,15 @@ from .api.inputs import read_run as read_run
 from .api.listing import describe_measures as describe_measures
 from .api.listing import list_measures as list_measures
 from .api.listing import parse_measures as parse_measures
+from .api.merging import merge as merge
 from .api.output import render as render
 from .api.output import write as write
+from .api.pooling import pool as pool
+from .api.published import read_scores as read_scores
 from .api.result import Result as Result
 from .api.result import read_report as read_report
+from .api.suites import Suite as Suite
+from .api.suites import suite as suite
 from .api.trec import trec_eval as trec_eval
 from .api.validation import validate as validate
 from .api.verification import Verification as Verification

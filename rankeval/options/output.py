@@ -10,8 +10,16 @@ from rankeval.options.style import StyleOptions
 from rankeval.options.types import PathLike
 
 # Each is written by the function of its name in reports/writers.py.
-OutputFormat = Literal["table", "csv", "tsv", "json", "jsonl", "parquet", "xlsx", "markdown", "latex", "html"]
-EXTENSIONS = {"txt": "table", "ndjson": "jsonl", "pq": "parquet", "md": "markdown", "tex": "latex", "htm": "html"}
+OutputFormat = Literal["table", "csv", "tsv", "json", "jsonl", "parquet", "xlsx", "markdown", "latex", "html", "trec"]
+EXTENSIONS = {
+    "txt": "table",
+    "ndjson": "jsonl",
+    "pq": "parquet",
+    "md": "markdown",
+    "tex": "latex",
+    "htm": "html",
+    "qrels": "trec",
+}
 
 _output = partial(Option, "Output")
 

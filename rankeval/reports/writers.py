@@ -111,3 +111,9 @@ def markdown(report: Report, file: IO[bytes]) -> None:
 
 def latex(report: Report, file: IO[bytes]) -> None:
     file.write(paper.latex(report.table, report.provenance).encode())
+
+
+def trec(report: Report, file: IO[bytes]) -> None:
+    from rankeval.reports import qrels_text
+
+    qrels_text.write(report.table, file)
