@@ -9,7 +9,7 @@ import pandas as pd
 
 from rankeval.errors import printable
 from rankeval.evaluation.provenance import Provenance
-from rankeval.reports.terminal import cells, is_numeric, panels
+from rankeval.reports.terminal import PLAIN, Style, cells, is_numeric, panels
 
 ROWS_ON_A_PAGE = 40
 CHARACTERS_IN_A_LINE = 76
@@ -48,16 +48,18 @@ class PaperTable:
     caption: str = ""
 
 
-def _layout(table: pd.DataFrame, provenance: Provenance) -> PaperTable:
+def _layout(table: pd.DataFrame, provenance: Provenance, style: Style) -> PaperTable:
     lower_is_better = {measure["name"]: measure["lower_is_better"] for measure in provenance.get("measures", ())}
     if provenance.get("table") == "comparison":
-        return _comparison(table, provenance, lower_is_better)
+        return _comparison(table, provenance, lower_is_better, style)
     is_summary = provenance.get("table") == "summary"
     caption = f"Scores over the queries counted in each row. {_conventions(provenance)}" if is_summary else ""
     if is_summary and table["queries"].nunique() == 1:
         caption = f"Scores over {table['queries'].iloc[0]:,} queries. {_conventions(provenance)}"
         table = table if table["missing"].any() else table.drop(columns=["queries", "missing"])
-    columns = [_column(column, lower_is_better.get(name) if is_summary else None) for name, column in table.items()]
+    columns = [
+        _column(column, lower_is_better.get(name) if is_summary else None, style) for name, column in table.items()
+    ]
     numeric = [is_numeric(column) for _, column in table.items()]
     return PaperTable(columns, numeric, max(1, [*numeric, True].index(True)), caption)
 
@@ -67,16 +69,20 @@ def _conventions(provenance: Provenance) -> str:
     return f"The best value is in bold. Convention: {convention}; relevant means {relevant}."
 
 
-def _column(values: pd.Series, lower_is_better: bool | None, marks: list[str] | None = None) -> list[Cell]:
+def _column(
+    values: pd.Series, lower_is_better: bool | None, style: Style = PLAIN, marks: list[str] | None = None
+) -> list[Cell]:
     """Values that print the same as the best are bold too. With no direction, none is."""
-    texts, best = cells(values), None
+    texts, best = cells(values, style), None
     if lower_is_better is not None and len(values) > 1 and pd.api.types.is_float_dtype(values) and values.notna().any():
         best = texts[int(values.argmin() if lower_is_better else values.argmax())]
     body = [Cell(text, text == best, mark) for text, mark in zip(texts, marks or [""] * len(texts))]
     return [Cell(printable(str(values.name))), *body]
 
 
-def _comparison(table: pd.DataFrame, provenance: Provenance, lower_is_better: dict[str, bool]) -> PaperTable:
+def _comparison(
+    table: pd.DataFrame, provenance: Provenance, lower_is_better: dict[str, bool], style: Style
+) -> PaperTable:
     method = provenance["comparison"]
     runs = list(dict.fromkeys([*table["baseline"], *table["run"]]))
     number = {run: place for place, run in enumerate(runs, 1)}
@@ -90,7 +96,7 @@ def _comparison(table: pd.DataFrame, provenance: Provenance, lower_is_better: di
         arrows = dict(zip(significant["run"], significant["delta"].gt(0).map({True: UP, False: DOWN})))
         marks = [arrows.get(run, "") if method["baseline"] else _ranges(beaten[run]) for run in runs]
         means = pd.Series([method["means"][measure][run] for run in runs], name=measure, dtype=float)
-        columns.append(_column(means, lower_is_better[measure], marks))
+        columns.append(_column(means, lower_is_better[measure], style, marks))
     level = f"adjusted p < {method['alpha']:g}"
     if method["baseline"]:
         legend = f"{UP} and {DOWN} mark a significant rise or fall from {method['baseline']} ({level})."
@@ -118,12 +124,12 @@ def _for_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]|~$!]", r"\\\g<0>", text)
 
 
-def markdown(table: pd.DataFrame, provenance: Provenance) -> str:
+def markdown(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
     def show(cell: Cell) -> str:
         text = _for_markdown(cell.text)
         return (f"**{text}**" if cell.is_best else text) + (f"<sup>{cell.mark}</sup>" if cell.mark else "")
 
-    layout = _layout(table, provenance)
+    layout = _layout(table, provenance, style)
     heading, *body = _rows(layout.columns, show)
     rule = ["---:" if numeric else ":---" for numeric in layout.is_numeric]
     lines = [f"| {' | '.join(row)} |\n" for row in (heading, rule, *body)]
@@ -134,9 +140,9 @@ def _for_latex(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", "".join(LATEX_WORDS.get(character, character) for character in printable(text)))
 
 
-def latex(table: pd.DataFrame, provenance: Provenance) -> str:
+def latex(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
     """Columns that would leave the page go into further tables, and many rows into a longtable."""
-    layout = _layout(table, provenance)
+    layout = _layout(table, provenance, style)
     widths = [max(len(cell.text) + 2 * len(cell.mark) // 3 for cell in column) + 2 for column in layout.columns]
     groups = panels(widths, layout.keys, CHARACTERS_IN_A_LINE)
     rows = len(layout.columns[0]) - 1

@@ -1,25 +1,73 @@
 """Aligned tables for people to read."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
 
 import pandas as pd
 
 from rankeval.errors import printable
+from rankeval.evaluation.provenance import Provenance
 
 GAP = "  "
 WIDEST_PARAGRAPH = 100
 FEW_ROWS = 4
-SMALLEST_SHOWN = 0.0001
+USUAL_DIGITS = 4
+SMALLEST_P = 0.0001
+P_VALUES = ("p", "p_adjusted")
+NOT_SCORES = (*P_VALUES, "effect_size", "relevance", "grade", "weight", "rank")
 
 
-def cells(column: pd.Series) -> list[str]:
-    """Numbers get four places, and a null is a dash."""
+@dataclass(frozen=True)
+class Style:
+    """How decimals are shown. The `not_scores` are columns that are never shown in percent."""
+
+    digits: int | None = None
+    percent: bool = False
+    not_scores: tuple[str, ...] = NOT_SCORES
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], provenance: Provenance) -> "Style":
+        counts = [measure["name"] for measure in provenance.get("measures", ()) if measure["aggregate"] == "sum"]
+        weights = [provenance["weights"]] if provenance.get("weights") else []
+        return cls(options.get("digits"), options.get("percent", False), (*NOT_SCORES, *counts, *weights))
+
+    def scale(self, column: object = None) -> int:
+        return 100 if self.percent and column not in self.not_scores else 1
+
+    def places(self, column: object = None) -> int:
+        """A p-value keeps its places, since it would say nothing with fewer."""
+        if column in P_VALUES:
+            return USUAL_DIGITS
+        if self.digits is not None:
+            return self.digits
+        return USUAL_DIGITS - 2 if self.scale(column) == 100 else USUAL_DIGITS
+
+    def number(self, value: float, column: object = None, sign: str = "") -> str:
+        """A null is a dash. With the `sign` "+", a rise shows it."""
+        if value != value:
+            return "-"
+        if column in P_VALUES and value < SMALLEST_P:
+            return f"<{SMALLEST_P}"
+        if self.scale(column) == 1:
+            return f"{value:{sign}.{self.places(column)}f}"
+        # Multiplying a float could round it otherwise than the plain table does.
+        return f"{Decimal(value).scaleb(2):{sign}.{self.places(column)}f}"
+
+    def cell_format(self, column: object = None) -> str:
+        """For a spreadsheet, whose cell keeps the exact value."""
+        return f"{0:.{self.places(column)}f}" + ("%" if self.scale(column) == 100 else "")
+
+
+PLAIN = Style()
+
+
+def cells(column: pd.Series, style: Style = PLAIN) -> list[str]:
+    """The values as text, with a dash for a null."""
     if pd.api.types.is_float_dtype(column):
-        floor = SMALLEST_SHOWN if column.name in ("p", "p_adjusted") else -float("inf")
-        return [
-            "-" if value != value else f"<{floor}" if value < floor else f"{value:.4f}" for value in column.tolist()
-        ]
+        return [style.number(value, column.name) for value in column.astype(float).tolist()]
     return ["-" if is_null else printable(str(value)) for value, is_null in zip(column.tolist(), column.isna())]
 
 
@@ -52,10 +100,10 @@ def panels(widths: list[int], keys: int, limit: float) -> list[list[int]]:
     return groups
 
 
-def render(table: pd.DataFrame, width: int | None = None, right: Iterable[str] = ()) -> str:
+def render(table: pd.DataFrame, width: int | None = None, right: Iterable[str] = (), style: Style = PLAIN) -> str:
     """A table that is too wide is turned on its side if it has few rows, and otherwise shown in parts."""
     is_right = [is_numeric(column) or name in right for name, column in table.items()]
-    texts = [[printable(str(name)), *cells(column)] for name, column in table.items()]
+    texts = [[printable(str(name)), *cells(column, style)] for name, column in table.items()]
     columns = list(map(aligned, texts, is_right))
     keys, limit = max(1, [*is_right, True].index(True)), float("inf") if width is None else width + len(GAP)
     widths = [width_of(column[0]) + len(GAP) for column in columns]
