@@ -66,7 +66,7 @@ def test_each_run_is_read_once():
 def test_the_workbook_holds_every_table_and_the_problems(campaign):
     cli("report", QRELS, RUNS, saved("broken", ""), "--teams", SAMPLE / "teams.txt", "-o", "report.xlsx", status=2)
     sheets = pd.read_excel("report.xlsx", sheet_name=None, dtype={"query_id": str}, engine="openpyxl")
-    assert list(sheets) == [*campaign.sheets, "provenance"]
+    assert list(sheets) == [*campaign.sheets, "columns", "provenance"]
     assert sheets["problems"]["run"].tolist() == ["broken"]
     for name in campaign.sheets.keys() - {"problems"}:
         pd.testing.assert_frame_equal(sheets[name], campaign.sheets[name], check_dtype=False, check_exact=True)

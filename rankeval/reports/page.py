@@ -12,9 +12,9 @@ import pandas as pd
 from rankeval.errors import printable
 from rankeval.evaluation.provenance import Provenance
 from rankeval.reports import plots
+from rankeval.reports.glossary import provenance_table
 from rankeval.reports.plots import Figures
 from rankeval.reports.terminal import cells, is_numeric
-from rankeval.reports.workbook import provenance_table
 
 ROWS_SHOWN = {"leaderboard": 200, "coverage": 200, "correlation": 200}
 USUAL_ROWS_SHOWN = 25

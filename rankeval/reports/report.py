@@ -32,5 +32,9 @@ class Report:
     def all_sheets(self) -> dict[str, pd.DataFrame]:
         return self.sheets or {self.provenance["table"]: self.table}
 
+    @property
+    def numbers(self) -> terminal.Style:
+        return terminal.Style.of(self.style, self.provenance)
+
     def as_text(self, width: int | None = None) -> str:
-        return self.view(self, width) if self.view else terminal.render(self.table, width)
+        return self.view(self, width) if self.view else terminal.render(self.table, width, style=self.numbers)

@@ -1,27 +1,27 @@
 """Excel workbooks, in which numbers stay exact and text stays text."""
 
 import io
-import math
-from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from rankeval.errors import OutputError
-from rankeval.evaluation.provenance import Provenance
-from rankeval.reports.terminal import cells, width_of
+from rankeval.reports.glossary import Glossary, provenance_table
+from rankeval.reports.report import Report
+from rankeval.reports.terminal import P_VALUES, SMALLEST_P, Style, cells, is_numeric, width_of
 
-MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767
+MOST_ROWS = 1_048_575
+MOST_COLUMNS = 16_384
+LONGEST_TEXT = 32_767
 WIDEST = 90
-# Provenance that only repeats a table, for programs that read the report back.
-DETAIL = ("per_query", "problems", "counts", "means", "tallies")
-
-
-class _Exact(float):
-    """XlsxWriter formats numbers to 16 digits, and a float can need 17."""
-
-    def __format__(self, _: str) -> str:
-        return repr(float(self))
+ROWS_MEASURED = 200
+TEXT_FORMAT = {"num_format": "@"}
+HEADING_FORMAT = TEXT_FORMAT | {"bold": True, "border_bottom": "thin", "bg_color": "#EEF1F5"}
+WHITE = "#FFFFFF"
+BLUE = "#9EC5F0"
+PALE_BLUE = "#DCEAFA"
+PALE_ORANGE = "#FBE3CC"
 
 
 def require_room(rows: int, what: str, columns: int = 1) -> None:
@@ -31,67 +31,97 @@ def require_room(rows: int, what: str, columns: int = 1) -> None:
         raise OutputError(f"The {what} table has {size}, and an xlsx sheet holds {limit}. Use Parquet or CSV.")
 
 
-def provenance_table(provenance: Provenance) -> pd.DataFrame:
-    def flattened(name: str, value: Any) -> Iterator[tuple[str, str]]:
-        if isinstance(value, dict):
-            for key, inner in value.items():
-                if key not in DETAIL:
-                    yield from flattened(f"{name} / {key}" if name else key, inner)
-        elif isinstance(value, list):
-            for number, inner in enumerate(value, 1):
-                yield from flattened(f"{name} {number}", inner)
-        else:
-            yield name, "none" if value is None else str(value)
+def write(report: Report, file: IO[bytes]) -> None:
+    """The workbook is made in memory, so a failure leaves no temporary file."""
+    import xlsxturbo
 
-    return pd.DataFrame(list(flattened("", provenance)), columns=["item", "value"])
-
-
-def write(tables: dict[str, pd.DataFrame], provenance: Provenance, file: IO[bytes]) -> None:
-    import xlsxwriter
-
-    tables = tables | {"provenance": provenance_table(provenance)}
+    glossary = Glossary(report.provenance)
+    explained = {"columns": glossary.table(report.all_sheets)}
+    tables = report.all_sheets | {name: table for name, table in explained.items() if len(table)}
+    tables["provenance"] = provenance_table(report.provenance)
     for name, table in tables.items():
         require_room(len(table), name, len(table.columns))
+    sheets = [_sheet(name, table, report.numbers, glossary) for name, table in tables.items()]
     packed = io.BytesIO()
-    try:
-        with xlsxwriter.Workbook(packed, {"constant_memory": True, "use_zip64": True}) as book:
-            for name, table in tables.items():
-                _fill(book, book.add_worksheet(name), table)
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None
+    xlsxturbo.dfs_to_xlsx(sheets, packed, freeze_panes=(1, 1), autofilter=True, compression_level=1)
     file.write(packed.getbuffer())
 
 
-def _fill(book: Any, sheet: Any, table: pd.DataFrame) -> None:
-    heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#EEF1F5", "num_format": "@"})
-    text, decimal = book.add_format({"num_format": "@"}), book.add_format({"num_format": "0.0000"})
+def _sheet(name: str, table: pd.DataFrame, style: Style, glossary: Glossary) -> tuple[pd.DataFrame, str, Any]:
+    """Columns go by their letters, since the library would take a heading with a star for a pattern."""
+    columns = {}
+    options: dict[str, dict[Any, Any]] = {
+        kind: {} for kind in ("column_widths", "column_formats", "conditional_formats", "cells", "rich_text")
+    }
+    for place, (heading, column) in enumerate(table.reset_index(drop=True).items()):
+        letter = _letter(place)
+        columns[letter] = column if is_numeric(column) else column.astype("string")
+        options["column_widths"][place] = _width(column, style)
+        options["column_formats"][letter] = _format(column, style)
+        if len(column) > 1 and (colours := _colours(column, name, glossary)):
+            options["conditional_formats"][letter] = colours
 
-    def write_text(row: int, column: int, value: Any, style: Any) -> None:
-        value = str(value)
-        if len(value) > LONGEST_TEXT:
-            raise OutputError(f"A text of {len(value):,} characters does not fit in an xlsx cell.")
-        if value.startswith("<r>") and value.endswith("</r>"):  # XlsxWriter would take this for its own markup.
-            sheet.write_rich_string(row, column, value[0], value[1], value[2:], style)
-        else:
-            sheet.write_string(row, column, value, style)
+        awkward = _awkward(columns[letter])
+        if len(awkward):
+            columns[letter] = columns[letter].mask(column.index.isin(awkward.index))
+        _put_text(options, f"{letter}1", str(heading), HEADING_FORMAT)
+        for row, value in awkward.items():
+            _put_text(options, f"{letter}{row + 2}", str(value), TEXT_FORMAT)
+    return pd.DataFrame(columns, copy=False), name, options
 
-    def write_decimal(row: int, column: int, value: float, style: Any) -> None:
-        if math.isinf(value):
-            write_text(row, column, value, text)
-        else:
-            sheet.write_number(row, column, _Exact(value), style)
 
-    by_kind = {"f": (write_decimal, decimal), "i": (sheet.write_number, None), "b": (sheet.write_boolean, None)}
-    writers = [by_kind.get(dtype.kind, (write_text, text)) for dtype in table.dtypes]
-    for place, (name, column) in enumerate(table.items()):
-        longest = max(map(width_of, cells(column.iloc[:: len(column) // 2000 + 1])), default=0)
-        sheet.set_column(place, place, min(WIDEST, max(longest + 2, width_of(str(name)) + 5)))
-        write_text(0, place, name, heading)
-    columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in table.items()]
-    for row, values in enumerate(zip(*columns), 1):
-        for place, (value, (write_cell, style)) in enumerate(zip(values, writers)):
-            if value is not None:
-                write_cell(row, place, value, style)
-    sheet.freeze_panes(1, 1)
-    sheet.autofilter(0, 0, len(table), len(table.columns) - 1)
-    sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+def _letter(place: int) -> str:
+    before, last = divmod(place, 26)
+    return (_letter(before - 1) if before else "") + chr(ord("A") + last)
+
+
+def _width(column: pd.Series, style: Style) -> int:
+    sample = column.iloc[:: len(column) // ROWS_MEASURED + 1]
+    longest = max(map(width_of, cells(sample, style)), default=0)
+    return min(WIDEST, max(longest + 2, width_of(str(column.name)) + 5))
+
+
+def _format(column: pd.Series, style: Style) -> dict[str, str]:
+    if not is_numeric(column):
+        return TEXT_FORMAT
+    if column.dtype.kind != "f":
+        return {}
+    small = f"[<{SMALLEST_P}]0.0E+00;" if column.name in P_VALUES else ""
+    return {"num_format": small + style.cell_format(column.name)}
+
+
+def _colours(column: pd.Series, sheet: str, glossary: Glossary) -> list[dict[str, Any]]:
+    """Better is bluer. A change for the worse is orange, and a significant p-value is bold."""
+
+    def rule(criteria: str, value: float, **look: Any) -> dict[str, Any]:
+        return {"type": "cell", "criteria": criteria, "value": value, "format": look}
+
+    if column.dtype.kind != "f":
+        return []
+    name = str(column.name)
+    if name == "p_adjusted" and glossary.alpha is not None:
+        return [rule("less_than", glossary.alpha, bold=True)]
+    measure = glossary.measure_in(name, sheet)
+    if measure is None:
+        return []
+    if glossary.is_change(name):
+        below, above = (PALE_BLUE, PALE_ORANGE) if measure["lower_is_better"] else (PALE_ORANGE, PALE_BLUE)
+        return [rule("less_than", 0, bg_color=below), rule("greater_than", 0, bg_color=above)]
+    lowest, highest = (BLUE, WHITE) if measure["lower_is_better"] else (WHITE, BLUE)
+    return [{"type": "2_color_scale", "min_color": lowest, "max_color": highest}]
+
+
+def _awkward(column: pd.Series) -> pd.Series:
+    """The library would leave out an infinity, and would take some text for its own markup."""
+    if is_numeric(column):
+        return column[np.isinf(column.to_numpy(float, na_value=np.nan))]
+    return column[(column.str.startswith("<r>") | (column.str.len() > LONGEST_TEXT)).fillna(False)]
+
+
+def _put_text(options: dict[str, dict[Any, Any]], cell: str, text: str, format: dict[str, Any]) -> None:
+    if len(text) > LONGEST_TEXT:
+        raise OutputError(f"A text of {len(text):,} characters does not fit in an xlsx cell.")
+    if text.startswith("<r>"):
+        options["rich_text"][cell] = [text[:1], text[1:]]
+    else:
+        options["cells"][cell] = {"value": text, "format": format}

@@ -16,7 +16,8 @@ from rankeval.readers.frames import NUMBER
 from rankeval.reports import paper
 from rankeval.reports.report import Report
 
-FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+# Text that looks protected already is protected again, so that a reader can always take one apostrophe off.
+FORMULA_START = r"^'*(\s*[=+\-@]|[\t\r])"
 ROWS_AT_ONCE = 50_000
 
 
@@ -40,6 +41,10 @@ def _as_text(cells: Any) -> Any:
     return pc.if_else(is_formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
+def _with_decimal_comma(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring(column.cast(pa.string()), ".", ",") if pa.types.is_floating(column.type) else column
+
+
 def _delimited(delimiter: str, report: Report, file: IO[bytes]) -> None:
     from pyarrow.csv import WriteOptions, write_csv
 
@@ -57,11 +62,13 @@ def _delimited(delimiter: str, report: Report, file: IO[bytes]) -> None:
     options = WriteOptions(
         include_header=False, delimiter=delimiter, quoting_style="needed" if needs_quotes else "none"
     )
+    if report.style["decimal_comma"]:
+        columns = list(map(_with_decimal_comma, columns))
     write_csv(pa.table(columns, names=arrow.column_names), file, options)
 
 
 def csv(report: Report, file: IO[bytes]) -> None:
-    _delimited(",", report, file)
+    _delimited(";" if report.style["decimal_comma"] else ",", report, file)
 
 
 def tsv(report: Report, file: IO[bytes]) -> None:
@@ -96,7 +103,7 @@ def table(report: Report, file: IO[bytes]) -> None:
 def xlsx(report: Report, file: IO[bytes]) -> None:
     from rankeval.reports import workbook
 
-    workbook.write(report.all_sheets, report.provenance, file)
+    workbook.write(report, file)
 
 
 def html(report: Report, file: IO[bytes]) -> None:
@@ -106,11 +113,11 @@ def html(report: Report, file: IO[bytes]) -> None:
 
 
 def markdown(report: Report, file: IO[bytes]) -> None:
-    file.write(paper.markdown(report.table, report.provenance).encode())
+    file.write(paper.markdown(report.table, report.provenance, report.numbers).encode())
 
 
 def latex(report: Report, file: IO[bytes]) -> None:
-    file.write(paper.latex(report.table, report.provenance).encode())
+    file.write(paper.latex(report.table, report.provenance, report.numbers).encode())
 
 
 def trec(report: Report, file: IO[bytes]) -> None:
