@@ -1,28 +1,49 @@
 """Which column is which: by name in a header, or by position in a known layout."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from rankeval.errors import NOT_A_RUN, some
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rankeval.errors import NOT_A_RUN, quoted, some
+from rankeval.options.reading import column_pairs
 from rankeval.readers.reading import Kind, Reading
 
 # Names are compared without case, spaces or punctuation. A later tier counts only if no earlier one is there.
-_SHARED = {
-    "query_id": [("queryid", "qid", "topic", "topicid"), ("query",)],
-    "doc_id": [("docid", "docno", "corpusid", "documentid", "pid", "passageid"), ("doc", "document")],
-}
-NAMES: dict[Kind, dict[str, list[tuple[str, ...]]]] = {
-    "run": _SHARED | {"score": [("score",)], "rank": [("rank",)], "tag": [("tag", "runid", "runtag")]},
-    "qrels": _SHARED
-    | {
-        "relevance": [("relevance", "label", "rel", "grade"), ("score", "judgment", "judgement")],
+Tiers = list[tuple[str, ...]]
+QUERY_NAMES: Tiers = [("queryid", "qid", "topic", "topicid"), ("questionid",), ("query",), ("userid",)]
+DOC_NAMES: Tiers = [("docid", "docno", "corpusid", "documentid", "pid", "passageid"), ("itemid",), ("doc", "document")]
+RUN_NAMES = ("run", "system", "runname", "systemname")
+# These may name a run, but also a kind of document, a stage that found it, or the trace of one query.
+PERHAPS_RUN_NAMES = ("runid", "runtag", "tag", "model", "method", "retriever", "ranker", "engine", "variant")
+NAMES: dict[Kind, dict[str, Tiers]] = {
+    "run": {
+        "query_id": QUERY_NAMES,
+        "doc_id": DOC_NAMES,
+        "score": [("score",), ("relevancescore",)],
+        "rank": [("rank",)],
+        "tag": [("tag", "runid", "runtag")],
+        "system": [RUN_NAMES, *((name,) for name in PERHAPS_RUN_NAMES)],
+    },
+    "qrels": {
+        "query_id": QUERY_NAMES,
+        "doc_id": DOC_NAMES,
+        "relevance": [
+            ("relevance", "label", "rel", "grade"),
+            ("rating", "relevant", "isrelevant", "judgment", "judgement"),
+            ("relevancescore",),
+            ("score",),
+        ],
         "iteration": [("subtopic", "subtopicid", "group"), ("assessor",), ("iteration", "iter")],
         "subgroup": [("subgroup",)],
     },
 }
+ROLE_OF_OPTION = {"run": "system", "subtopic": "iteration"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +55,22 @@ class Layout:
     description: str
     open_ended: bool = False
     counts_up: bool = False
+    is_named: bool = False
+
+    def without_blank_grades(self, table: pa.Table, reading: Reading) -> pa.Table:
+        """In a table that people fill in, a blank grade is a document that is not judged yet."""
+        if not (self.is_named and "relevance" in self.places):
+            return table
+        grades = table["relevance"]
+        is_blank = pc.is_null(grades, nan_is_null=True)
+        if "string" in str(grades.type):
+            is_blank = pc.or_kleene(is_blank, pc.equal(grades.cast(pa.large_string()), ""))
+        blank = np.flatnonzero(is_blank.to_numpy())
+        if not len(blank):
+            return table
+        message = "the grade is blank, so the document is not judged yet."
+        reading.report("note", "not-judged-yet", message, table["line"][blank[0]].as_py(), count=len(blank))
+        return table.filter(pc.invert(is_blank))
 
 
 def _layout(description: str, open_ended: bool = False) -> Layout:
@@ -60,43 +97,89 @@ LAYOUTS: dict[Kind, dict[str, Layout]] = {
 }
 
 
+def plain(name: object) -> str:
+    return re.sub(r"[\W_]", "", str(name)).lower()
+
+
+def places_named(names: Sequence[str], wanted: str) -> list[int]:
+    """Where a name stands: as it is spelled, or else whatever its case and punctuation."""
+    exact = [place for place, name in enumerate(names) if name == wanted]
+    return exact or [place for place, name in enumerate(names) if plain(name) == plain(wanted) != ""]
+
+
+def chosen_columns(kind: Kind, options: Mapping[str, Any] | None) -> dict[str, str]:
+    """The names that the user has given to columns. An empty name says that there is no such column."""
+    given = (options or {}).get(f"{kind}_columns") or {}
+    return {ROLE_OF_OPTION.get(role, role): name for role, name in column_pairs(given)}
+
+
+def matching_columns(names: Sequence[Any], kind: Kind, options: Mapping[str, Any] | None) -> dict[str, list[int]]:
+    """The places of the columns that could play each role."""
+    return _matches(tuple(map(str, names)), kind, tuple(chosen_columns(kind, options).items()))
+
+
 @lru_cache(maxsize=256)
-def _matches(names: tuple[str, ...], kind: Kind) -> dict[str, list[int]]:
-    plain = [re.sub(r"[\W_]", "", name).lower() for name in names]
-    matches = {}
-    for column, tiers in NAMES[kind].items():
-        for tier in tiers:
-            if places := [place for place, name in enumerate(plain) if name in tier]:
+def _matches(names: tuple[str, ...], kind: Kind, chosen: tuple[tuple[str, str], ...]) -> dict[str, list[int]]:
+    matches = {role: places_named(names, name) if name else [] for role, name in chosen}
+    taken = {place for places in matches.values() for place in places}
+    free = {place: plain(name) for place, name in enumerate(names) if place not in taken}
+    for role, tiers in NAMES[kind].items():
+        for tier in () if role in matches else tiers:
+            if places := [place for place, name in free.items() if name in tier]:
                 # PyTerrier's docid is an internal number beside the real id, docno.
-                preferred = [place for place in places if names[place] in (column, "docno")]
-                matches[column] = preferred if len(preferred) == 1 else places
+                preferred = [place for place in places if names[place] in (role, "docno")]
+                matches[role] = preferred if len(preferred) == 1 else places
                 break
-    return matches
+    return {role: places for role, places in matches.items() if places}
 
 
-def is_header(cells: Sequence[Any], kind: Kind) -> bool:
-    found = _matches(tuple(map(str, cells)), kind).keys()
+def is_header(cells: Sequence[Any], kind: Kind, options: Mapping[str, Any] | None = None) -> bool:
+    found = matching_columns(cells, kind, options).keys()
     return {"query_id", "doc_id"} <= found and bool({"score", "rank", "relevance"} & found)
 
 
 def named_layout(cells: Sequence[Any], reading: Reading) -> Layout:
     names = tuple(map(str, cells))
-    if not is_header(names, reading.kind):
+    if not is_header(names, reading.kind, reading.options):
         raise no_header(names, reading)
-    matches = _matches(names, reading.kind)
-    for column in ("query_id", "doc_id", reading.value):
-        if len(matches.get(column, ())) > 1:
-            rivals = some([names[place] for place in matches[column]])
-            raise reading.fatal("columns", f"the columns {rivals} could each be the {column}. Keep one of them.")
-    return Layout({column: places[0] for column, places in matches.items()}, len(names), " ".join(names))
+    places = read_columns(matching_columns(names, reading.kind, reading.options), names, reading)
+    return Layout(places, len(names), " ".join(names), is_named=True)
+
+
+def read_columns(matches: Mapping[str, list[int]], names: Sequence[str], reading: Reading) -> dict[str, int]:
+    """The one place of each role that is read."""
+    option = f"--{reading.kind}-columns"
+    chosen = chosen_columns(reading.kind, reading.options)
+    if any(name and role not in matches for role, name in chosen.items()):
+        raise no_header(names, reading)
+    roles = [role for role in matches if role != "system" or reading.splits_runs]
+    for role in {"query_id", "doc_id", reading.value, "system"}.intersection(roles):
+        if len(matches[role]) > 1:
+            rivals = some([names[place] for place in matches[role]])
+            word = "run" if role == "system" else role
+            message = f"the columns {rivals} could each be the {word}. Name one with {option} {word}=NAME."
+            raise reading.fatal("columns", message)
+    reading.column_names = {role: names[matches[role][0]] for role in roles}
+    grade = reading.column_names.get("relevance", "")
+    if plain(grade).endswith("score") and "relevance" not in chosen and "rank" in map(plain, names):
+        message = (
+            f"{quoted(grade)} stands beside a rank, so it looks like a run's score. The qrels go before the runs. "
+            f"Name the column of grades with {option} relevance=NAME."
+        )
+        raise reading.fatal("score-as-grade", message)
+    return {role: matches[role][0] for role in roles}
 
 
 def no_header(cells: Sequence[Any], reading: Reading) -> Exception:
     names = tuple(map(str, cells))
-    found = _matches(names, reading.kind)
-    absent = [column for column in ("query_id", "doc_id", reading.value) if column not in found]
-    message = f"no column is named {' or '.join(absent)}; found {some(names, limit=8) or 'none'}."
-    if reading.kind == "run" and is_header(names, "qrels"):
+    found = matching_columns(names, reading.kind, reading.options)
+    chosen = chosen_columns(reading.kind, reading.options)
+    absent = [role for role in ("query_id", "doc_id", reading.value) if role not in found]
+    wanted = [quoted(name) for role, name in chosen.items() if name and role not in found] or absent
+    message = f"no column is named {' or '.join(wanted)}; found {some(names, limit=12) or 'none'}."
+    if reading.kind == "run" and is_header(names, "qrels", reading.options) and not is_header(names, "run"):
         return reading.fatal(NOT_A_RUN, f"{message} These look like qrels, which go before the runs.")
-    is_stray = len(absent) > 1 or names[0] == "run"
-    return reading.fatal(NOT_A_RUN if is_stray else "columns", f"{message} Rename the columns.")
+    example = ",".join(f"{role}=NAME" for role in absent)
+    advice = f" Say which is which with --{reading.kind}-columns {example}." if wanted is absent else ""
+    is_stray = (len(absent) > 1 or names[0] == "run") and not is_header(names, reading.kind)
+    return reading.fatal(NOT_A_RUN if is_stray else "columns", message + advice)

@@ -35,12 +35,14 @@ class Reading:
         self.format: str = options["run_format"] if kind == "run" else options["qrels_format"]
         self.value = "score" if kind == "run" else "relevance"
         self.tags_matter = mode == "thorough"
+        self.splits_runs = False  # Whether a column that names each row's run is read, as `system`.
         self.on_tag: Callable[[int, str], None] | None = None  # Hears each block's first line, and its last tag.
 
         # What the reader learns on the way.
         self.unit = "line"
         self.digest = ""
         self.is_plain_trec = False
+        self.column_names: dict[str, str] = {}  # What the input calls each column that was found by its name.
         self.is_changed = False  # By a step, before ranking.
         self.has_scores = True  # Otherwise ranks or the order of a list stand in for them, negated.
         self.empty_queries: list[pa.Array] = []  # Ids of queries that are named, but have no row.

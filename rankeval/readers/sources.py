@@ -87,6 +87,12 @@ def exists(given: Any) -> bool:
     return True
 
 
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "no such file or directory"
+    return without_credentials(getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
+
+
 def _open_file(path: str) -> IO[bytes]:
     return open(path, "rb")
 

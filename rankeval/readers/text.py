@@ -92,7 +92,7 @@ def _find_header(
         if _is_run_line(_split(line, None)):
             break
         for delimiter in delimiters:
-            if not is_header(cells := _split(line, delimiter), reading.kind):
+            if not is_header(cells := _split(line, delimiter), reading.kind, reading.options):
                 continue
             layout = named_layout(cells, reading)
             if any(holds_data(_split(title, delimiter), layout) for _, title in sample[:index]):

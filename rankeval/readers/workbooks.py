@@ -32,7 +32,9 @@ def workbook_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     headed = [
         (name, (rows, index))
         for name, rows in sheets.items()
-        for index in [index for index, row in enumerate(rows[:SAMPLE_LINES]) if is_header(row, reading.kind)][:1]
+        for index in [
+            index for index, row in enumerate(rows[:SAMPLE_LINES]) if is_header(row, reading.kind, reading.options)
+        ][:1]
     ]
     if not headed:
         raise no_header(next((row for rows in sheets.values() for row in rows if any(row)), []), reading)
