@@ -11,6 +11,7 @@ from rankeval.api.output import Output
 from rankeval.api.pairs import comparison_report
 from rankeval.api.plan import listener_for
 from rankeval.api.result import Result, result_from
+from rankeval.api.run_names import places_at, places_named
 from rankeval.api.signatures import public
 from rankeval.errors import InputError, Problem, RankevalError, UsageError, first_error, some
 from rankeval.evaluation.job import ScoredRun
@@ -19,14 +20,13 @@ from rankeval.evaluation.saved import read_if_saved
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.options.commands import EvaluatorOptions
 from rankeval.options.comparing import CompareOptions
-from rankeval.options.declaration import among, declared, with_defaults
+from rankeval.options.declaration import among, as_tuple, declared, with_defaults
 from rankeval.options.reading import ReadingOptions
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
 from rankeval.readers.finding import RunList, find_runs
 from rankeval.readers.sources import Source, is_path
 from rankeval.reports import comparison_text, terminal
-from rankeval.reports.files import identity
 
 
 @public
@@ -61,7 +61,7 @@ def compare(
 
 
 def _scores(qrels: Any, runs: Any, measures: Any, baseline: Any, options: CompareOptions) -> Result:
-    listed = _with_baseline(runs, baseline, with_defaults(ScoringOptions, options))
+    listed = _with_baselines(runs, as_tuple(baseline), with_defaults(ScoringOptions, options))
     reports = {source.name: _report_in(source) for source in listed.sources if not source.discovered}
     saved = {name: report for name, report in reports.items() if report is not None}
     if measures is None and saved:
@@ -84,14 +84,16 @@ def _scores(qrels: Any, runs: Any, measures: Any, baseline: Any, options: Compar
     )
 
 
-def _with_baseline(runs: Any, baseline: Any, options: ScoringOptions) -> RunList:
+def _with_baselines(runs: Any, baselines: Any, options: ScoringOptions) -> RunList:
     """A baseline that is a file need not be listed among the runs too."""
     listed = find_runs(runs, options)
-    if not is_path(baseline) or not os.path.isfile(baseline) or not (is_path(runs) or isinstance(runs, list | tuple)):
+    names = [each.name for each in listed.sources]
+    paths = [each.label for each in listed.sources]
+    files = [os.fspath(each) for each in baselines if is_path(each) and os.path.isfile(each)]
+    unlisted = [each for each in files if not places_named(each, names) and not places_at(each, paths)]
+    if not unlisted or not (is_path(runs) or isinstance(runs, list | tuple)):
         return listed
-    if any(os.fspath(baseline) == each.name or identity(each.label) == identity(baseline) for each in listed.sources):
-        return listed
-    return find_runs([baseline, *([runs] if is_path(runs) else runs)], options)
+    return find_runs([*unlisted, *([runs] if is_path(runs) else runs)], options)
 
 
 def _report_in(source: Source) -> Result | None:

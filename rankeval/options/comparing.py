@@ -1,11 +1,14 @@
 """Significance tests and the gate."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Literal, TypedDict
 
 from rankeval.options.commands import ScoreManyOptions
 from rankeval.options.declaration import SHARE, Option, whole_number
 from rankeval.options.types import PathLike
+
+RESAMPLES = whole_number(1, 100_000_000)
 
 _testing = partial(Option, "Significance")
 
@@ -21,7 +24,10 @@ class SignificanceOptions(TypedDict, total=False):
     ]
     alpha: Annotated[float, _testing("The level at which a difference is marked", 0.05, SHARE)]
     confidence: Annotated[float, _testing("The level of the intervals", 0.95, SHARE)]
-    resamples: Annotated[int, _testing("For the random tests", 10_000, whole_number(1, 10_000_000))]
+    resamples: Annotated[
+        int | None,
+        _testing("For the random tests. By default 10,000, or more if the correction needs it", None, RESAMPLES),
+    ]
     seed: Annotated[int, _testing("For the random tests", 0, whole_number(0))]
 
 
@@ -33,4 +39,7 @@ class MethodOptions(SignificanceOptions, total=False):
 
 
 class CompareOptions(ScoreManyOptions, MethodOptions, total=False):
-    baseline: Annotated[PathLike | None, _testing("Compare each run with this one, and not all pairs", metavar="NAME")]
+    baseline: Annotated[
+        PathLike | Sequence[PathLike] | None,
+        _testing("Compare each run with this one, and not all pairs", metavar="NAME", repeatable=True),
+    ]

@@ -1,105 +1,122 @@
-"""Compares runs two by two, on the queries that both have a value for."""
+"""Compares rows of a matrix of runs by queries two by two, on the queries that both have a value for."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankeval.arrays.segments import Floats, Ints
-from rankeval.errors import UsageError, quoted, some
-from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.arrays.segments import Floats, Ints, Mask
+from rankeval.errors import UsageError
 from rankeval.statistics import tests
 from rankeval.statistics.method import Method
+from rankeval.statistics.resampling import CELLS_AT_ONCE, RESAMPLES_AT_ONCE, ROUNDING, arrangements_for
+from rankeval.statistics.sample import Design, Sample
 
 COLUMNS = (
     *("run", "baseline", "measure", "queries", "mean", "baseline_mean", "delta", "ci_low", "ci_high"),
     *("effect_size", "p", "p_adjusted", "wins", "ties", "losses"),
 )
-GATE_COLUMNS = ("allowed_drop", "detectable", "regressed")
+COUNTS = ("queries", "wins", "ties", "losses")
+ESTIMATES = ("mean", "baseline_mean", "delta", "ci_low", "ci_high", "effect_size", "p", "detectable")
 
 
-def comparison_table(scores: Scores, baseline: int | None, method: Method) -> pd.DataFrame:
-    names = np.array([run.name for run in scores.runs], object)
-    if len(names) < 2:
-        raise UsageError(f"A comparison needs two runs or more, and there is {'one' if len(names) else 'none'}.")
-    if method.max_drop is not None and baseline is None:
-        raise UsageError("A gate needs to know which run is the baseline: name it with --baseline.")
-    not_means = [measure.name for measure in scores.measures if measure.aggregate != "mean"]
-    if not_means and (len(not_means) == len(scores.measures) or method.max_drop is not None):
-        raise UsageError(f"Only means of per-query values can be tested, which leaves out {some(not_means)}.")
+def pairs_of(count: int, baselines: Sequence[int] = ()) -> tuple[Ints, Ints]:
+    """The runs, and what each is compared against: every baseline, or else every earlier run.
 
-    if baseline is None:
-        against, runs = np.triu_indices(len(names), 1)
-    else:
-        runs = np.delete(np.arange(len(names)), baseline)
-        against = np.full(len(runs), baseline)
-    tables = []
-    for place, measure in enumerate(scores.measures):
-        if measure.aggregate == "mean":
-            columns = _compare(scores.matrix(place), runs, against, method)
-            if method.max_drop is not None:
-                columns |= _gate(columns, measure, method)
-            tables.append(
-                pd.DataFrame({"run": names[runs], "baseline": names[against], "measure": measure.name} | columns)
-            )
-    table = pd.concat(tables, ignore_index=True)[[*COLUMNS, *(GATE_COLUMNS if method.max_drop is not None else ())]]
-    return table.astype(dict.fromkeys(("queries", "wins", "ties", "losses"), np.int64))
+    Two baselines are compared once, the later against the earlier.
+    """
+    if not len(baselines):
+        against, runs = np.triu_indices(count, 1)
+        return runs, against
+    others = [np.delete(np.arange(count), baselines[: number + 1]) for number in range(len(baselines))]
+    return np.concatenate(others), np.repeat(baselines, list(map(len, others)))
 
 
-def _compare(values: Floats, runs: Ints, against: Ints, method: Method) -> dict[str, Any]:
+def compare_pairs(
+    values: Floats, runs: Ints, against: Ints, method: Method, weights: Floats | None = None, strata: Ints | None = None
+) -> dict[str, np.ndarray]:
+    """The `COUNTS` and `ESTIMATES` of each row in `runs` against the row beside it in `against`. p is not corrected.
+
+    NaN means that a run has no value for a query. `weights` and `strata` have an entry for each query.
+    Strata are numbered from 0, and each has the share in the mean that its queries' weights add up to.
+    """
+    _require_sound(method, Design.of(np.ones(values.shape[1], bool), weights, strata))
     has_value = ~np.isnan(values)
     if method.test == "tukey":
         has_value = np.broadcast_to(has_value.all(axis=0), values.shape)
-    shared = values[:, has_value[0]]
-    test = tests.TESTS.get(method.test) or tests.tukey(shared if shared.size else np.zeros((1, 1)), method)
-
-    # Pairs whose runs have the same queries are tested together. Usually that is all of them.
-    kind = pd.factorize(np.array([row.tobytes() for row in has_value], object))[0]
-    kinds = np.minimum(kind[runs], kind[against]) * len(values) + np.maximum(kind[runs], kind[against])
-    size = max(1, tests.CELLS_AT_ONCE // max(values.shape[1], method.resamples if method.test == "bootstrap" else 1))
-    columns = {name: np.full(len(runs), np.nan) for name in (*COLUMNS[3:], "detectable")}
-    for alike in pd.Series(kinds).groupby(kinds).indices.values():
-        common = values[:, has_value[runs[alike[0]]] & has_value[against[alike[0]]]]
+    columns: dict[str, np.ndarray] = {name: np.zeros(len(runs), np.int64) for name in COUNTS}
+    columns |= {name: np.full(len(runs), np.nan) for name in ESTIMATES}
+    for alike in _on_the_same_queries(has_value, runs, against):
+        design = Design.of(has_value[runs[alike[0]]] & has_value[against[alike[0]]], weights, strata)
+        if not len(design):
+            continue
+        test = tests.TESTS.get(method.test) or tests.tukey(values[:, design.places], design, method)
+        size = _pairs_at_once(len(design), method)
         for pairs in np.split(alike, range(size, len(alike), size)):
-            for name, found in _statistics(common[runs[pairs]], common[against[pairs]], test, method).items():
+            run = values[runs[pairs]].take(design.places, axis=1)
+            baseline = values[against[pairs]].take(design.places, axis=1)
+            for name, found in _statistics(run, baseline, design, test, method).items():
                 columns[name][pairs] = found
-    columns["p_adjusted"] = tests.corrected(columns["p"], "none" if method.test == "tukey" else method.correction)
     return columns
 
 
-def _statistics(
-    run: Floats, baseline: Floats, test: Callable[[Floats, Method], tests.Outcome], method: Method
-) -> dict[str, Any]:
-    differences, queries = run - baseline, run.shape[1]
-    wins, losses = (differences > tests.ROUNDING).sum(axis=1), (differences < -tests.ROUNDING).sum(axis=1)
-    found: dict[str, Any] = {"queries": queries, "wins": wins, "ties": queries - wins - losses, "losses": losses}
-    if queries == 0:
+def mean_intervals(values: Floats, confidence: float, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """The ends of Student's interval for the mean of each row. A row with fewer than two values has none."""
+    has_value = ~np.isnan(values)
+    rows = np.arange(len(values))
+    low = np.full(len(values), np.nan)
+    high = low.copy()
+    for alike in _on_the_same_queries(has_value, rows, rows):
+        design = Design.of(has_value[alike[0]], weights)
+        if design.has_spread:
+            sample = Sample(values[np.ix_(alike, design.places)], design)
+            low[alike] = sample.mean - sample.margin(confidence)
+            high[alike] = sample.mean + sample.margin(confidence)
+    return low, high
+
+
+def _require_sound(method: Method, design: Design) -> None:
+    if len(design) and any(np.ptp(design.weights[stratum]) > 0 for stratum in design.strata):
+        method.require_weighted_form()
+    if len(design.strata) > 1 and method.test == "wilcoxon":
+        raise UsageError("The Wilcoxon signed-rank test cannot test an average of collections. Choose another --test.")
+
+
+def _on_the_same_queries(has_value: Mask, runs: Ints, against: Ints) -> Iterator[Ints]:
+    """The pairs that can be tested together. Usually that is all of them."""
+    kind = pd.factorize(np.array([np.packbits(row).tobytes() for row in has_value], object))[0]
+    kinds = np.minimum(kind[runs], kind[against]) * len(has_value) + np.maximum(kind[runs], kind[against])
+    order = np.argsort(kinds, kind="stable")
+    return (alike for alike in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if len(alike))
+
+
+def _pairs_at_once(queries: int, method: Method) -> int:
+    cells = queries
+    if method.test in ("permutation", "bootstrap"):
+        resamples_held = method.first_resamples if method.test == "bootstrap" else 2 * RESAMPLES_AT_ONCE
+        cells = max(queries * arrangements_for(queries) // 4, resamples_held)
+    return max(1, CELLS_AT_ONCE // cells)
+
+
+def _statistics(run: Floats, baseline: Floats, design: Design, test: tests.Test, method: Method) -> dict[str, Any]:
+    differences = run - baseline
+    wins = (differences > ROUNDING).sum(axis=1)
+    losses = (differences < -ROUNDING).sum(axis=1)
+    found: dict[str, Any] = {"queries": len(design), "wins": wins, "ties": len(design) - wins - losses, "losses": losses}
+    found |= {"mean": design.mean(run), "baseline_mean": design.mean(baseline)}
+    found["delta"] = delta = found["mean"] - found["baseline_mean"]
+    if not design.has_spread:
         return found
-    mean, baseline_mean = run.cumsum(axis=1)[:, -1] / queries, baseline.cumsum(axis=1)[:, -1] / queries
-    delta = mean - baseline_mean
-    found |= {"mean": mean, "baseline_mean": baseline_mean, "delta": delta}
-    if queries == 1:
-        return found
-    is_same, spread = wins + losses == 0, differences.std(axis=1, ddof=1)
-    margin = tests.t_quantile(queries, (1 + method.confidence) / 2) * tests.standard_error(differences)
     with np.errstate(divide="ignore", invalid="ignore"):
-        p, interval = test(differences, method)
-        effect_size = np.where(spread > tests.ROUNDING, delta / spread, np.nan)
-    low, high = interval or (delta - margin, delta + margin)
+        sample = Sample(differences, design)
+        margin = sample.margin(method.confidence)
+        found |= {"ci_low": delta - margin, "ci_high": delta + margin} | test(sample, method)
+        deviation = sample.deviation()
+        effect_size = np.where(deviation > ROUNDING, delta / deviation, np.nan)
+    is_same = wins + losses == 0
     return found | {
-        "ci_low": low,
-        "ci_high": high,
         "effect_size": np.where(is_same, 0, effect_size),
-        "p": np.where(is_same, 1, p),
-        "detectable": tests.detectable(differences, method),
+        "p": np.where(is_same, 1, found["p"]),
+        "detectable": tests.detectable(sample, method),
     }
-
-
-def _gate(columns: dict[str, Any], measure: MeasureInfo, method: Method) -> dict[str, Any]:
-    if (columns["queries"] == 0).any():
-        raise UsageError(f"The gate cannot be decided: no query has a value of {quoted(measure.name)} in both runs.")
-    limit, is_share = method.allowed_drop() or (0, False)
-    allowed = limit * (np.abs(columns["baseline_mean"]) if is_share else np.ones(len(columns["delta"])))
-    drop = columns["delta"] if measure.lower_is_better else -columns["delta"]
-    return {"allowed_drop": allowed, "regressed": drop > allowed + tests.ROUNDING}
