@@ -105,7 +105,11 @@ class Method:
         return {**among(SignificanceOptions, vars(self)), "resamples": self.most_resamples}
 
     def in_words(
-        self, comparisons: int, queries: tuple[int, int], within: str = "within each measure", weights: str | None = None
+        self,
+        comparisons: int,
+        queries: tuple[int, int],
+        within: str = "within each measure",
+        weights: str | None = None,
     ) -> str:
         """`queries` are the fewest and the most in a comparison, and `weights` is the name of their column."""
         span = counted(queries[1], "query")

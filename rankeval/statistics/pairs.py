@@ -103,7 +103,12 @@ def _statistics(run: Floats, baseline: Floats, design: Design, test: tests.Test,
     differences = run - baseline
     wins = (differences > ROUNDING).sum(axis=1)
     losses = (differences < -ROUNDING).sum(axis=1)
-    found: dict[str, Any] = {"queries": len(design), "wins": wins, "ties": len(design) - wins - losses, "losses": losses}
+    found: dict[str, Any] = {
+        "queries": len(design),
+        "wins": wins,
+        "ties": len(design) - wins - losses,
+        "losses": losses,
+    }
     found |= {"mean": design.mean(run), "baseline_mean": design.mean(baseline)}
     found["delta"] = delta = found["mean"] - found["baseline_mean"]
     if not design.has_spread:
