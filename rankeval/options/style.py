@@ -25,3 +25,6 @@ def require_style_fits(options: Mapping[str, Any], format: str) -> None:
     if format not in FORMATS_FOR_PEOPLE and (options.get("digits") is not None or options.get("percent")):
         flag = "--percent" if options.get("percent") else "--digits"
         raise UsageError(f"{flag} is for {', '.join(FORMATS_FOR_PEOPLE)}. A {format} file holds the exact values.")
+    # The command line shows its own table too, with the options that it wrote a file with.
+    if options.get("decimal_comma") and format not in ("csv", "tsv", "html", "table"):
+        raise UsageError(f"--decimal-comma is for csv, tsv and a page's downloads, not for {format}.")

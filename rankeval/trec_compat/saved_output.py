@@ -15,9 +15,13 @@ from rankeval.errors import MeasureError, quoted
 from rankeval.measures.names import Request, parse
 from rankeval.measures.trec_sets import TEXT_ROWS
 from rankeval.options.scoring import ScoringOptions
+from rankeval.readers.formats import read_text
 from rankeval.readers.reading import Reading
-from rankeval.readers.side_tables import read_lines
 from rankeval.readers.sources import source_of
+from rankeval.readers.streams import as_utf8, opened
+
+# Its number, and its fields.
+Line = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -39,38 +43,90 @@ class SavedOutput:
 
 
 def read_saved_output(path: Any, options: ScoringOptions) -> SavedOutput:
+    """Output whose every value can be recomputed."""
     reading = Reading(source_of(path, "saved"), "run", options)
-    lines = [(number, _fields(line)) for number, line in enumerate(read_lines(path, "saved", options), 1)]
-    lines = [(number, fields) for number, fields in lines if fields and not fields[0].startswith("#")]
-    request_for = cache(_request)
-    triples = [fields for _, fields in lines[:200] if len(fields) == 3]
-    first_is_measure, second_is_measure = (sum(bool(request_for(row[place])) for row in triples) for place in (0, 1))
-    is_trec = first_is_measure > second_is_measure
+    lines = _lines(reading)
+    is_trec = _is_trec(lines)
+    table = _table(lines, is_trec, reading)
+    requests = []
+    for first in table.drop_duplicates("measure").itertuples():
+        if (request := _request(first.measure)) is None:
+            message = f"{quoted(first.measure)} is no measure that can be recomputed."
+            raise reading.fatal("saved-output", message, first.line)
+        requests.append(request)
+    text_rows = dict.fromkeys(fields[0] for _, fields in lines if is_trec and _is_text_row(fields))
+    return SavedOutput(table.assign(is_summary=table["query_id"] == "all"), requests, is_trec, list(text_rows))
+
+
+def printed_rows(reading: Reading) -> pd.DataFrame:
+    """The rows of `SavedOutput`, whatever their measures."""
+    lines = _lines(reading)
+    return _table(lines, _is_trec(lines), reading)
+
+
+def is_printed(reading: Reading) -> bool:
+    """Whether a file starts with a value, where a table would have its header."""
+    with opened(reading) as content:
+        if content.head.startswith((b"PAR1", b"PK")):
+            return False
+        head = as_utf8(content, reading).head.decode(errors="replace")
+    first = next((line for line in head.splitlines() if line.strip() and not line.startswith("#")), "")
+    if first.startswith("{"):
+        return '"measure"' in first and '"run"' not in first
+    fields = _fields(first)
+    return not fields or _is_text_row(fields) or (len(fields) in (2, 3) and _decimal(fields[-1]) is not None)
+
+
+def _lines(reading: Reading) -> list[Line]:
+    lines = [(number, _fields(line.decode())) for number, line in enumerate(read_text(reading).splitlines(), 1)]
+    return [(number, fields) for number, fields in lines if fields and not fields[0].startswith("#")]
+
+
+def _is_trec(lines: list[Line]) -> bool:
+    """trec_eval prints the measure first, and ir_measures the query. The summary's rows settle it too."""
+    triples = [fields for _, fields in (*lines[:100], *lines[100:][-100:]) if len(fields) == 3]
+    measures = {text for text in {text for fields in triples for text in fields[:2]} if _request(text)}
+    as_trec = sum(first in measures or second == "all" for first, second, _ in triples)
+    as_ir_measures = sum(second in measures or first == "all" for first, second, _ in triples)
+    return as_trec > as_ir_measures
+
+
+def _is_text_row(fields: list[str]) -> bool:
+    return fields[0].partition("_")[0] in TEXT_ROWS
+
+
+def _table(lines: list[Line], is_trec: bool, reading: Reading) -> pd.DataFrame:
+    parse_value = cache(_with_half_unit)
     rows = []
-    text_rows: dict[str, None] = {}
     for number, fields in lines:
-        if is_trec and fields[0].partition("_")[0] in TEXT_ROWS:
-            text_rows[fields[0]] = None
+        if is_trec and _is_text_row(fields):
             continue
         if len(fields) not in (2, 3) or (is_trec and len(fields) == 2):
             found = quoted(" ".join(fields))
             message = f"expected a measure, a query and a value, as trec_eval or ir_measures print them; found {found}."
             raise reading.fatal("saved-output", message, number)
         name, query_id = (fields[0], "all") if len(fields) == 2 else fields[:2] if is_trec else (fields[1], fields[0])
-        if request_for(name) is None:
-            raise reading.fatal("saved-output", f"{quoted(name)} is no measure that can be recomputed.", number)
-        try:
-            value = Decimal(fields[-1])
-        except InvalidOperation:
-            raise reading.fatal("saved-output", f"the value {quoted(fields[-1])} is not a number.", number) from None
-        exponent = value.as_tuple().exponent
-        half_unit = 0.5 * 10.0 ** min(exponent, -1) if isinstance(exponent, int) and "." in fields[-1] else 0
-        rows.append((number, name, query_id, float(value), half_unit))
+        if (value := parse_value(fields[-1])) is None:
+            raise reading.fatal("saved-output", f"the value {quoted(fields[-1])} is not a number.", number)
+        rows.append((number, name, query_id, *value))
     if not rows:
         raise reading.fatal("empty", "there is no saved value to compare.")
-    table = pd.DataFrame(rows, columns=["line", "measure", "query_id", "saved", "half_unit"])
-    requests = [request for name in table["measure"].unique() if (request := request_for(name))]
-    return SavedOutput(table.assign(is_summary=table["query_id"] == "all"), requests, is_trec, list(text_rows))
+    return pd.DataFrame(rows, columns=["line", "measure", "query_id", "saved", "half_unit"])
+
+
+def _decimal(text: str) -> Decimal | None:
+    try:
+        return Decimal(text)
+    except InvalidOperation:
+        return None
+
+
+def _with_half_unit(text: str) -> tuple[float, float] | None:
+    """A printed value, and how far rounding can have moved it."""
+    if (value := _decimal(text)) is None or value.is_snan():
+        return None
+    exponent = value.as_tuple().exponent
+    return float(value), 0.5 * 10.0 ** min(exponent, -1) if isinstance(exponent, int) and "." in text else 0
 
 
 def _fields(line: str) -> list[str]:

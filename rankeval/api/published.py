@@ -1,0 +1,130 @@
+"""Per-query scores that come without their runs, as campaigns often publish them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Unpack
+
+import pandas as pd
+import pyarrow as pa
+
+from rankeval.api.result import Result
+from rankeval.api.signatures import public
+from rankeval.arrays.ids import TEXT
+from rankeval.errors import InputError, Listener, Problem, UnknownMeasureError, first_error
+from rankeval.evaluation import provenance, saved
+from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.score_joining import joined
+from rankeval.evaluation.score_tables import long_rows, scores_in
+from rankeval.evaluation.scores import Scores
+from rankeval.measures.names import parse_all
+from rankeval.options.declaration import declared, with_defaults
+from rankeval.options.reading import ReadingOptions
+from rankeval.options.scoring import ScoringOptions
+from rankeval.options.suite import ReadScoresOptions
+from rankeval.options.types import MeasuresLike, RunsLike
+from rankeval.readers import side_tables
+from rankeval.readers.finding import find_runs
+from rankeval.readers.reading import Reading
+from rankeval.readers.sources import Source, paths_among
+from rankeval.trec_compat.saved_output import is_printed, printed_rows
+
+MISSING_IN_WORDS = {"zero": "score 0", "skip": "left out", "error": "refused"}
+
+
+@public
+def read_scores(
+    sources: RunsLike, measures: MeasuresLike | None = None, **options: Unpack[ReadScoresOptions]
+) -> Result:
+    """Per-query scores as a `Result`, which can be compared and written like any other.
+
+    Args:
+        sources: What `trec_eval -q` or `ir_measures -q` printed, or one of rankeval's per-query tables as a file or
+            a DataFrame. Several come as a directory, a list, or a dict from names to any of these.
+        measures: By default, those that all the sources have.
+
+    Example:
+        >>> import pandas, rankeval
+        >>> table = pandas.DataFrame({"run": ["a", "a"], "query_id": ["1", "2"], "AP": [0.5, 1.0]})
+        >>> rankeval.read_scores(table).summary
+          run    AP  queries  missing
+        0   a  0.75        2        0
+    """
+    given = with_defaults(ReadScoresOptions, options)
+    scoring = with_defaults(ScoringOptions, given)
+    listed = find_runs(sources, scoring)
+    if error := first_error(listed.problems):
+        raise InputError(error)
+    reports = {source.name: report for source in listed.sources if (report := saved.read_if_saved(source))}
+    _require_comparable([(source, reports[source.name][1]) for source in listed.sources if source.name in reports])
+    parts = {
+        source.name: _in_report(source, *reports[source.name]) if source.name in reports else _read(source, scoring)
+        for source in listed.sources
+    }
+    chosen = None if given["queries"] is None else side_tables.read_ids(given["queries"], "queries", scoring)
+    scores = joined(parts, None if measures is None else _names(measures), chosen, given["missing"])
+    problems = [*listed.problems, *scores.reported]
+    queries = scores.queries
+    (given["listener"] or Listener()).problems(problems)
+
+    setting = provenance.versions() | {
+        "scores": True,
+        "conventions": {"missing": given["missing"], "no_relevant": "skip" if scores.counts_no_relevant else "zero"},
+        "rules": {"missing_queries": MISSING_IN_WORDS[given["missing"]]},
+    }
+    inputs = [path for source in listed.sources for path in source.paths]
+    inputs += paths_among(given["queries"], given["query_info"])
+    return Result(scores.measures, queries, scores.runs, problems, scores.counts_no_relevant, setting, inputs)
+
+
+def _names(measures: Any) -> list[str]:
+    """A source may hold a measure that rankeval cannot compute, so a name that it does not know is kept."""
+    names = []
+    for measure in measures if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]:
+        try:
+            names += [request.label for request in parse_all(measure, "trec_eval-10")]
+        except UnknownMeasureError:
+            names.append(str(measure))
+    return list(dict.fromkeys(names))
+
+
+def _read(source: Source, options: ScoringOptions) -> Scores:
+    reading = Reading(source, "run", options)
+    if isinstance(source.data, Mapping):
+        columns = _as_text(pd.DataFrame.from_dict(dict(source.data), orient="index").rename_axis("query_id"))
+    elif isinstance(source.data, pd.DataFrame):
+        columns = _as_text(source.data)
+    elif source.open and is_printed(reading):
+        rows = printed_rows(reading).rename(columns={"saved": "value"})
+        return scores_in(rows.assign(run=source.name), reading)
+    else:
+        columns = side_tables.read_columns(reading, "query_id")
+    return scores_in(long_rows(columns, reading), reading)
+
+
+def _as_text(table: pd.DataFrame) -> dict[str, pa.Array]:
+    table = table.reset_index(drop=not any(table.index.names))
+    return {str(name): pa.array(column, from_pandas=True).cast(TEXT).fill_null("") for name, column in table.items()}
+
+
+def _in_report(source: Source, table: pd.DataFrame, facts: Provenance) -> Scores:
+    if not str(facts.get("table")).startswith("per_query"):
+        raise _refusal(source, "this report has no per-query values of one collection. Write it with rankeval eval -q.")
+    scores = saved.scores_from(table, facts)
+    return replace(scores, runs=[replace(run, file=source.label, outcomes=()) for run in scores.runs], reported=[])
+
+
+def _require_comparable(reports: list[tuple[Source, Provenance]]) -> None:
+    """Only our own reports say how they were made."""
+    made = [(source, facts) for source, facts in reports if "qrels" in facts]
+    for source, facts in made[1:]:
+        first_source, first = made[0]
+        differences = provenance.other_conventions(facts, first, declared(ReadingOptions))
+        if facts["qrels"]["digest"] != first["qrels"]["digest"]:
+            differences.append(f"other qrels ({facts['qrels']['name']})")
+        if differences:
+            made_with = ", ".join(differences)
+            raise _refusal(source, f"it is not comparable with {first_source.label}: it was made with {made_with}.")
+
+
+def _refusal(source: Source, message: str) -> InputError:
+    return InputError(Problem("error", "saved-report", message, source.name, source.label))

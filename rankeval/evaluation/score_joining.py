@@ -1,0 +1,101 @@
+"""Puts the scores from several files on one set of queries and measures."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from rankeval.arrays.ids import Ids, IdSet
+from rankeval.errors import InputError, Problem, Severity, UsageError, counted, some
+from rankeval.evaluation.job import ScoredRun
+from rankeval.evaluation.queries import QuerySet
+from rankeval.evaluation.score_tables import FOREIGN, measure_named, queries_of
+from rankeval.evaluation.scores import MeasureInfo, Scores
+
+
+def joined(parts: dict[str, Scores], wanted: list[str] | None, chosen: pa.Array | None, missing: str) -> Scores:
+    """`parts` are named after their files. `wanted` names measures, and `chosen` queries."""
+    reported = [problem for part in parts.values() for problem in part.reported]
+    measures = _shared_measures(parts, reported) if wanted is None else list(map(measure_named, wanted))
+    if foreign := [measure.name for measure in measures if measure.definition.startswith(FOREIGN)]:
+        message = f"rankeval does not know {some(foreign)}, and takes each for a mean of which more is better."
+        reported.append(Problem("note", "unknown-measure", message))
+    queries = _all_queries(list(parts.values()), chosen)
+    names = [run.name for part in parts.values() for run in part.runs]
+    runs = []
+    for file, part in parts.items():
+        rows = [_place_of(measure, part) for measure in measures]
+        for run in part.runs_on(queries):
+            name = run.name if names.count(run.name) == 1 else f"{file}/{run.name}"
+            runs.append(replace(run, name=name, values=run.values[rows]))
+    first = next(iter(parts.values()))
+    measures = [replace(first.measures[_place_of(each, first)], name=each.name) for each in measures]
+    expected = np.any([run.listed for run in runs], axis=0) & ~queries.set_aside
+    runs = [_completed(run, expected & ~run.listed, queries, missing, reported) for run in runs]
+    return Scores(measures, queries, runs, reported, any(part.counts_no_relevant for part in parts.values()))
+
+
+def _shared_measures(parts: dict[str, Scores], reported: list[Problem]) -> list[MeasureInfo]:
+    """Two spellings of one measure are the same column, under the first name."""
+    every: dict[str, MeasureInfo] = {}
+    for part in parts.values():
+        for measure in part.measures:
+            every.setdefault(measure.definition, measure)
+    held = [{measure.definition for measure in part.measures} for part in parts.values()]
+    shared = [measure for definition, measure in every.items() if all(definition in each for each in held)]
+    others = [measure.name for measure in every.values() if measure not in shared]
+    if not shared:
+        raise UsageError(f"No measure is in all of the files. Between them they have {some(others, limit=10)}.")
+    if others:
+        message = f"left out, since not all files have them: {some(others, limit=10)}."
+        reported.append(Problem("note", "measure-not-shared", message))
+    return shared
+
+
+def _place_of(measure: MeasureInfo, part: Scores) -> int:
+    """A saved report's definition also holds its options, such as -l, so there the name alone will do."""
+    definitions = [each.definition for each in part.measures]
+    names = [each.name for each in part.measures]
+    if measure.definition in definitions:
+        return definitions.index(measure.definition)
+    if measure.name in names:
+        return names.index(measure.name)
+    message = f"it has no {measure.name}, but {some(names, limit=10)}."
+    raise InputError(_problem("error", "no-measure", message, part.runs[0]))
+
+
+def _all_queries(parts: list[Scores], chosen: pa.Array | None) -> QuerySet:
+    ids = pa.concat_arrays([part.queries.ids for part in parts])
+    if chosen is not None:
+        ids = ids.filter(_is_among(ids, chosen))
+        if not len(ids):
+            raise UsageError(f"None of the chosen queries has a score. The list has {some(chosen)}.")
+    queries = queries_of(ids)
+    set_aside = pa.concat_arrays([part.queries.ids.filter(part.queries.set_aside) for part in parts])
+    return replace(queries, set_aside=_is_among(queries.ids, set_aside.unique()))
+
+
+def _is_among(ids: pa.Array, known: pa.Array) -> np.ndarray:
+    return IdSet(Ids(known)).find(Ids(ids)) >= 0
+
+
+def _completed(
+    run: ScoredRun, absent: np.ndarray, queries: QuerySet, missing: str, reported: list[Problem]
+) -> ScoredRun:
+    if not absent.any():
+        return run
+    lack = f"it lacks {counted(int(absent.sum()), 'query')} that other runs have: {some(queries.ids.filter(absent))}."
+    if not run.listed.any():
+        raise InputError(_problem("error", "no-common-query", f"{lack} It has none of the chosen queries.", run))
+    if missing == "error":
+        raise InputError(_problem("error", "missing-queries", f"{lack} Give --missing zero or skip.", run))
+    fate = "They score 0." if missing == "zero" else "They are left out."
+    reported.append(_problem("warning", "missing-queries", f"{lack} {fate}", run))
+    if missing == "skip":
+        return run
+    return replace(run, values=np.where(absent, 0, run.values), listed=run.listed | absent)
+
+
+def _problem(severity: Severity, code: str, message: str, run: ScoredRun) -> Problem:
+    place = run.file if run.file.endswith(run.name) else f"{run.file}, run {run.name}"
+    return Problem(severity, code, message, run.name, place)
