@@ -27,7 +27,8 @@ def cli(*arguments, status=0, input=None):
 
 
 def process(*arguments, status=0, **how):
-    done = subprocess.run([*PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=120, **how)
+    how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "timeout": 120} | how
+    done = subprocess.run([*PROGRAM, *map(str, arguments)], **how)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

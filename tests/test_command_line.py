@@ -1,7 +1,6 @@
 """The program as a process."""
 
 import os
-import pty
 import subprocess
 import sys
 
@@ -80,6 +79,8 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
 @on_linux
 def test_a_progress_bar_shows_on_a_terminal_and_only_there():
+    import pty
+
     saved("slow.py", SLOW)
     assert process(*SLOWLY, "-j", 1).stderr == ""
     screen, terminal = pty.openpty()

@@ -1,14 +1,13 @@
 """Whatever goes wrong, an earlier report stays whole."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
 import threading
 
 import pytest
-from support import BM25, PROGRAM, QRELS, RUNS, cli, process, refusal, saved
+from support import BM25, PROGRAM, QRELS, RUNS, cli, posix_only, process, refusal, saved
 
 import rankeval
 
@@ -16,7 +15,10 @@ EARLIER = "an earlier report"
 
 
 @pytest.mark.parametrize("name", ["scores.parquet", "scores.csv", "scores.xlsx"])
+@posix_only("limit on the size of files")
 def test_a_disk_that_fills_up(name):
+    import resource
+
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
@@ -42,8 +44,10 @@ run()
 """
 
 
-@pytest.mark.parametrize("number, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_a_signal_in_the_middle_of_writing(number, status):
+@posix_only("signals")
+@pytest.mark.parametrize("name, status", [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+def test_a_signal_in_the_middle_of_writing(name, status):
+    number = getattr(signal, name)
     report = saved("scores.csv", EARLIER)
     command = [sys.executable, "-c", SIGNALLED.format(number=int(number)), "eval", QRELS, RUNS, "-o", report]
     done = subprocess.run(command, capture_output=True)
@@ -51,6 +55,7 @@ def test_a_signal_in_the_middle_of_writing(number, status):
     assert number == signal.SIGKILL or os.listdir() == ["scores.csv"]
 
 
+@posix_only("named pipes in directories")
 def test_ctrl_c_while_reading_ends_quietly():
     os.mkfifo("pipe")
     with subprocess.Popen([*PROGRAM, "eval", QRELS, "pipe"], stderr=subprocess.PIPE) as child, open("pipe", "w"):

@@ -171,3 +171,29 @@ def test_a_measure_of_your_own_works_like_ours():
 def test_a_measure_of_your_own_cannot_take_one_of_our_names():
     with pytest.raises(rankeval.MeasureError, match="cannot be named"):
         rankeval.measure("map")(lambda ranking: ranking.length)
+
+
+def test_compat_follows_its_authors():
+    qrels, run = random_inputs(8, ties=False, missing=False)
+    run = {query: {doc: score - 500 for doc, score in docs.items()} for query, docs in run.items()}
+
+    def overlap(one, other):
+        return sum(0.9 ** (depth - 1) * len({*one[:depth]} & {*other[:depth]}) / depth for depth in range(1, 1001))
+
+    for query, ours in by_query(qrels, run, "Compat(p=0.9)").items():
+        ranked = sorted(run[query], key=run[query].get, reverse=True)
+        relevant = [doc for doc in dict.fromkeys([*ranked, *qrels[query]]) if qrels[query].get(doc, 0) > 0]
+        ideal = sorted(relevant, key=qrels[query].get, reverse=True)
+        assert ours == pytest.approx(overlap(ranked, ideal) / overlap(ideal, ideal) if ideal else 0)
+
+
+@pytest.mark.parametrize("name, stated", [("ERR", "max_grade"), ("nERR", "max_grade"), ("INST", "max_rel")])
+def test_one_stray_grade_does_not_rescale_a_measure(name, stated):
+    lines = "".join(f"{query} 0 a 3\n" for query in range(200))
+    run = {query: {"a": 1} for query in range(200)}
+    qrels = saved("qrels", lines + "0 0 b 10\n")
+    with pytest.raises(rankeval.InputError, match=f"qrels:201: the grade 10.*{stated}"):
+        value(qrels, run, name)
+    assert by_query(qrels, run, f"{name}({stated}=3)")["1"] == by_query(saved("clean", lines), run, f"{name}({stated}=3)")["1"]
+    result = rankeval.evaluate(qrels, run)
+    assert "ERR@10" not in result.summary and "left-out" in set(result.problems["code"])

@@ -62,3 +62,16 @@ def test_every_measure_is_listed_and_defined():
     for name, definition in rankeval.list_measures()[["measure", "definition"]].itertuples(index=False):
         assert f"  {name}" in listing
         assert definition.split()[0] in cli("measures", name).stdout
+
+
+def test_accuracy_at_k_must_say_what_it_means():
+    message = cli("eval", QRELS, BM25, "-m", "accuracy@5", status=2).stderr
+    assert "Success@5" in message and "PairAccuracy@5" in message
+    pairs = value(QRELS, BM25, "PairAccuracy@5")
+    assert value(QRELS, BM25, ir_measures.Accuracy @ 5) == value(QRELS, BM25, "Accuracy@5", convention="ir-measures") == pairs
+    hit = value(QRELS, BM25, "Success@5")
+    assert value(QRELS, BM25, "top_k_accuracy@5") == value(QRELS, BM25, "top_5_accuracy") == hit != pairs
+
+
+def test_several_cutoffs_are_several_measures():
+    assert list(rankeval.evaluate(QRELS, BM25, "P(rel=2)@1,5").summary)[1:3] == ["P(rel=2)@1", "P(rel=2)@5"]

@@ -99,6 +99,19 @@ def test_verify_finds_the_options_of_published_output(data):
     assert rankeval.verify(*files, **found.reproduced_by).matches
 
 
+def test_no_real_run_is_refused_for_its_order_or_ids(data):
+    folders = [(ROBUST, "robust03/runs"), ("dl19-assessors/nist.qrels", "dl19-assessors/runs"), DL_HARD[:2]]
+    folders += [(folder / "qrels.gz", folder) for folder in (data / "many-collections").iterdir()]
+    for qrels, runs in folders:
+        assert len(rankeval.evaluate(data / qrels, data / runs, "RR").summary)
+
+
+def test_compat_is_its_authors_and_the_check_explains_the_difference(data):
+    files = data / "dl19-assessors/nist.qrels", data / "dl19-assessors/runs/ICT-CKNRM_B.gz"
+    assert value(*files, "Compat(p=0.9)", check=True) == pytest.approx(0.4875, abs=5e-5)
+    assert value(*files, "Compat(p=0.9)", convention="ir-measures") == pytest.approx(0.1538, abs=5e-5)
+
+
 def awkward(shared, folder):
     """Each file of a folder, with the clean other half of its pair."""
     clean = shared / "inputs"
@@ -126,8 +139,8 @@ MESSAGES = {
     "qrels-conflict.txt": "lines 1 and 9",
     "qrels-infinite.txt": ":4: the grade is not finite",
     "run-swapped.txt": "look swapped",
-    "run-constant.txt": "doc ids decide the order",
-    "run-prefixed-docs.txt": 'without the prefix "doc_"',
+    "run-constant.txt": "all scores are equal, but the ranks differ",
+    "run-prefixed-docs.txt": 'without the run\'s prefix "doc_"',
     "run-missing-query.txt": 'scored as 0: "q3"',
 }
 

@@ -73,3 +73,16 @@ def test_statuses_and_a_written_table():
     cli("validate", qrels, warned, "--strict", status=1)
     cli("validate", qrels, warned, saved("empty", ""), "-o", "problems.csv", status=1)
     assert codes(pd.read_csv("problems.csv")) == {"missing-queries", "empty"}
+
+
+def test_missing_and_invented_topics_with_and_without_qrels():
+    run, topics = saved("run", RUN + "9 Q0 a 1 1 sys\n"), saved("topics", "1\n2\n3\n")
+    for arguments in (["--topics", topics], [saved("qrels", QRELS), "--queries", topics, "--missing", "error"]):
+        cli("validate", *arguments, run, "-o", "problems.csv", status=1)
+        table = pd.read_csv("problems.csv").query("run == 'run' and severity != 'note'")
+        assert dict(zip(table["code"], table["query_id"])) == {"missing-topics": 3, "unknown-topic": 9}
+
+
+def test_a_good_submission_passes_before_there_are_qrels():
+    assert rankeval.validate(None, saved("run", RUN), topics=["1", "2"]).empty
+    assert codes(rankeval.validate(None, saved("run", RUN + RUN[:17]), "P@2", topics=["1", "2"])) == {"duplicate"}

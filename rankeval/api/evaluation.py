@@ -13,8 +13,9 @@ from rankeval.crosscheck.checker import Checker
 from rankeval.errors import UsageError
 from rankeval.evaluation import provenance
 from rankeval.evaluation.job import Collector
-from rankeval.evaluation.preparation import SideInputs, prepare_job, tried_out
+from rankeval.evaluation.preparation import prepare_job, tried_out
 from rankeval.evaluation.query_info import with_query_info
+from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.evaluation.updating import EarlierReport
 from rankeval.measures.names import parse_all
 from rankeval.options.commands import EvaluateOptions, EvaluateRunsOptions, EvaluatorOptions
@@ -51,17 +52,21 @@ class Evaluator:
             0.5
         """
         self.running = with_defaults(RunningOptions, options)
-        self._sides = SideInputs(with_defaults(ScoringOptions, options))
-        scoring = self._sides.options
+        self.sides = SideInputs(with_defaults(ScoringOptions, options))
+        scoring = self.sides.options
         requests = parse_all(DEFAULT_MEASURES if measures is None else measures, scoring["convention"])
         self.qrels = reading_of(qrels, "qrels", scoring, self.mode)
-        job = tried_out(prepare_job(self.qrels, requests, self._sides), measures is None, self.qrels)
-        self.job = with_query_info(job, with_defaults(QueryOptions, options), self.qrels)
+        job = tried_out(prepare_job(self.qrels, requests, self.sides), measures is None, self.qrels)
+        labels = [column.label for column in job.columns]
+        queries = with_query_info(
+            job.queries, labels, with_defaults(QueryOptions, options), scoring, self.qrels.reported
+        )
+        self.job = replace(job, queries=queries)
 
         source = self.qrels.source
         about_qrels = {"name": source.name, "file": source.label, "digest": self.qrels.digest}
         self.setting = provenance.of_options(scoring) | {"qrels": about_qrels | {"top_grade": job.judgments.scale.top}}
-        self._inputs = [*source.paths, *self._sides.paths, *paths_among(options.get("query_info"))]
+        self._inputs = [*source.paths, *self.sides.paths, *paths_among(options.get("query_info"))]
 
     def __repr__(self) -> str:
         measures = ", ".join(column.label for column in self.job.columns)
@@ -109,7 +114,7 @@ class Evaluator:
         running = running or self.running
         setting = self.setting
         if running["check"] or running["check_sample"]:
-            qrels = handover.Qrels(self.qrels, self._sides.judgments(self.qrels.again()))
+            qrels = handover.Qrels(self.qrels, self.sides.judgments(self.qrels.again()))
             checker = Checker(self.job, qrels, running["check_sample"])
             collectors = [*collectors, checker]
             setting = setting | {

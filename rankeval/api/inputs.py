@@ -9,8 +9,7 @@ import pyarrow as pa
 from rankeval.api.signatures import public
 from rankeval.arrays.ids import TEXT, take
 from rankeval.errors import Listener, UsageError
-from rankeval.evaluation.documents import top_places
-from rankeval.evaluation.preparation import SideInputs
+from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.measures.column import order_for
 from rankeval.options.commands import ReadQrelsOptions, ReadRunOptions
 from rankeval.options.declaration import with_defaults
@@ -20,6 +19,7 @@ from rankeval.parallel.threads import Threads
 from rankeval.ranking.blocks import Block
 from rankeval.ranking.judgments import Judgments, select
 from rankeval.ranking.steps import scan_after
+from rankeval.ranking.top import top_places
 from rankeval.readers.finding import reading_of
 
 RUN_SCHEMA = pa.schema({"query_id": TEXT, "doc_id": TEXT, "score": pa.float64(), "line": pa.int64()})

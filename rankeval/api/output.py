@@ -3,7 +3,6 @@
 import hashlib
 import io
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, Protocol, Unpack, runtime_checkable
 
 import numpy as np
@@ -14,12 +13,14 @@ from rankeval.api.signatures import public
 from rankeval.arrays.ids import TEXT, Ids
 from rankeval.errors import UsageError
 from rankeval.evaluation.provenance import versions
-from rankeval.options.declaration import among, with_defaults
+from rankeval.options.declaration import among
 from rankeval.options.output import FileOptions, OutputFormat, OutputOptions, format_for
+from rankeval.options.style import require_style_fits
 from rankeval.options.types import PathLike
 from rankeval.readers.frames import contiguous
 from rankeval.readers.sources import paths_among
 from rankeval.reports import comparison_text, explanation_text, files, problems_text, writers
+from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
 
 VIEWS = {"comparison": comparison_text.render, "explanation": explanation_text.render, "problems": problems_text.render}
@@ -71,19 +72,19 @@ def render(
         >>> rankeval.render(rankeval.evaluate({"q": {"a": 1}}, {"q": {"a": 0.5}}, "RR"), "csv")
         b'run,RR,queries,missing\\nrun,1,1,0\\n'
     """
-    report = replace(report_of(table), style=with_defaults(FileOptions, options))
+    report = arranged(report_of(table), format_for("", format), options)
     if format == "table":
         return report.as_text(width).encode()
     file = io.BytesIO()
-    getattr(writers, format_for("", format))(report, file)
+    getattr(writers, format)(report, file)
     return file.getvalue()
 
 
 def write_report(report: Report, path: PathLike, format: str | None, options: FileOptions) -> None:
-    writer = getattr(writers, format_for(path, format))
-    style = with_defaults(FileOptions, options)
-    with files.replacing(path, report.inputs, style["force"]) as file:
-        writer(replace(report, style=style), file)
+    format = format_for(path, format)
+    report = arranged(report, format, options)
+    with files.replacing(path, report.inputs, options.get("force", False)) as file:
+        getattr(writers, format)(report, file)
 
 
 class Output:
@@ -95,9 +96,10 @@ class Output:
         self.format = None if self.path is None else format_for(self.path, given.get("format"))
         self._options = among(FileOptions, given)
         if self.path is not None:
+            require_style_fits(given, format_for(self.path, self.format))
             named = [each for one in inputs for each in (one if isinstance(one, list | tuple) else [one])]
             files.require_writable(self.path, paths_among(*named), given.get("force", False))
-        elif unused := [name for name, value in given.items() if value not in (None, False)]:
+        elif unused := [name for name, value in given.items() if value is not None and value is not False]:
             raise UsageError(f"{unused[0]} says how to write a file, so it needs one: name it with output (-o).")
 
     def write(self, report: Report) -> None:

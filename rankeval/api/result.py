@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from rankeval.api.output import described, write_report
@@ -14,6 +15,7 @@ from rankeval.errors import Problem, UsageError
 from rankeval.evaluation import provenance, saved
 from rankeval.evaluation.check import Check, Findings
 from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.queries import Grouping
 from rankeval.evaluation.scores import Scores
 from rankeval.options.comparing import MethodOptions
 from rankeval.options.output import FileOptions, OutputFormat
@@ -50,12 +52,12 @@ class Result(Scores):
         return Check(findings) if findings else None
 
     def as_report(self, per_query: bool = False, long: bool = False) -> Report:
-        table = self.long(per_query) if long else self.per_query if per_query else self.summary
+        table = self.long(per_query) if long else self.per_query_table() if per_query else self.summary_table()
         facts: Provenance = {"table": ("per_query" if per_query else "summary") + ("_long" if long else "")}
         if per_query:
             facts["per_query"] = provenance.beside_per_query_table(self)
         elif long:
-            facts["counts"] = self.summary.loc[:, "queries":].to_dict("list")
+            facts["counts"] = self.summary_table().loc[:, "queries":].to_dict("list")
         return Report(table, self.provenance | facts, self.inputs)
 
     def table(self, *, per_query: bool = False, long: bool = False) -> pd.DataFrame:
@@ -109,14 +111,27 @@ class _SavedSummary(Result):
         self.measures = saved.measures_from(facts)
         self.reported = [Problem(**problem) for problem in facts["problems"]]
         self.inputs = ()
-        self.summary = saved.summary_from(table, facts)
+        self._table = saved.summary_from(table, facts)
         self.provenance = facts
         self.check = Check(findings) if findings else None
+
+    def summary_table(self) -> pd.DataFrame:
+        return self._table.copy()
 
     def __getattr__(self, name: str) -> Any:
         if name in ("runs", "queries"):
             raise UsageError("This report holds only the summary. Write it with -q to keep each query's values.")
         raise AttributeError(name)
+
+
+class _SavedScores(Result):
+    def counts(self, grouping: Grouping) -> dict[str, np.ndarray]:
+        """Format 1 does not say which queries are missing, so totals are taken as the report states them."""
+        stated = {run["name"]: run["counts"] for run in self.setting["runs"]}
+        counts = super().counts(grouping)
+        if grouping is self.queries.whole and self.setting["format_version"] == 1:
+            counts["missing"] = np.array([[stated[run.name]["missing"]] for run in self.runs])
+        return counts
 
 
 def result_from(table: pd.DataFrame, facts: Provenance, inputs: Sequence[str] = ()) -> Result:
@@ -125,12 +140,10 @@ def result_from(table: pd.DataFrame, facts: Provenance, inputs: Sequence[str] = 
         return _SavedSummary(table, facts)
     scores = saved.scores_from(table, facts)
     setting = {name: value for name, value in facts.items() if name != "per_query"}
-    result = Result(
+    result = _SavedScores(
         scores.measures, scores.queries, scores.runs, scores.reported, scores.counts_no_relevant, setting, inputs
     )
     result.provenance = setting
-    for name in facts["runs"][0]["counts"] if facts["runs"] else ():
-        result.overall[name] = [run["counts"][name] for run in facts["runs"]]
     return result
 
 

@@ -12,9 +12,10 @@ from rankeval.api.signatures import public
 from rankeval.arrays.segments import Floats
 from rankeval.errors import Listener, counted
 from rankeval.evaluation.job import Job
-from rankeval.evaluation.preparation import SideInputs, prepare_job
+from rankeval.evaluation.preparation import prepare_job
 from rankeval.evaluation.provenance import versions
 from rankeval.evaluation.queries import summary_of
+from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.measures.column import Column, column_for
 from rankeval.measures.conventions import CONVENTIONS
 from rankeval.options.commands import VerifyOptions

@@ -12,6 +12,7 @@ import rankeval
 from rankeval.errors import Listener, Problem, UsageError, first_error, in_brief, printable
 from rankeval.options.declaration import among
 from rankeval.options.output import FileOptions
+from rankeval.options.style import require_style_fits
 
 PATIENCE_SECONDS = 0.5
 REFRESH_SECONDS = 0.1
@@ -99,15 +100,20 @@ class Destination:
         if options.get("output") == "-":
             del options["output"]
         self.is_file = "output" in options
+        self._is_taken = options.get("output") in ("/dev/stdout", "/dev/fd/1")
         self.style = among(FileOptions, options)
         self.format: Any = "table" if self.is_file else options.pop("format", "table")
         for name in () if self.is_file else self.style:
             del options[name]
+        if not self.is_file:
+            require_style_fits(self.style, self.format)
         if self.format in ("parquet", "xlsx") and sys.stdout.isatty():
             raise UsageError(f"{self.format} cannot be shown on a terminal. Name a file with -o.")
 
     def show(self, table: Any) -> None:
         """People still see their view when the table has gone to a file."""
+        if self._is_taken:
+            return
         content = rankeval.render(table, self.format, width(), **self.style)
         if sys.stdout.isatty():
             show(content.decode("utf-8-sig"))

@@ -6,32 +6,18 @@ import numpy as np
 import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT, take
-from rankeval.arrays.segments import Floats, Ints, Mask
+from rankeval.arrays.segments import Floats, Ints
 from rankeval.evaluation.job import Collector, Job
-from rankeval.ranking.blocks import Block
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judged import Order
-from rankeval.ranking.ordering import by_score, grades_for, in_rank_order
+from rankeval.ranking.ordering import by_score, grades_for
+from rankeval.ranking.top import top_places
 from rankeval.readers.reading import Reading
 
 SCHEMA = pa.schema(
     {"query": pa.int64(), "rank": pa.int64(), "doc_id": TEXT}
     | {"score": pa.float64(), "tied": pa.bool_(), "judgment": pa.int64()}
 )
-
-
-def top_places(
-    block: Block, order: Order, depth: int | None, chosen: Mask, grade: Floats | None = None
-) -> tuple[Ints, Ints]:
-    """For the `chosen` queries: the places within the depth, counted over the whole block, and the row at each."""
-    is_kept = chosen[block.rows.owner] & (block.rows.running_count() <= (depth or len(block.score)))
-    places = is_kept.nonzero()[0]
-    rows, starts = by_score(block, order.float32)
-    # Any member of a tie that reaches into the top may end there.
-    tie = starts.cumsum()
-    wanted = np.zeros(len(rows), bool)
-    wanted[rows] = np.isin(tie, tie[places], kind="table")
-    return places, in_rank_order(block, order, wanted, grade)[places]
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rankeval.arrays.ids import with_values
+from rankeval.arrays.ids import IdSet, take, with_values
 from rankeval.arrays.segments import Ints, changes, ratio
-from rankeval.errors import Problem, Severity, counted, quoted
+from rankeval.errors import Problem, Severity, counted, quoted, some
 from rankeval.evaluation.job import Collector, Job, ScoredRun
 from rankeval.ranking.blocks import Block
 from rankeval.ranking.join import JoinedBlock, RankedRun
@@ -24,6 +24,28 @@ class Content:
     """Equal for two runs with the same documents and scores, in any order."""
 
     fingerprint: int
+
+
+@dataclass(frozen=True)
+class Topics(Collector[Ints, None]):
+    """Holds a run's queries against those that it should have, judged or not."""
+
+    ids: IdSet
+    if_missing: Severity
+    if_unknown: Severity
+
+    def from_block(self, joined: JoinedBlock, reading: Reading) -> Ints:
+        block = joined.block
+        topic = self.ids.find(block.query_ids)
+        unknown = block.rows.starts()[(topic < 0) & (block.rows.count() > 0)]
+        _report(block, unknown, self.if_unknown, "unknown-topic", "is not a topic.", reading)
+        return topic[topic >= 0]
+
+    def from_run(self, job: Job, run: RankedRun, parts: list[Ints], reading: Reading) -> None:
+        missing = take(self.ids.array, np.setdiff1d(np.arange(len(self.ids)), np.concatenate([[-1], *parts])))
+        if len(missing):
+            message = f"{counted(len(missing), 'topic')} missing: {some(missing)}."
+            reading.report(self.if_missing, "missing-topics", message, query_id=missing[0].as_py(), count=len(missing))
 
 
 @dataclass(frozen=True)
@@ -87,7 +109,7 @@ class Inspector(Collector[int, Content]):
 
 
 def _contradicting_ranks(block: Block, rows: Ints, starts: Ints, reading: Reading) -> None:
-    if block.stated_rank is None:
+    if block.stated_rank is None or reading.options["order"] == "rank":
         return
     rank = numbers_or_nan(block.stated_rank)[rows]
     lowest, highest = (
@@ -119,6 +141,8 @@ def _identical(runs: list[ScoredRun]) -> list[Problem]:
 
 def all_problems(reported: list[Problem], runs: list[ScoredRun]) -> list[Problem]:
     """Those of inspected runs, by run and then by severity."""
+    # Where eval notes stale ranks from a sample, every row has been looked at.
+    reported = [each for each in reported if each.code != "stale-ranks"]
     problems = [replace(each, severity="warning") if each.code == "unjudged-queries" else each for each in reported]
     problems += _identical(runs)
     place = {run: number for number, run in enumerate(dict.fromkeys(problem.run for problem in problems))}

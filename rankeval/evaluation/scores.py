@@ -42,23 +42,35 @@ class Scores:
     reported: list[Problem]
     counts_no_relevant: bool
 
+    # These three tables are the user's to change. Reports are made from fresh ones.
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row for each run; with `by`, one for each run and group."""
+        return self.summary_table()
+
+    @cached_property
+    def per_query(self) -> pd.DataFrame:
+        """One row for each run and query."""
+        return self.per_query_table()
+
+    @cached_property
+    def problems(self) -> pd.DataFrame:
+        """Errors, warnings and notes, one row for each input and kind."""
+        return problem_table(self.reported)
+
+    def summary_table(self) -> pd.DataFrame:
         if not self.queries.by:
             return self.overall
         tables = [self._summary(grouping) for grouping in self.queries.groupings]
         run = np.concatenate([np.arange(len(self.runs)).repeat(len(each.names)) for each in self.queries.groupings])
         return pd.concat(tables).iloc[run.argsort(kind="stable")].reset_index(drop=True)
 
-    @cached_property
+    @property
     def overall(self) -> pd.DataFrame:
         """One row for each run, over all queries."""
         return self._summary(self.queries.whole)
 
-    @cached_property
-    def per_query(self) -> pd.DataFrame:
-        """One row for each run and query."""
+    def per_query_table(self) -> pd.DataFrame:
         run, query = self._stacked("listed").nonzero()
         parts = [each.values if each.listed.all() else each.values[:, each.listed] for each in self.runs]
         values = np.concatenate([np.empty((len(self.measures), 0)), *parts], axis=1)
@@ -69,14 +81,9 @@ class Scores:
         labels = {name: column.to_pandas().values for name, column in columns.items()}
         return pd.DataFrame(labels | self._by_measure(values), copy=False)
 
-    @cached_property
-    def problems(self) -> pd.DataFrame:
-        """Errors, warnings and notes, one row for each input and kind."""
-        return problem_table(self.reported)
-
     def long(self, per_query: bool = False) -> pd.DataFrame:
         """A table with one value in each row. That of the summary has "all" for its query."""
-        wide = self.per_query if per_query else self.summary
+        wide = self.per_query_table() if per_query else self.summary_table()
         names = [measure.name for measure in self.measures]
         labels = wide.iloc[:, : wide.columns.get_loc(names[0])]
         table = labels.take(np.arange(len(wide)).repeat(len(names))).reset_index(drop=True)

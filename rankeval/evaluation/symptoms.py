@@ -1,208 +1,182 @@
 """Signs that a well-formed run is not what was meant. They are looked for in every evaluation."""
 
-import os
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import Ids, IdSet, equal, mask_of, take
+from rankeval.arrays.ids import TEXT, Ids, IdSet, equal, mask_of, take
+from rankeval.arrays.sampling import evenly
 from rankeval.arrays.segments import Ints, Mask, remembered
 from rankeval.errors import counted, quoted, some
 from rankeval.evaluation.job import Collector, Job
+from rankeval.evaluation.repairs import UNICODE_REPAIR, Side, Trial, best_of, style_of, try_repair, try_repairs
 from rankeval.ranking.blocks import Block
+from rankeval.ranking.direction import refuse_unless_lenient
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judgments import Judgments
-from rankeval.readers.frames import numbers_or_nan
 from rankeval.readers.reading import Reading
 
-SAMPLE = 200
-COMPARED = 200_000
+IDS_SAMPLED = 500
+ROWS_REPAIRED = 5_000
+ROWS_REPAIRED_IF_NONE_MATCHES = 50_000
+OR_EXACT = "or score them as they stand with --exact-ids"
 
 
 @dataclass(frozen=True)
-class Symptoms:
-    """One block's counts of queries, and samples of its ids."""
+class _Symptoms:
+    """What one block shows."""
 
-    unjudged: int
-    unjudged_ids: pa.Array
-    doc_ids: pa.Array
-    varied: int
-    rising: int
-
-
-def of_block(block: Block, query: Ints, reading: Reading) -> Symptoms:
-    length = block.rows.count()
-    several = (length > 1).nonzero()[0]
-    first = block.rows.starts()[several]
-    last = first + length[several] - 1
-    ends_equal = block.score[first] == block.score[last]
-    if ends_equal.any():
-        _report_constant(block, several[ends_equal], reading)
-    unjudged = (query < 0).nonzero()[0]
-    return Symptoms(
-        len(unjudged),
-        take(block.query_ids.array, unjudged[:SAMPLE]),
-        take(block.doc_ids.array, np.arange(min(len(block.score), SAMPLE))),
-        int(np.count_nonzero(~ends_equal)),
-        _count_rising(block, first[~ends_equal], last[~ends_equal]),
-    )
+    unjudged_queries: pa.Array
+    first_documents: pa.Array
+    has_judged_document: bool
+    trials: list[Trial]
 
 
-def _report_constant(block: Block, suspects: Ints, reading: Reading) -> None:
-    first = block.rows.starts()
-    varies = block.rows.sum(block.score != block.score[first[block.rows.owner]])
-    constant = first[suspects[varies[suspects] == 0]]
-    if len(constant):
-        row = block.first_in_file(constant)
-        decider = "doc ids decide" if reading.options["ties"] == "doc-id" else "--ties decides"
-        message = f"all scores of query {quoted(block.query_of(row))} are equal, so {decider} the order."
-        reading.report(
-            "warning", "constant-scores", message, block.line[row], query_id=block.query_of(row), count=len(constant)
+@dataclass(frozen=True)
+class Diagnosis(Collector[_Symptoms, None]):
+    judgments: Judgments
+
+    def from_block(self, joined: JoinedBlock, reading: Reading) -> _Symptoms:
+        block = joined.block
+        _report_constant_scores(block, reading)
+        _report_self_hits(block, reading)
+        sample = take(block.doc_ids.array, evenly(np.arange(len(block.score)), IDS_SAMPLED))
+        has_judged = bool(joined.judgment.max(initial=-1) >= 0)
+        trials = [] if reading.options["exact_ids"] else self._trials(joined, sample, has_judged)
+        return _Symptoms(take(block.query_ids.array, (joined.query < 0).nonzero()[0]), sample[:3], has_judged, trials)
+
+    def from_run(self, job: Job, run: RankedRun, parts: list[_Symptoms], reading: Reading) -> None:
+        unjudged = pa.concat_arrays([part.unjudged_queries for part in parts] or [pa.array([], TEXT)])
+        _report_queries(unjudged, run.length == 0, job, reading)
+        has_judged = any(part.has_judged_document for part in parts)
+        if trial := best_of([trial for part in parts for trial in part.trials], has_judged):
+            remedy = (
+                f"If they are chunks, use --doc-separator '{trial.separator}'" if trial.separator else "Make them agree"
+            )
+            start = "document ids" if has_judged else "no document in common with the qrels, but ids"
+            refuse_unless_lenient(reading, "near-ids", f"{start} {trial}. {remedy}, {OR_EXACT}.")
+        elif run.length.any() and not has_judged and len(self.judgments.grade):
+            ours = next(part.first_documents for part in parts if len(part.first_documents))
+            message = (
+                f"no document in common with the qrels, so every score is 0. The run has {some(ours)}; "
+                f"the qrels have {some(self.judgments.doc_ids[:3])}."
+            )
+            reading.report("warning", "no-common-document", message)
+
+    def _trials(self, joined: JoinedBlock, sample: pa.Array, has_judged: bool) -> list[Trial]:
+        """Repairs cost more than scoring, so they are tried on some queries, and only if something hints at one."""
+        if not len(sample) or not len(self.judgments.grade):
+            return []
+        trials = []
+        judged_queries = (joined.query >= 0).nonzero()[0]
+        if not has_judged or style_of(sample) != _style_of_judged(self.judgments):
+            rows = ROWS_REPAIRED if has_judged else ROWS_REPAIRED_IF_NONE_MATCHES
+            queries = evenly(judged_queries, max(1, rows * len(joined.query) // len(joined.judgment)))
+            is_in_run = np.isin(joined.block.rows.owner, queries, kind="table")
+            is_in_qrels = np.isin(self.judgments.query, joined.query[queries], kind="table")
+            trials = try_repairs(*self._sides(joined, is_in_run.nonzero()[0], is_in_qrels.nonzero()[0]), True)
+        # Accents are rare, and two forms of one never match by chance, so every such id is tried.
+        if len(accented := _accented_judgments(self.judgments)):
+            is_accented = _is_accented(joined.block.doc_ids.array) & (joined.query >= 0)[joined.block.rows.owner]
+            in_qrels = accented[np.isin(self.judgments.query[accented], joined.query, kind="table")]
+            trials += filter(
+                None, [try_repair(UNICODE_REPAIR, *self._sides(joined, is_accented.nonzero()[0], in_qrels))]
+            )
+        return trials
+
+    def _sides(self, joined: JoinedBlock, in_run: Ints, in_qrels: Ints) -> tuple[Side, Side]:
+        block = joined.block
+        judgment = joined.judgment[in_run]
+        run = Side(
+            take(block.doc_ids.array, in_run), joined.query[block.rows.owner[in_run]], (judgment < 0).nonzero()[0]
         )
-
-
-def _count_rising(block: Block, first: Ints, last: Ints) -> int:
-    """Judged by each query's first and last line, so that the rank column need not be parsed."""
-    if block.stated_rank is None:
-        return 0
-    ranks = numbers_or_nan(take(block.stated_rank, np.concatenate([first, last])))
-    with np.errstate(invalid="ignore", over="ignore"):
-        rank_step, score_step = ranks[len(first) :] - ranks[: len(first)], block.score[last] - block.score[first]
-        # When the two columns have changed places, the scores count up and the ranks do not count down.
-        counts_up = (score_step == last - first) & (block.score[first] <= 1) & (rank_step < 0)
-        counts_down = (rank_step == -score_step) & (ranks[: len(first)] % 1 == 0)
-        return int(np.count_nonzero((rank_step * score_step > 0) | (counts_up & ~counts_down)))
-
-
-def report_other_accents(block: Block, judgment: Ints, judgments: Judgments, reading: Reading) -> None:
-    """An accent can be part of its letter or follow it. The two look alike, but are different ids."""
-    judged_rows, judged = _accented_judgments(judgments)
-    if not len(judged):
-        return
-    rows, decomposed = _decomposed(block.doc_ids.array, judgment < 0)
-    twin = judged.find(decomposed)
-    rows, twin = rows[twin >= 0], judged_rows[twin[twin >= 0]]
-    rows = rows[~equal(take(block.doc_ids.array, rows), take(judgments.doc_ids, twin))]
-    if len(rows):
-        row = block.first_in_file(rows)
-        message = (
-            f"document {quoted(block.doc_of(row))} counts as unjudged, since the qrels encode its accents "
-            "differently. Bring both files to one Unicode form, such as NFC."
-        )
-        reading.report(
-            "warning", "unicode-form", message, block.line[row], query_id=block.query_of(row), count=len(rows)
-        )
+        not_retrieved = (~np.isin(in_qrels, judgment)).nonzero()[0]
+        return run, Side(take(self.judgments.doc_ids, in_qrels), self.judgments.query[in_qrels], not_retrieved)
 
 
 @remembered
-def _accented_judgments(judgments: Judgments) -> tuple[Ints, IdSet]:
-    rows, decomposed = _decomposed(judgments.doc_ids)
-    first = np.unique(decomposed.array.dictionary_encode().indices, return_index=True)[1]
-    return rows[first], IdSet(Ids(take(decomposed.array, first)))
+def _style_of_judged(judgments: Judgments) -> object:
+    return style_of(take(judgments.doc_ids, evenly(np.arange(len(judgments.grade)), IDS_SAMPLED)))
 
 
-def _decomposed(ids: pa.Array, wanted: Mask | bool = True) -> tuple[Ints, Ids]:
-    rows = (~mask_of(pc.string_is_ascii(ids)) & wanted).nonzero()[0]
-    return rows, Ids(pc.utf8_normalize(take(ids, rows), "NFD"))
+@remembered
+def _accented_judgments(judgments: Judgments) -> Ints:
+    return _is_accented(judgments.doc_ids).nonzero()[0]
 
 
-@dataclass(frozen=True)
-class Diagnosis(Collector[Symptoms, None]):
-    judgments: Judgments
-
-    def from_block(self, joined: JoinedBlock, reading: Reading) -> Symptoms:
-        report_other_accents(joined.block, joined.judgment, self.judgments, reading)
-        return of_block(joined.block, joined.query, reading)
-
-    def from_run(self, job: Job, run: RankedRun, parts: list[Symptoms], reading: Reading) -> None:
-        report(parts, run.length, len(next(iter(run.rankings.values())).scores[0]) > 0, self.judgments, reading)
+def _is_accented(ids: pa.Array) -> Mask:
+    return ~mask_of(pc.string_is_ascii(ids))
 
 
-def report_on_qrels(judgments: Judgments, collection: IdSet | None, reading: Reading) -> None:
-    report_nothing_relevant(judgments, reading)
-    if collection is not None:
-        report_unknown_judgments(judgments, collection, reading)
-
-
-def report_unknown_judgments(judgments: Judgments, collection: IdSet, reading: Reading) -> None:
-    """Only a warning, since qrels often outlive some of a collection's documents."""
-    unknown = (collection.find(Ids(judgments.doc_ids)) < 0).nonzero()[0]
-    if len(unknown):
-        examples = some(take(judgments.doc_ids, unknown[:3]), len(unknown))
-        message = f"{counted(len(unknown), 'judgment')} of documents that are not among --doc-ids: {examples}."
-        reading.report("warning", "unknown-judged-document", message, count=len(unknown))
-
-
-def report_nothing_relevant(judgments: Judgments, reading: Reading) -> None:
-    if not judgments.num_relevant(reading.options["rel"]).any():
-        message = f"no document is relevant: the highest grade is {judgments.grade.max():g}."
-        reading.report("warning", "nothing-relevant", message + " Check -l." * (reading.options["rel"] is not None))
-
-
-def report(blocks: list[Symptoms], length: Ints, is_any_judged: bool, judgments: Judgments, reading: Reading) -> None:
-    """What shows only once the whole run has been seen."""
-    if 2 * sum(block.rising for block in blocks) > sum(block.varied for block in blocks):
-        message = (
-            "scores rise with rank in most queries: rank and score look swapped, or the scores are distances. "
-            "The highest score is ranked first."
-        )
-        reading.report("warning", "swapped", message)
-    _report_queries(blocks, length, judgments, reading)
-    if length.any() and not is_any_judged:
-        ours = pa.concat_arrays([block.doc_ids for block in blocks[:50]])
-        message = (
-            f"no document in common with the qrels, so every score is 0. The run has {some(ours[:3])}; "
-            f"the qrels have {some(judgments.doc_ids[:3])}.{likely_cause(ours, judgments.doc_ids)}"
-        )
-        reading.report("warning", "no-common-document", message)
-
-
-def _report_queries(blocks: list[Symptoms], length: Ints, judgments: Judgments, reading: Reading) -> None:
-    missing, unjudged = (length == 0).nonzero()[0], sum(block.unjudged for block in blocks)
-    if not len(missing) and not unjudged:
+def _report_constant_scores(block: Block, reading: Reading) -> None:
+    several = (block.rows.count() > 1).nonzero()[0]
+    first = block.rows.starts()[several]
+    ends_equal = block.score[first] == block.score[first + block.rows.count()[several] - 1]
+    if not ends_equal.any():
         return
-    ours = pa.concat_arrays([block.unjudged_ids for block in blocks])[:SAMPLE]
-    theirs = take(judgments.query_ids.array, missing)
-    cause = likely_cause(ours, theirs)
-    if len(missing) == len(length) and unjudged:
-        samples = f"The run has {some(ours, unjudged)}; the qrels have {some(theirs)}."
-        raise reading.fatal("no-common-query", f"no query in common with the qrels. {samples}{cause}")
-    if unjudged and reading.options["queries"] is None:
-        message = f"no judgments for {counted(unjudged, 'query')}, left out: {some(ours, unjudged)}."
-        reading.report("note", "unjudged-queries", message, query_id=ours[0].as_py(), count=unjudged)
-    if reading.options["no_relevant"] == "skip":
-        theirs = theirs.filter(judgments.num_relevant(reading.options["rel"])[missing] > 0)
-    if len(theirs):
-        fate = {"zero": ", scored as 0", "skip": ", left out", "error": ""}[reading.options["missing"]]
-        message = f"{counted(len(theirs), 'judged query')} missing{fate}: {some(theirs)}.{cause}"
-        where = {"query_id": theirs[0].as_py(), "count": len(theirs)}
-        if reading.options["missing"] == "error":
+    varies = block.rows.sum(block.score != block.score[block.rows.starts()[block.rows.owner]])
+    constant = first[varies[several] == 0]
+    if len(constant):
+        row = block.first_in_file(constant)
+        decider = "doc ids decide" if reading.options["ties"] == "doc-id" else "--ties decides"
+        values = "ranks" if reading.options["order"] == "rank" or not reading.has_scores else "scores"
+        message = f"all {values} of query {quoted(block.query_of(row))} are equal, so {decider} the order."
+        where = {"query_id": block.query_of(row), "count": len(constant)}
+        reading.report("warning", "constant-scores", message, block.line[row], **where)
+
+
+def _report_self_hits(block: Block, reading: Reading) -> None:
+    """A query that is in the collection finds itself first."""
+    answered = block.rows.count().nonzero()[0]
+    first = block.rows.starts()[answered]
+    rows = first[equal(take(block.query_ids.array, answered), take(block.doc_ids.array, first))]
+    if len(rows):
+        row = block.first_in_file(rows)
+        message = f"query {quoted(block.query_of(row))} retrieves its own id. BEIR's figures need --drop-self-hits."
+        reading.report("note", "self-hits", message, block.line[row], query_id=block.query_of(row), count=len(rows))
+
+
+def _report_queries(unjudged: pa.Array, is_missing: Mask, job: Job, reading: Reading) -> None:
+    if not is_missing.any() and not len(unjudged):
+        return
+    options = reading.options
+    trial = None if options["exact_ids"] else _repair_of_queries(unjudged, job.queries.ids, is_missing)
+    if is_missing.all() and len(unjudged):
+        samples = f"Ids {trial}." if trial else f"The run has {some(unjudged)}; the qrels have {some(job.queries.ids)}."
+        raise reading.fatal("no-common-query", f"no query in common with the qrels. {samples}")
+    if trial:
+        refuse_unless_lenient(reading, "near-query-ids", f"query ids {trial}. Make them agree, {OR_EXACT}.")
+    if len(unjudged) and options["queries"] is None:
+        message = f"no judgments for {counted(len(unjudged), 'query')}, left out: {some(unjudged)}."
+        reading.report("note", "unjudged-queries", message, query_id=unjudged[0].as_py(), count=len(unjudged))
+    missing = job.queries.ids.filter(is_missing & ~job.queries.set_aside)
+    if len(missing):
+        fate = {"zero": ", scored as 0", "skip": ", left out", "error": ""}[options["missing"]]
+        message = f"{counted(len(missing), 'judged query')} missing{fate}: {some(missing)}."
+        where = {"query_id": missing[0].as_py(), "count": len(missing)}
+        if options["missing"] == "error":
             reading.refuse("missing-queries", f"{message} Allow that with --missing zero or skip.", **where)
         else:
             reading.report("warning", "missing-queries", message, **where)
 
 
-def likely_cause(ours: pa.Array, theirs: pa.Array) -> str:
-    """A sentence on how a sample of ids nearly matches others, if it does."""
-    if not len(ours) or not len(theirs):
-        return ""
-    found, known = ours.to_pylist(), theirs[:COMPARED].to_pylist()
-    our_prefix, their_prefix = (re.sub(r"\d+$", "", os.path.commonprefix(ids)) for ids in (found, known))
-    extra_prefix = re.sub(rf"{re.escape(their_prefix)}$", "", our_prefix)
-    absent_prefix = re.sub(rf"{re.escape(our_prefix)}$", "", their_prefix)
-    repairs: dict[str, Callable[[str], str]] = {
-        "but for letter case": str.casefold,
-        "but for leading zeros": lambda text: text.lstrip("0"),
-        'without ".0"': lambda text: text.removesuffix(".0"),
-        "without quotation marks or spaces": lambda text: text.strip("\"' \u00a0"),
-    }
-    for prefix in filter(None, [extra_prefix, absent_prefix, *re.findall(r"^[^\W\d_]+[_:-]", found[0])]):
-        repairs[f"without the prefix {quoted(prefix)}"] = lambda text, prefix=prefix: text.removeprefix(prefix)  # type: ignore[misc]
-    for cause, repair in repairs.items():
-        if not set(map(repair, found)).isdisjoint(map(repair, known)):
-            return f" Ids would match {cause}."
-    return ""
+def _repair_of_queries(unjudged: pa.Array, judged: pa.Array, is_missing: Mask) -> Trial | None:
+    run = Side(unjudged, np.zeros(len(unjudged), np.int64), np.arange(len(unjudged)))
+    qrels = Side(judged, np.zeros(len(judged), np.int64), is_missing.nonzero()[0])
+    return best_of(try_repairs(run, qrels, False), not is_missing.all())
+
+
+def report_on_qrels(judgments: Judgments, collection: IdSet | None, reading: Reading) -> None:
+    rel = reading.options["rel"]
+    if len(judgments.grade) and not judgments.num_relevant(rel).any():
+        message = f"no document is relevant: the highest grade is {judgments.grade.max():g}."
+        reading.report("warning", "nothing-relevant", message + " Check -l." * (rel is not None))
+    if stray := judgments.scale.stray:
+        reading.report("warning", stray.code, stray.message, stray.line)
+    # Only a warning, since qrels often outlive some of a collection's documents.
+    if collection is not None and len(unknown := (collection.find(Ids(judgments.doc_ids)) < 0).nonzero()[0]):
+        examples = some(take(judgments.doc_ids, unknown[:3]), len(unknown))
+        message = f"{counted(len(unknown), 'judgment')} of documents that are not among --doc-ids: {examples}."
+        reading.report("warning", "unknown-judged-document", message, count=len(unknown))

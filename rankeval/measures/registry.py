@@ -18,7 +18,7 @@ Formula = TypeVar("Formula", bound=Callable[..., PerQuery])
 TrecParameters = tuple[float, ...] | Callable[[str], dict[str, Any]] | None
 TREC_CUTOFFS = (5, 10, 15, 20, 30, 100, 200, 500, 1000)
 RESERVED = (
-    *("run", "collection", "by", "group", "query_id", "text", "measure", "value"),
+    *("run", "collection", "seed", "seeds", "by", "group", "query_id", "text", "measure", "value"),
     *("queries", "missing", "no_relevant", "no_relevant_returned"),
 )
 

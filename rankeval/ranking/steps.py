@@ -7,10 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from rankeval.arrays.ids import IdSet, equal, first_occurrences, take
-from rankeval.arrays.segments import changes
+from rankeval.arrays.segments import Ints
 from rankeval.errors import quoted
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.blocks import Block, scan
+from rankeval.ranking.direction import Evidence, evidence_in, require_sound_order
 from rankeval.readers.reading import Reading
 
 Outcome = TypeVar("Outcome")
@@ -24,15 +25,17 @@ def scan_after(
 ) -> list[Outcome]:
     """The outcome of `work` for each block, once the steps have been applied in order."""
 
-    def apply(block: Block) -> Outcome:
+    def apply(block: Block) -> tuple[Evidence, Outcome]:
         changed = block
         for step in steps:
             changed = step(changed, reading)
         if changed is not block:
             reading.is_changed = True
-        return work(changed)
+        return evidence_in(block, reading), work(changed)
 
-    return scan(reading, apply, threads)
+    outcomes = scan(reading, apply, threads)
+    require_sound_order([evidence for evidence, _ in outcomes], reading)
+    return [outcome for _, outcome in outcomes]
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,17 @@ def without_duplicates(block: Block, reading: Reading) -> Block:
         reading.refuse("duplicate", f"{message} {advice}", **where)
     else:
         reading.report("note", "duplicate", f"{message} The higher score is kept.", **where)
-    members = np.union1d(repeats, earliest)
-    document = members.copy()
-    document[members.searchsorted(repeats)] = earliest
-    order = np.lexsort((-block.score[members], document))
-    dropped = members[order][~changes(document[order])]
-    return block.select(np.delete(np.arange(len(block.score)), dropped))
+    return best_of_each(block, repeats, earliest)
+
+
+def best_of_each(block: Block, repeats: Ints, earliest: Ints) -> Block:
+    """Of the rows that `first_occurrences` found to be one document, the first with the highest score stays."""
+    if not len(repeats):
+        return block
+    best = block.score.copy()
+    np.maximum.at(best, earliest, block.score[repeats])
+    is_kept = block.score == best
+    is_kept[repeats] = False
+    is_better = (block.score[repeats] == best[earliest]) & ~is_kept[earliest]
+    is_kept[repeats[is_better][np.unique(earliest[is_better], return_index=True)[1]]] = True
+    return block.select(is_kept.nonzero()[0])

@@ -7,8 +7,9 @@ import numpy as np
 
 from rankeval.arrays.segments import Floats, ratio
 from rankeval.errors import InputError, Problem
-from rankeval.evaluation.preparation import SideInputs, prepare_job
+from rankeval.evaluation.preparation import prepare_job
 from rankeval.evaluation.queries import GEOMETRIC_FLOOR, summary_of
+from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.measures.column import Column
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads

@@ -1,0 +1,87 @@
+"""What orders a run, and when the run itself shows that scores cannot."""
+
+import random
+
+import pytest
+from support import cli, codes, refusal, saved, value
+
+import rankeval
+
+QRELS = {f"q{query}": {"d1": 1} for query in range(20)}
+
+
+def lines(fields, queries=20, depth=10):
+    """`fields` gives the rank and score columns from a document's true rank."""
+    rows = (f"q{query} Q0 d{rank} {fields(rank)} tag\n" for query in range(queries) for rank in range(1, depth + 1))
+    return saved("run", "".join(rows))
+
+
+def nested(score, queries=20, depth=10):
+    return {f"q{query}": {f"d{rank}": score(rank) for rank in range(1, depth + 1)} for query in range(queries)}
+
+
+@pytest.mark.parametrize(
+    "fields, right",
+    [
+        (lambda rank: f"{rank} {rank / 7}", ["rank", "distance"]),
+        (lambda rank: f"{9.5 - rank / 7} {rank}", ["distance"]),
+        (lambda rank: f"{1000 - 10 * rank} {rank}", ["distance"]),
+        (lambda rank: f"{rank} 1.0", ["rank"]),
+        (lambda rank: f"0 {rank / 7}", ["distance"]),
+    ],
+    ids=["distances", "swapped", "swapped whole scores", "constant", "distances without ranks"],
+)
+@pytest.mark.parametrize("block_size", [300, 1 << 20])
+def test_a_run_that_contradicts_its_scores_is_refused_until_the_order_is_given(fields, right, block_size):
+    run = lines(fields)
+    assert "--order" in refusal(QRELS, run, block_size=block_size).message
+    with pytest.raises(rankeval.InputError, match="--order"):
+        rankeval.read_run(run)
+    for order in right:
+        assert value(QRELS, run, "RR", order=order, check=True) == 1
+    assert value(QRELS, run, "RR", order="score") <= 1 / 9
+
+
+def test_the_order_of_the_lines_does_not_hide_it():
+    rows = lines(lambda rank: f"{rank} {rank / 7}").read_text().splitlines(True)
+    for order in (rows[::-1], random.Random(0).sample(rows, len(rows))):
+        assert refusal(QRELS, saved("run", "".join(order))).code == "swapped"
+
+
+def test_long_lists_without_ranks_that_all_rise():
+    assert refusal(QRELS, nested(float)).code == "swapped"
+    assert value(QRELS, nested(float), "RR", order="distance") == 1
+    assert value(QRELS, nested(float, depth=3), "RR") == pytest.approx(1 / 3)
+
+
+def test_a_right_run_that_is_written_in_reverse_is_scored():
+    run = lines(lambda rank: f"{11 - rank} {rank}")
+    result = rankeval.evaluate(QRELS, run, "RR")
+    assert (result.summary["RR"].item(), codes(result.problems)) == (pytest.approx(0.1), set())
+
+
+@pytest.mark.parametrize("queries, depth", [(20, 10), (3, 100), (20, 2)])
+def test_stale_ranks_get_no_more_than_a_note_or_warning(queries, depth):
+    for seed in range(20):
+        chance = random.Random(seed)
+        run = lines(lambda rank: f"{rank} {chance.random()}", queries, depth)  # noqa: B023
+        found = codes(rankeval.evaluate(QRELS, run).problems) - {"missing-queries"}
+        assert found == {"stale-ranks"} or (depth == 2 and found == {"swapped"})
+
+
+def test_an_order_that_the_run_does_not_have_is_refused():
+    assert refusal(QRELS, nested(float), order="rank").code == "no-ranks"
+    assert refusal(QRELS, saved("run", "q1\td1\t1\nq1\td2\t2\n"), order="distance").code == "no-scores"
+    assert refusal(QRELS, lines(lambda rank: f"x {rank}"), order="rank").line == 1
+
+
+def test_duplicates_keep_the_smallest_distance():
+    run = [("q0", "d1", 5.0), ("q0", "x", 2.0), ("q0", "d1", 1.0)]
+    assert value(QRELS, run, "RR", order="distance", duplicates="best", missing="skip") == 1
+
+
+def test_trec_eval_and_verify_follow_the_scores():
+    files = saved("qrels", "q0 0 d1 1\nq1 0 d1 1\n"), lines(lambda rank: f"{rank} {rank / 7}", 2)
+    printed = cli("trec-eval", "-m", "recip_rank", *files).stdout
+    assert printed.split() == ["recip_rank", "all", "0.1000"]
+    assert rankeval.verify(*files, saved("saved", printed)).matches
