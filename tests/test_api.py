@@ -15,10 +15,17 @@ import rankeval
 from rankeval.cli.main import main
 
 PUBLIC = {name: getattr(rankeval, name) for name in rankeval.__all__}
-FUNCTIONS = {name: each for name, each in PUBLIC.items() if inspect.isfunction(each) and name not in ("measure", "ratio")}
+FUNCTIONS = {
+    name: each for name, each in PUBLIC.items() if inspect.isfunction(each) and name not in ("measure", "ratio")
+}
 FUNCTIONS |= {
     method.__qualname__: method
-    for method in (rankeval.Evaluator.__init__, rankeval.Evaluator.evaluate, rankeval.Result.write, rankeval.Result.compare)
+    for method in (
+        rankeval.Evaluator.__init__,
+        rankeval.Evaluator.evaluate,
+        rankeval.Result.write,
+        rankeval.Result.compare,
+    )
 }
 
 
@@ -69,7 +76,9 @@ def test_mypy_passes_the_documented_calls_and_no_misspelled_one(monkeypatch):
     pytest.importorskip("mypy")
     monkeypatch.setenv("MYPYPATH", str(ROOT))
     options = ["--ignore-missing-imports", "--follow-imports=silent", "--no-site-packages"]
-    done = subprocess.run([sys.executable, "-m", "mypy", *options, saved("script.py", SCRIPT)], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy", *options, saved("script.py", SCRIPT)], capture_output=True, text=True
+    )
     wrong = {number for number, line in enumerate(SCRIPT.split("\n"), 1) if line.endswith("# wrong")}
     assert set(map(int, re.findall(r"^script.py:(\d+): error", done.stdout, re.MULTILINE))) == wrong, done.stdout
 

@@ -194,6 +194,9 @@ def test_one_stray_grade_does_not_rescale_a_measure(name, stated):
     qrels = saved("qrels", lines + "0 0 b 10\n")
     with pytest.raises(rankeval.InputError, match=f"qrels:201: the grade 10.*{stated}"):
         value(qrels, run, name)
-    assert by_query(qrels, run, f"{name}({stated}=3)")["1"] == by_query(saved("clean", lines), run, f"{name}({stated}=3)")["1"]
+    assert (
+        by_query(qrels, run, f"{name}({stated}=3)")["1"]
+        == by_query(saved("clean", lines), run, f"{name}({stated}=3)")["1"]
+    )
     result = rankeval.evaluate(qrels, run)
     assert "ERR@10" not in result.summary and "left-out" in set(result.problems["code"])

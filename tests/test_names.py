@@ -68,7 +68,11 @@ def test_accuracy_at_k_must_say_what_it_means():
     message = cli("eval", QRELS, BM25, "-m", "accuracy@5", status=2).stderr
     assert "Success@5" in message and "PairAccuracy@5" in message
     pairs = value(QRELS, BM25, "PairAccuracy@5")
-    assert value(QRELS, BM25, ir_measures.Accuracy @ 5) == value(QRELS, BM25, "Accuracy@5", convention="ir-measures") == pairs
+    assert (
+        value(QRELS, BM25, ir_measures.Accuracy @ 5)
+        == value(QRELS, BM25, "Accuracy@5", convention="ir-measures")
+        == pairs
+    )
     hit = value(QRELS, BM25, "Success@5")
     assert value(QRELS, BM25, "top_k_accuracy@5") == value(QRELS, BM25, "top_5_accuracy") == hit != pairs
 
