@@ -11,13 +11,14 @@ from rankeval.arrays.ids import TEXT
 from rankeval.arrays.natural import natural_order
 from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import MeasureError, UsageError, quoted, some
+from rankeval.evaluation.averages import AVERAGE
 from rankeval.evaluation.provenance import Provenance
 from rankeval.measures.names import parse
 from rankeval.options.declaration import suggestion, with_defaults
 from rankeval.options.output import FileOptions
 from rankeval.options.style import FORMATS_FOR_PEOPLE, require_style_fits
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import P_VALUES, is_numeric
+from rankeval.reports.terminal import is_numeric, is_p_value
 
 
 def arranged(report: Report, format: str, options: FileOptions) -> Report:
@@ -33,11 +34,16 @@ def arranged(report: Report, format: str, options: FileOptions) -> Report:
     ):
         raise UsageError("--percent cannot go with --long here, since counts and scores share one column.")
     key = None if style["sort"] is None else _sort_key(style["sort"], report)
+    style["sort"] = key
 
     def in_order(table: pd.DataFrame, name: str) -> pd.DataFrame:
         if format in FORMATS_FOR_PEOPLE and "per_query" in name and "query_id" in table:
             table = _sorted_within(table, ["run", "collection", "seed"], _natural_ranks(table["query_id"]))
-        return table if key is None else _best_first(table, key, provenance)
+        if key is None:
+            return table
+        if kind.startswith("suite") and "query_id" not in table:
+            return _runs_in_order(table, _ranks_in_suite(report, key))
+        return _best_first(table, key, provenance)
 
     has_sheets = report.sheets and format in ("xlsx", "html")
     sheets = {name: in_order(sheet, name) for name, sheet in report.all_sheets.items()} if has_sheets else report.sheets
@@ -67,7 +73,7 @@ def _is_comparison(table: pd.DataFrame) -> bool:
 def _best_first(table: pd.DataFrame, key: str, provenance: Provenance) -> pd.DataFrame:
     """Rows move only within their block: queries within a run, and runs within a group or a comparison."""
     lower_is_better = [measure["name"] for measure in provenance.get("measures", ()) if measure["lower_is_better"]]
-    sign = 1 if key in (*lower_is_better, *P_VALUES, "rank") else -1
+    sign = 1 if key in (*lower_is_better, "rank") or is_p_value(key) else -1
     if key in table:
         column = table[key]
         values = sign * column.to_numpy(float, na_value=np.nan) if is_numeric(column) else _natural_ranks(column)
@@ -78,6 +84,24 @@ def _best_first(table: pd.DataFrame, key: str, provenance: Provenance) -> pd.Dat
         return table
     blocks = ["run", "collection", "seed"] if "query_id" in table else ["measure", "baseline", "by", "group"]
     return _sorted_within(table, [name for name in blocks if name != key], values)
+
+
+def _ranks_in_suite(report: Report, key: str) -> dict[str, int]:
+    """Each run's place, under its name and its label. Runs with no average follow, by their best collection."""
+    summary = report.all_sheets.get("summary", report.table)
+    if key not in summary:
+        return {}
+    averages = _best_first(summary[summary["collection"] == AVERAGE], key, report.provenance).dropna(subset=key)
+    others = _best_first(summary[summary["collection"] != AVERAGE], key, report.provenance)
+    places = {run: place for place, run in enumerate(dict.fromkeys([*averages["run"], *others["run"]]))}
+    return {label: places[run] for run, label in report.provenance["suite"]["runs"].items()} | places
+
+
+def _runs_in_order(table: pd.DataFrame, ranks: dict[str, int]) -> pd.DataFrame:
+    if "run" not in table:
+        return table
+    blocks = ["measure", "collection", "baseline"] if "baseline" in table else []
+    return _sorted_within(table, blocks, table["run"].map(ranks).to_numpy(float))
 
 
 def _natural_ranks(ids: pd.Series) -> Ints:

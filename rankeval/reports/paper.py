@@ -1,174 +1,126 @@
 """Tables for papers, in Markdown and LaTeX: the best value in bold, and marks for significance."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import replace
 
 import pandas as pd
 
-from rankeval.errors import printable
+from rankeval.errors import counted, printable
 from rankeval.evaluation.provenance import Provenance
-from rankeval.reports.terminal import PLAIN, Style, cells, is_numeric, panels
-
-ROWS_ON_A_PAGE = 40
-CHARACTERS_IN_A_LINE = 76
-COMPACT = "\\small\\setlength{\\tabcolsep}{2.5pt}\n"
-UP, DOWN = "▲", "▼"
-LATEX_WORDS = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "`": "{`}",
-    "α": r"$\alpha$",
-    UP: r"$\uparrow$",
-    DOWN: r"$\downarrow$",
-} | {character: f"\\{character}" for character in "&%$#_{}"}
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    is_best: bool = False
-    mark: str = ""
-
-
-@dataclass(frozen=True)
-class PaperTable:
-    """Each column starts with its heading. The first `keys` columns name the row."""
-
-    columns: list[list[Cell]]
-    is_numeric: list[bool]
-    keys: int
-    caption: str = ""
-
-
-def _layout(table: pd.DataFrame, provenance: Provenance, style: Style) -> PaperTable:
-    lower_is_better = {measure["name"]: measure["lower_is_better"] for measure in provenance.get("measures", ())}
-    if provenance.get("table") == "comparison":
-        return _comparison(table, provenance, lower_is_better, style)
-    is_summary = provenance.get("table") == "summary"
-    caption = f"Scores over the queries counted in each row. {_conventions(provenance)}" if is_summary else ""
-    if is_summary and table["queries"].nunique() == 1:
-        caption = f"Scores over {table['queries'].iloc[0]:,} queries. {_conventions(provenance)}"
-        table = table if table["missing"].any() else table.drop(columns=["queries", "missing"])
-    columns = [
-        _column(column, lower_is_better.get(name) if is_summary else None, style) for name, column in table.items()
-    ]
-    numeric = [is_numeric(column) for _, column in table.items()]
-    return PaperTable(columns, numeric, max(1, [*numeric, True].index(True)), caption)
-
-
-def _conventions(provenance: Provenance) -> str:
-    convention, relevant = provenance["conventions"]["convention"], provenance["rules"]["relevant"]
-    return f"The best value is in bold. Convention: {convention}; relevant means {relevant}."
-
-
-def _column(
-    values: pd.Series, lower_is_better: bool | None, style: Style = PLAIN, marks: list[str] | None = None
-) -> list[Cell]:
-    """Values that print the same as the best are bold too. With no direction, none is."""
-    texts, best = cells(values, style), None
-    if lower_is_better is not None and len(values) > 1 and pd.api.types.is_float_dtype(values) and values.notna().any():
-        best = texts[int(values.argmin() if lower_is_better else values.argmax())]
-    body = [Cell(text, text == best, mark) for text, mark in zip(texts, marks or [""] * len(texts))]
-    return [Cell(printable(str(values.name))), *body]
-
-
-def _comparison(
-    table: pd.DataFrame, provenance: Provenance, lower_is_better: dict[str, bool], style: Style
-) -> PaperTable:
-    method = provenance["comparison"]
-    runs = list(dict.fromkeys([*table["baseline"], *table["run"]]))
-    number = {run: place for place, run in enumerate(runs, 1)}
-    columns = [_column(pd.Series(runs, name="run"), None)]
-    for measure, pairs in table.groupby("measure", sort=False):
-        significant = pairs[pairs["p_adjusted"] < method["alpha"]]
-        is_better = (significant["delta"] > 0) != lower_is_better[measure]
-        beaten: dict[str, list[int]] = {run: [] for run in runs}
-        for run, baseline, wins in zip(significant["run"], significant["baseline"], is_better):
-            beaten[run if wins else baseline].append(number[baseline if wins else run])
-        arrows = dict(zip(significant["run"], significant["delta"].gt(0).map({True: UP, False: DOWN})))
-        marks = [arrows.get(run, "") if method["baseline"] else _ranges(beaten[run]) for run in runs]
-        means = pd.Series([method["means"][measure][run] for run in runs], name=measure, dtype=float)
-        columns.append(_column(means, lower_is_better[measure], style, marks))
-    level = f"adjusted p < {method['alpha']:g}"
-    if method["baseline"]:
-        legend = f"{UP} and {DOWN} mark a significant rise or fall from {method['baseline']} ({level})."
-    else:
-        legend = f"Superscripts give the rows that a run is significantly better than ({level})."
-        columns.insert(0, _column(pd.Series(list(number.values()), name="#"), None))
-    keys = 1 if method["baseline"] else 2
-    numeric = [place >= keys for place in range(len(columns))]
-    return PaperTable(columns, numeric, keys, f"{method['description']} {legend} {_conventions(provenance)}")
-
-
-def _ranges(numbers: list[int]) -> str:
-    stretches = [
-        [each for _, each in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
-    ]
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in stretches)
-
-
-def _rows(columns: list[list[Cell]], show: Callable[[Cell], str]) -> list[list[str]]:
-    return [list(map(show, row)) for row in zip(*columns)]
-
-
-def _for_markdown(text: str) -> str:
-    text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"[\\`*_\[\]|~$!]", r"\\\g<0>", text)
+from rankeval.reports import captions, suite_tables, typesetting
+from rankeval.reports.marks import Marks, with_best
+from rankeval.reports.terminal import PLAIN, Style, cells, is_numeric
+from rankeval.reports.typesetting import Cell, Grid
 
 
 def markdown(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
-    def show(cell: Cell) -> str:
-        text = _for_markdown(cell.text)
-        return (f"**{text}**" if cell.is_best else text) + (f"<sup>{cell.mark}</sup>" if cell.mark else "")
-
-    layout = _layout(table, provenance, style)
-    heading, *body = _rows(layout.columns, show)
-    rule = ["---:" if numeric else ":---" for numeric in layout.is_numeric]
-    lines = [f"| {' | '.join(row)} |\n" for row in (heading, rule, *body)]
-    return "".join(lines) + (f"\n{_for_markdown(layout.caption)}\n" if layout.caption else "")
-
-
-def _for_latex(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", "".join(LATEX_WORDS.get(character, character) for character in printable(text)))
+    if provenance.get("table") == "suite":
+        return "\n".join(map(typesetting.markdown, suite_tables.Layout(table, provenance, style).by_measure()))
+    return typesetting.markdown(_grid(table, provenance, style))
 
 
 def latex(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
-    """Columns that would leave the page go into further tables, and many rows into a longtable."""
-    layout = _layout(table, provenance, style)
-    widths = [max(len(cell.text) + 2 * len(cell.mark) // 3 for cell in column) + 2 for column in layout.columns]
-    groups = panels(widths, layout.keys, CHARACTERS_IN_A_LINE)
-    rows = len(layout.columns[0]) - 1
-    is_long = (rows + 2) * len(groups) > ROWS_ON_A_PAGE
-    caption = f"\\caption{{{_for_latex(layout.caption)}}}" if layout.caption else ""
-    parts = [_tabular(layout, group, is_long, caption if is_long and group is groups[0] else "") for group in groups]
-    if is_long:
-        return "% Needs \\usepackage{booktabs,longtable}\n{" + COMPACT + "\n".join(parts) + "}\n"
-    body = "\n\\medskip\n".join(parts)
-    table_start = "% Needs \\usepackage{booktabs}\n\\begin{table}\n\\centering" + COMPACT
-    return f"{table_start}{caption}\n\\smallskip\n{body}\\end{{table}}\n"
+    if provenance.get("table") == "suite":
+        return "\n".join(map(typesetting.latex, suite_tables.Layout(table, provenance, style).for_a_page()))
+    return typesetting.latex(_grid(table, provenance, style))
 
 
-def _tabular(layout: PaperTable, group: list[int], is_long: bool, caption: str) -> str:
-    def show(cell: Cell) -> str:
-        text = _for_latex(cell.text)
-        mark = f"\\textsuperscript{{{_for_latex(cell.mark)}}}" if cell.mark else ""
-        return (f"\\textbf{{{text}}}" if cell.is_best else text) + mark
+def _grid(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
+    if provenance.get("table") == "comparison":
+        return _comparison(table, provenance, style)
+    if provenance.get("table") == "summary":
+        return _summary(table, provenance, style)
+    columns = [[Cell(printable(str(name))), *map(Cell, cells(column, style))] for name, column in table.items()]
+    numeric = [is_numeric(column) for _, column in table.items()]
+    return Grid(columns, numeric, max(1, [*numeric, True].index(True)), captions.scale(style))
 
-    heading, *body = (" & ".join(row) + " \\\\\n" for row in _rows([layout.columns[place] for place in group], show))
-    # Marks hang to the right, so digits line up only if such a column is set from the left.
-    has_marks = [any(cell.mark for cell in layout.columns[place]) for place in group]
-    alignment = "".join(
-        "r" if layout.is_numeric[place] and not marked else "l" for place, marked in zip(group, has_marks)
+
+def _directions(provenance: Provenance) -> dict[str, bool]:
+    return {measure["name"]: measure["lower_is_better"] for measure in provenance["measures"]}
+
+
+def _groups(table: pd.DataFrame) -> list[pd.DataFrame]:
+    return [rows for _, rows in table.groupby(["by", "group"], sort=False)] if "group" in table else [table]
+
+
+def _group_column(groups: list[pd.DataFrame], size: int) -> list[Cell]:
+    """Each group is named in its first row."""
+    kinds = list(dict.fromkeys(rows["by"].iloc[0] for rows in groups))
+    column = [Cell(kinds[0] if len(kinds) == 1 else "group")]
+    for rows in groups:
+        by, group = rows.iloc[0][["by", "group"]]
+        column += [Cell(group if len(kinds) == 1 or by == group else f"{by}: {group}"), *[Cell("")] * (size - 1)]
+    return column
+
+
+def _in_groups(keys: list[list[Cell]], values: list[list[Cell]], groups: list[pd.DataFrame], caption: str) -> Grid:
+    """The groups are equally long, and stand one below the other."""
+    size = (len(keys[0]) - 1) // len(groups)
+    if "group" in groups[0]:
+        keys = [_group_column(groups, size), *keys]
+    breaks = range(size, size * len(groups), size) if size > 1 else []
+    return Grid([*keys, *values], [False] * len(keys) + [True] * len(values), len(keys), caption, breaks)
+
+
+def _bold_in_words(table: pd.DataFrame) -> str:
+    return f"The best value{' in each group' * ('group' in table)} is in bold."
+
+
+def _summary(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
+    lower_is_better = _directions(provenance)
+    extent = "the queries counted in each row"
+    if table["queries"].nunique() == 1:
+        extent = counted(table["queries"].iloc[0], "query")
+        table = table if table["missing"].any() else table.drop(columns="queries")
+    table = table if table["missing"].any() else table.drop(columns="missing")
+    groups = _groups(table)
+    runs, *values = (
+        [Cell(name), *(cell for rows in groups for cell in with_best(rows[name], lower_is_better.get(name), style))]
+        for name in table.columns.drop(["by", "group"], errors="ignore")
     )
-    kind, top = "longtable" if is_long else "tabular", f"\\toprule\n{heading}\\midrule\n"
-    if is_long:
-        top = (f"{caption} \\\\\n" if caption else "") + f"{top}\\endfirsthead\n{top}\\endhead\n"
-    return f"\\begin{{{kind}}}{{{alignment}}}\n{top}{''.join(body)}\\bottomrule\n\\end{{{kind}}}\n"
+    nulls = [name for name in lower_is_better if f"{name} null" in table]
+    method = captions.method({"": provenance}, lower_is_better, nulls)
+    bold = _bold_in_words(table) if len(groups[0]) > 1 else ""
+    caption = captions.sentences([f"Scores over {extent}.", captions.scale(style), bold, method])
+    return _in_groups([runs], values, groups, caption)
+
+
+def _comparison(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
+    facts = provenance["comparison"]
+    lower_is_better = _directions(provenance)
+    runs = list(dict.fromkeys([*table["baseline"], *table["run"]]))
+    if style.sort and style.sort in facts["means"]:
+        overall = pd.Series(facts["means"][style.sort], dtype=float)[runs]
+        runs = list(overall.sort_values(ascending=lower_is_better[style.sort], kind="stable").index)
+    marks = Marks.of(runs, facts)
+    groups = _groups(table)
+    values = {measure: [Cell(measure)] for measure in table["measure"].unique()}
+    for rows in groups:
+        for measure, pairs in rows.groupby("measure", sort=False):
+            means = _group_means(pairs) if "group" in pairs else pd.Series(facts["means"][measure], dtype=float)
+            column = with_best(means.reindex(runs).rename(measure), lower_is_better[measure], style)
+            marked = zip(column, marks.for_pairs(pairs, lower_is_better[measure]))
+            values[measure] += [replace(cell, mark=mark) for cell, mark in marked]
+    keys = [[Cell("run"), *[Cell(run, mark=marks.letter(run)) for run in runs] * len(groups)]]
+    if not marks.baselines:
+        keys.insert(0, [Cell("#"), *[Cell(str(number + 1)) for number in range(len(runs))] * len(groups)])
+    method = captions.method({"": provenance}, values, _measures_with_nulls(table, provenance))
+    caption = [facts["description"], marks.legend(), captions.scale(style), _bold_in_words(table), method]
+    return _in_groups(keys, list(values.values()), groups, captions.sentences(caption))
+
+
+def _group_means(pairs: pd.DataFrame) -> pd.Series:
+    """Each run's mean in the comparison that has most of its queries."""
+    as_baseline = pairs[["baseline", "baseline_mean", "queries"]].set_axis(["run", "mean", "queries"], axis=1)
+    both = pd.concat([pairs[["run", "mean", "queries"]], as_baseline])
+    return both.sort_values("queries", ascending=False).drop_duplicates("run").set_index("run")["mean"].astype(float)
+
+
+def _measures_with_nulls(table: pd.DataFrame, provenance: Provenance) -> list[str]:
+    """Those whose pairs have fewer queries than missing queries can explain."""
+    counts = [run["counts"] for run in provenance["runs"]]
+    skipped = max(each["missing"] for each in counts) if provenance["conventions"]["missing"] == "skip" else 0
+    paired = table.groupby([name for name in ("measure", "by", "run", "baseline") if name in table])["queries"].sum()
+    fewest = paired.groupby("measure").min()
+    return [
+        name for name in table["measure"].unique() if fewest[name] < min(each["queries"] for each in counts) - skipped
+    ]

@@ -17,29 +17,35 @@ FEW_ROWS = 4
 USUAL_DIGITS = 4
 SMALLEST_P = 0.0001
 P_VALUES = ("p", "p_adjusted")
-NOT_SCORES = (*P_VALUES, "effect_size", "relevance", "grade", "weight", "rank")
+NOT_SCORES = ("effect_size", "relevance", "grade", "weight", "rank")
+
+
+def is_p_value(column: object) -> bool:
+    return column in P_VALUES or " p_adjusted vs " in str(column)
 
 
 @dataclass(frozen=True)
 class Style:
-    """How decimals are shown. The `not_scores` are columns that are never shown in percent."""
+    """How decimals are shown, and what the rows are sorted by. The `not_scores` are never shown in percent."""
 
     digits: int | None = None
     percent: bool = False
     not_scores: tuple[str, ...] = NOT_SCORES
+    sort: str | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any], provenance: Provenance) -> "Style":
         counts = [measure["name"] for measure in provenance.get("measures", ()) if measure["aggregate"] == "sum"]
         weights = [provenance["weights"]] if provenance.get("weights") else []
-        return cls(options.get("digits"), options.get("percent", False), (*NOT_SCORES, *counts, *weights))
+        not_scores = (*NOT_SCORES, *counts, *(f"{name} sd" for name in counts), *weights)
+        return cls(options.get("digits"), options.get("percent", False), not_scores, options.get("sort"))
 
     def scale(self, column: object = None) -> int:
-        return 100 if self.percent and column not in self.not_scores else 1
+        return 100 if self.percent and column not in self.not_scores and not is_p_value(column) else 1
 
     def places(self, column: object = None) -> int:
         """A p-value keeps its places, since it would say nothing with fewer."""
-        if column in P_VALUES:
+        if is_p_value(column):
             return USUAL_DIGITS
         if self.digits is not None:
             return self.digits
@@ -49,7 +55,7 @@ class Style:
         """A null is a dash. With the `sign` "+", a rise shows it."""
         if value != value:
             return "-"
-        if column in P_VALUES and value < SMALLEST_P:
+        if is_p_value(column) and value < SMALLEST_P:
             return f"<{SMALLEST_P}"
         if self.scale(column) == 1:
             return f"{value:{sign}.{self.places(column)}f}"
