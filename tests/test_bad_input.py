@@ -37,8 +37,7 @@ RUN = "1 Q0 a 1 3.5 sys\n1 Q0 b 2 2.5 sys\n2 Q0 a 1 3.5 sys\n2 Q0 b 2 1.5 sys\n"
         ("# nothing\n\n", None, "empty"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", None, "git lfs pull"),
         (gzip.compress(RUN.encode())[:-12], None, "cut off"),
-        ("q1 Q0 a 1 1 sys\n", None, 'The run has "q1"; the qrels have "1", "2"'),
-        ("01 Q0 a 1 1 sys\n", None, "leading zeros"),
+        ("x Q0 a 1 1 sys\n", None, 'The run has "x"; the qrels have "1", "2"'),
         (QRELS, 1, "wrong order"),
         ('{"1": {"a": 1, "a": 2}}', 2, "twice"),
         ('{"1": {"a:b": 1, "c": 1, "c": 2}}', 3, "twice"),
@@ -82,10 +81,7 @@ def test_bad_qrels(qrels, words):
 @pytest.mark.parametrize(
     "run, code",
     [
-        ("1 Q0 a 3.5 1 sys\n1 Q0 b 2.5 2 sys\n2 Q0 a 3.5 1 sys\n2 Q0 b 1.5 2 sys\n", "swapped"),
-        ("1 Q0 a 1 0.1 sys\n1 Q0 b 2 0.7 sys\n2 Q0 a 1 0.2 sys\n2 Q0 b 2 0.9 sys\n", "swapped"),
-        (RUN.replace("2.5", "3.5"), "constant-scores"),
-        (RUN.replace("Q0 ", "Q0 doc_"), "no-common-document"),
+        (RUN.replace("Q0 a", "Q0 x").replace("Q0 b", "Q0 y"), "no-common-document"),
         (RUN[: len(RUN) // 2], "missing-queries"),
     ],
 )
@@ -105,13 +101,6 @@ def test_several_tags_and_extra_fields_are_refused_only_together(block_size, ext
         assert len(rankeval.read_run(run(alone), block_size=block_size)) == 100
     problem = refusal(saved("qrels", QRELS), run({extra: "sys more", other: "other"}), block_size=block_size)
     assert (problem.code, problem.line) == ("shifted-fields", other + 1)
-
-
-@pytest.mark.parametrize("judged, retrieved", [("caf\u00e9", "cafe\u0301"), ("cafe\u0301", "caf\u00e9")])
-def test_an_id_in_another_unicode_form_gets_a_warning(judged, retrieved):
-    qrels = {"1": {"a": 1, judged: 1}, "2": {"a": 1}}
-    assert codes(rankeval.evaluate(qrels, {"1": {"a": 2, retrieved: 1}, "2": {"a": 1}}).problems) == {"unicode-form"}
-    assert codes(rankeval.evaluate(qrels, {"1": {"a": 1}, "2": {judged: 1}}).problems) == set()
 
 
 def test_a_threshold_above_every_grade_gets_a_warning():

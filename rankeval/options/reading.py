@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from rankeval.options.declaration import COUNT, TEXT, Option, Rule
 
-TableFormat = Literal["csv", "json", "jsonl", "parquet", "xlsx", "cbor"]
+# Each is a module of readers/formats. The first that recognises a file reads it.
+TableFormat = Literal["parquet", "xlsx", "cbor", "jsonl", "json", "csv"]
 RunFormat = Literal["auto", "trec", "msmarco", "scores", "colbert", TableFormat]
 QrelsFormat = Literal["auto", "trec", "beir", "ntcir", "prels", "prefs", TableFormat]
 

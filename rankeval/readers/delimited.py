@@ -11,86 +11,123 @@ from rankeval.arrays.ids import TEXT, mask_of
 from rankeval.errors import quoted
 from rankeval.readers.frames import contiguous, table_blocks, wanted_places, without_empty_rows
 from rankeval.readers.layouts import Layout
+from rankeval.readers.quoting import Records, first_lines, whole_records
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import count_lines
 
 QUOTED = r'^"((?:[^"]|"")*)"$'
+# An apostrophe keeps a spreadsheet from running text as a formula. A plain number, such as -1, never gets one.
+PROTECTED = r"^'+(\s*[=+\-@]|[\t\r])"
+NEVER_PROTECTED = r"^'[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+NUMBERS = ("score", "relevance", "rank")
+
+Chunks = Iterable[tuple[bytes, int]]
 
 
-def blocks(
-    chunks: Iterable[tuple[bytes, int]], layout: Layout, skip: int, delimiter: str, reading: Reading
-) -> Iterator[LazyFrame]:
+def blocks(chunks: Chunks, layout: Layout, skip: int, delimiter: str, reading: Reading) -> Iterator[LazyFrame]:
     """The first `skip` lines are the header and whatever stands above it."""
-    tables = (_parse(text, line, layout, delimiter, reading) for text, line in _whole_records(chunks, skip, delimiter))
-    return table_blocks(tables, layout, reading)
+
+    def checked(records: Records) -> pa.Table:
+        table = _parse(records, layout, wanted_places(layout, reading), delimiter, reading)
+        if b"#" in records.text:
+            table = table.filter(pc.invert(pc.starts_with(table["query_id"], "# ")))
+        if b"E+" in records.text or b"#" in records.text or records.quoted:
+            _refuse_damaged_ids(table, reading)
+        for name in set(NUMBERS).intersection(table.column_names):
+            numbers = contiguous(table[name])
+            if b"," in records.text and (delimiter != "," or records.quoted):
+                numbers = with_decimal_points(numbers, certain=delimiter == ";")
+            if name == "relevance":
+                numbers = with_truth_as_numbers(numbers)
+            table = table.set_column(table.column_names.index(name), name, numbers)
+        return table
+
+    return table_blocks(map(checked, whole_records(after(skip, chunks), delimiter, reading)), layout, reading)
 
 
-def _whole_records(chunks: Iterable[tuple[bytes, int]], skip: int, delimiter: str) -> Iterator[tuple[bytes, int]]:
-    """A quoted cell may hold line breaks, so a chunk that ends inside one waits for the next."""
-    held: list[bytes] = []
-    first_line = quotes = 0
+def tables(chunks: Chunks, layout: Layout, skip: int, delimiter: str, reading: Reading) -> Iterator[pa.Table]:
+    """The layout's columns as text."""
+    for records in whole_records(after(skip, chunks), delimiter, reading):
+        table = _parse(records, layout, layout.places, delimiter, reading)
+        yield table.filter(pc.invert(pc.starts_with(table.column(0), "# "))) if b"#" in records.text else table
+
+
+def after(skip: int, chunks: Chunks) -> Iterator[tuple[bytes, int]]:
+    """Without the first `skip` lines."""
     for text, line in chunks:
-        if line <= skip:
-            text, line = b"".join(text.splitlines(keepends=True)[skip - line + 1 :]), skip + 1
-        if not text:
-            continue
-        first_line = first_line if held else line
-        held.append(text)
-        quotes += text.count(b'"') if delimiter != "\t" else 0
-        if quotes % 2 == 0:
-            yield b"".join(held), first_line
-            held = []
-    if held:
-        yield b"".join(held), first_line
+        if line > skip:
+            yield text, line
+        elif rest := b"".join(text.splitlines(keepends=True)[skip - line + 1 :]):
+            yield rest, skip + 1
 
 
-def _parse(text: bytes, first_line: int, layout: Layout, delimiter: str, reading: Reading) -> pa.Table:
+def _parse(records: Records, layout: Layout, places: dict[str, int], delimiter: str, reading: Reading) -> pa.Table:
     from pyarrow import csv
 
     ragged: list[Any] = []
+
+    def set_aside(row: Any) -> str:
+        ragged.append(row)
+        return "skip"
+
     names = [str(place) for place in range(layout.width)]
-    places = wanted_places(layout, reading)
     table = csv.read_csv(
-        pa.BufferReader(text),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+        pa.BufferReader(records.text),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(records.text) + 1),
         csv.ParseOptions(
             delimiter=delimiter,
-            quote_char=delimiter != "\t" and '"',
+            quote_char=records.quoted and '"',
             newlines_in_values=True,
             ignore_empty_lines=False,
-            invalid_row_handler=lambda row: ragged.append(row) or "skip",  # type: ignore[func-returns-value]
+            invalid_row_handler=set_aside,
         ),
         csv.ConvertOptions(
-            column_types=dict.fromkeys(names, TEXT), include_columns=[str(place) for place in places.values()]
+            column_types=dict.fromkeys(names, TEXT), include_columns=list(map(str, set(places.values())))
         ),
     )
+    lines = np.arange(len(table) + len(ragged)) + records.line
+    if records.quoted and len(lines) < count_lines(records.text):
+        lines = np.array(first_lines(records, delimiter, reading))
     for row in ragged:
-        if row.text.strip(f" \t{delimiter}") and not row.text.lstrip().startswith("#"):
-            amount = "few" if row.actual_columns < layout.width else "many"
-            message = (
-                f"too {amount} fields: {row.actual_columns} in {quoted(row.text, 120)}, where {layout.width} are "
-                f"expected ({layout.description}). Check its separators and quotation marks."
-            )
-            reading.refuse(f"too-{amount}-fields", message, first_line + row.number - 1)
-    lines = np.delete(np.arange(len(table) + len(ragged)), [row.number - 1 for row in ragged]) + first_line
-    columns = {name: _cells(contiguous(table[str(place)]), delimiter, b'"' in text) for name, place in places.items()}
-    table = without_empty_rows(pa.table({**columns, "line": lines}))
-    if b"# " in text:
-        table = table.filter(pc.invert(pc.starts_with(table["query_id"], "# ")))
-    if b"E+" in text or b'"' in text:
-        _refuse_damaged_ids(table, reading)
-    for name in {"score", "relevance"} & places.keys() if b"," in text else ():
-        numbers = with_decimal_points(contiguous(table[name]), certain=delimiter == ";")
-        table = table.set_column(table.column_names.index(name), name, numbers)
-    return table
+        _refuse_ragged(row, lines[row.number - 1], layout, delimiter, reading)
+    columns = {name: _cells(contiguous(table[str(place)]), records) for name, place in places.items()}
+    return without_empty_rows(pa.table({**columns, "line": np.delete(lines, [row.number - 1 for row in ragged])}))
 
 
-def _cells(values: pa.Array, delimiter: str, has_quotes: bool) -> pa.Array:
-    values = pc.utf8_trim_whitespace(values)
-    if delimiter != "\t" or not has_quotes:
-        return values
-    # Some writers of TSV quote and others do not, so only a cell that is quoted properly counts as quoted.
-    inside = pc.replace_substring(pc.replace_substring_regex(values, QUOTED, r"\1"), '""', '"')
-    return pc.if_else(pc.match_substring_regex(values, QUOTED), inside, values)
+def _refuse_ragged(row: Any, line: int, layout: Layout, delimiter: str, reading: Reading) -> None:
+    if row.text.strip(f" \t{delimiter}") and not _is_comment(row.text, delimiter):
+        amount = "few" if row.actual_columns < layout.width else "many"
+        message = (
+            f"too {amount} fields: {row.actual_columns} in {quoted(row.text, 120)}, where {layout.width} are "
+            f"expected ({layout.description}). Check its separators and quotation marks."
+        )
+        reading.refuse(f"too-{amount}-fields", message, line)
+
+
+def _is_comment(line: str, delimiter: str) -> bool:
+    return line.lstrip().startswith("# ") or (line.lstrip().startswith("#") and delimiter not in line)
+
+
+def _cells(values: pa.Array, records: Records) -> pa.Array:
+    trimmed = pc.utf8_trim_whitespace(values)
+    if not records.quoted and b'"' in records.text:
+        trimmed = unquoted(trimmed)
+    elif records.quoted and b' "' in records.text:  # Arrow takes a quotation mark after a space for text.
+        trimmed = pc.if_else(pc.starts_with(values, " "), unquoted(trimmed), trimmed)
+    if b"'" not in records.text:
+        return trimmed
+    is_protected = pc.and_not(
+        pc.match_substring_regex(trimmed, PROTECTED), pc.match_substring_regex(trimmed, NEVER_PROTECTED)
+    )
+    return pc.if_else(is_protected, pc.utf8_slice_codeunits(trimmed, 1), trimmed)
+
+
+def unquoted(cells: pa.Array) -> pa.Array:
+    """Only a cell that is quoted properly counts as quoted."""
+    is_quoted = pc.match_substring_regex(cells, QUOTED)
+    if not pc.any(is_quoted).as_py():
+        return cells
+    return pc.if_else(is_quoted, pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"'), cells)
 
 
 def with_decimal_points(numbers: pa.Array, certain: bool) -> pa.Array:
@@ -103,9 +140,16 @@ def with_decimal_points(numbers: pa.Array, certain: bool) -> pa.Array:
     return pc.replace_substring(numbers, ",", ".")
 
 
+def with_truth_as_numbers(grades: pa.Array) -> pa.Array:
+    """pandas and spreadsheets write a column of truth values in words."""
+    number = pc.index_in(pc.ascii_lower(grades), pa.array(["false", "true"], TEXT))
+    return grades if number.null_count == len(number) else pc.coalesce(number.cast(TEXT), grades)
+
+
 def _refuse_damaged_ids(table: pa.Table, reading: Reading) -> None:
     for pattern, cause in (
         (r"^\d[.,]\d+E\+\d+$", "was rounded by a spreadsheet. Format the column as text, and enter the ids again"),
+        (r"^#(N/A|(REF|VALUE|DIV/0|NUM|NULL)!|NAME\?)$", "is a spreadsheet's error value. Mend its formula"),
         (r"[\r\n]", "runs over several lines. Look for a quotation mark that is not closed"),
     ):
         for name in ("query_id", "doc_id"):

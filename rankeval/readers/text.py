@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from rankeval.errors import NOT_A_RUN, counted, quoted
+from rankeval.errors import NOT_A_RUN, quoted
 from rankeval.readers import delimited, trec
 from rankeval.readers.frames import NUMBER
 from rankeval.readers.layouts import LAYOUTS, Layout, is_header, named_layout, no_header
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.streams import Content, whole_lines
+from rankeval.readers.tables import SAMPLE_ROWS, note_titles
 
-SAMPLE_LINES = 24
 DELIMITERS = ("\t", ";", ",", "|")
 LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
@@ -26,13 +26,9 @@ Line = tuple[int, str]
 
 
 def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    sample = list(islice(_data_lines(content.head), SAMPLE_LINES))
-    delimiters: Sequence[str | None] = (*DELIMITERS, None)
-    skip = 0
-    if sample and (declared := SEPARATOR_LINE.fullmatch(sample[0][1])) and declared[1].isascii():
-        delimiters, skip, sample = [declared[1]], sample[0][0], sample[1:]
+    sample, delimiters, skip = first_lines(content.head, SAMPLE_ROWS)
     if reading.format in LAYOUTS[reading.kind] and reading.format != "beir":
-        delimiters = (None, *delimiters)
+        delimiters = [None, *delimiters]
 
     layout, delimiter, skip = _find_header(sample, delimiters, reading) or (
         *_guess_layout(sample, delimiters, reading),
@@ -42,9 +38,17 @@ def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     if delimiter:
         return delimited.blocks(chunks, layout, skip, delimiter, reading)
     reading.is_plain_trec = layout is LAYOUTS[reading.kind]["trec"]
-    rows = [_split(line, None) for number, line in sample if number > skip]
+    rows = [split(line, None) for number, line in sample if number > skip]
     reading.tags_matter |= any(len(row) > layout.width for row in rows)
     return trec.blocks(chunks, layout, skip, _usual_tag(rows, layout), reading)
+
+
+def first_lines(head: bytes, count: int) -> tuple[list[Line], list[str | None], int]:
+    """The first lines that hold something, the delimiters that they may have, and how many lines declare that."""
+    sample = list(islice(_data_lines(head), count))
+    if sample and (declared := SEPARATOR_LINE.fullmatch(sample[0][1])) and declared[1].isascii():
+        return sample[1:], [declared[1]], sample[0][0]
+    return sample, [*DELIMITERS, None], 0
 
 
 def _data_lines(head: bytes) -> Iterator[Line]:
@@ -54,7 +58,7 @@ def _data_lines(head: bytes) -> Iterator[Line]:
             yield number, line
 
 
-def _split(line: str, delimiter: str | None) -> list[str]:
+def split(line: str, delimiter: str | None) -> list[str]:
     if delimiter is None:
         return list(filter(None, line.replace("\t", " ").split(" ")))
     if delimiter not in line:
@@ -78,28 +82,22 @@ def holds_data(cells: Sequence[str], layout: Layout) -> bool:
     return len(cells) > max(needed) and all(cells[place] for place in needed) and bool(IS_NUMBER(cells[value]))
 
 
-def note_titles(titles: list[Line], reading: Reading) -> None:
-    if titles:
-        message = f"skipped {counted(len(titles), reading.unit)} above the header: {quoted(titles[0][1])}."
-        reading.report("note", "title", message, titles[0][0], count=len(titles))
-
-
 def _find_header(
     sample: list[Line], delimiters: Sequence[str | None], reading: Reading
 ) -> tuple[Layout, str | None, int] | None:
     """The layout that a header names, its delimiter and its line. Only titles may stand above it."""
     for index, (number, line) in enumerate(sample):
-        if _is_run_line(_split(line, None)):
+        if _is_run_line(split(line, None)):
             break
         for delimiter in delimiters:
-            if not is_header(cells := _split(line, delimiter), reading.kind, reading.options):
+            if not is_header(cells := split(line, delimiter), reading.kind, reading.options):
                 continue
             layout = named_layout(cells, reading)
-            if any(holds_data(_split(title, delimiter), layout) for _, title in sample[:index]):
+            if any(holds_data(split(title, delimiter), layout) for _, title in sample[:index]):
                 return None
             note_titles(sample[:index], reading)
             below = sample[index + 1][1] if index + 1 < len(sample) else line
-            if delimiter == "\t" and len(_split(below, "\t")) != layout.width == len(_split(below, None)):
+            if delimiter == "\t" and len(split(below, "\t")) != layout.width == len(split(below, None)):
                 delimiter = None
             return replace(layout, open_ended=layout.places.get("tag") == layout.width - 1), delimiter, number
     return None
@@ -118,12 +116,12 @@ def _guess_layout(sample: list[Line], delimiters: Sequence[str | None], reading:
         raise reading.fatal(NOT_A_RUN, f"this is a table of scores, not a {reading.kind} file.")
 
     def numeric_rows(delimiter: str | None) -> int:
-        return sum(any(map(IS_NUMBER, _split(line, delimiter)[2:])) for _, line in sample)
+        return sum(any(map(IS_NUMBER, split(line, delimiter)[2:])) for _, line in sample)
 
     delimiter = max(sorted(delimiters, key=_is_plain, reverse=True), key=numeric_rows)
-    if delimiter is None and all(field.endswith(",") for field in _split(sample[0][1], None)[:-1] or [""]):
+    if delimiter is None and all(field.endswith(",") for field in split(sample[0][1], None)[:-1] or [""]):
         delimiter = ","
-    rows = [_split(line, delimiter) for _, line in sample]
+    rows = [split(line, delimiter) for _, line in sample]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     if reading.format in layouts:
         return layouts[reading.format], delimiter
@@ -144,13 +142,13 @@ def _is_plain(delimiter: str | None) -> bool:
 
 
 def _starts_as_run(sample: list[Line]) -> bool:
-    fields = _split(sample[0][1], None)
+    fields = split(sample[0][1], None)
     return _is_run_line(fields) and not fields[1].endswith(",")
 
 
 def _unrecognised(sample: list[Line], reading: Reading) -> Exception:
     number, line = sample[0]
-    cells = max((_split(line, delimiter) for delimiter in DELIMITERS), key=len)
+    cells = max((split(line, delimiter) for delimiter in DELIMITERS), key=len)
     if len(cells) >= 2 and not any(map(IS_NUMBER, cells)):
         return no_header(cells, reading)
     expected = LAYOUTS[reading.kind]["trec"].description

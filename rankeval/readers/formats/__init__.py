@@ -1,14 +1,20 @@
-"""Recognises a format from its content, and reads any source as blocks."""
+"""Recognises a format from its content, and reads any source as blocks or as a plain table.
 
-from collections.abc import Callable, Iterator, Mapping
+A format is a module of this package that is a `Format`, with its name in `TableFormat`.
+"""
+
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from itertools import islice
+from typing import Protocol, cast, get_args
 
 from rankeval.errors import NOT_A_RUN, InputError
 from rankeval.options.declaration import with_defaults
+from rankeval.options.reading import TableFormat
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers import jsons, memory, parquet, text, trec, workbooks
+from rankeval.readers import memory, tables, trec
 from rankeval.readers.reading import Kind, LazyFrame, Reading
 from rankeval.readers.sources import source_of
 from rankeval.readers.streams import Content, as_utf8, opened
@@ -16,21 +22,21 @@ from rankeval.readers.streams import Content, as_utf8, opened
 PICTURES_AND_DOCUMENTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"%PDF-", b"<!", b"<?xml", b"<svg", b"<html")
 
 
-@dataclass(frozen=True)
-class Format:
-    recognises: Callable[[bytes], object]
-    blocks: Callable[[Content, Reading], Iterator[LazyFrame]]
+class Format(Protocol):
+    IS_TEXT: bool  # If so, it gets its content in UTF-8.
+
+    def recognises(self, head: bytes) -> bool: ...
+
+    def blocks(self, content: Content, reading: Reading) -> Iterator[LazyFrame]:
+        """The content as a run or qrels."""
+
+    def table(self, content: Content, reading: Reading, is_header: tables.IsHeader) -> tables.Table:
+        """The content as a table of anything else."""
 
 
-# The first that recognises a file reads it. Text formats get their content in UTF-8.
-BINARY_FORMATS = {
-    "parquet": Format(lambda head: head.startswith(b"PAR1\x15"), parquet.parquet_blocks),
-    "xlsx": Format(lambda head: head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")), workbooks.workbook_blocks),
-}
-TEXT_FORMATS = {
-    "jsonl": Format(lambda head: jsons.STARTS_AS_JSON.match(head) and jsons.is_lines(head), jsons.line_blocks),
-    "json": Format(jsons.STARTS_AS_JSON.match, jsons.nested_blocks),
-}
+@cache
+def _formats() -> dict[str, Format]:
+    return {name: cast(Format, import_module(f"{__name__}.{name}")) for name in get_args(TableFormat)}
 
 
 @contextmanager
@@ -46,15 +52,31 @@ def read_blocks(reading: Reading) -> Iterator[Iterator[LazyFrame]]:
     trec.check_tags_of_file(reading, lambda: _parse_all(reading))
 
 
+@contextmanager
+def open_table(reading: Reading, is_header: tables.IsHeader) -> Iterator[tables.Table]:
+    if reading.source.open is None:
+        yield tables.of_data(reading.source.data, is_header, reading)
+        return
+    with opened(reading) as stored:
+        found, content = _recognise(stored, reading)
+        yield found.table(content, reading, is_header)
+
+
 def _parse_all(reading: Reading) -> None:
     with opened(reading) as content:
         for parse in _file_blocks(content, reading):
             parse()
 
 
-def _file_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    if found := _format_among(BINARY_FORMATS, content, reading):
-        return found.blocks(content, reading)
+def _file_blocks(stored: Content, reading: Reading) -> Iterator[LazyFrame]:
+    found, content = _recognise(stored, reading)
+    return found.blocks(content, reading)
+
+
+def _recognise(content: Content, reading: Reading) -> tuple[Format, Content]:
+    """The format, and the content as it takes it."""
+    if found := _format_among(content, reading, is_text=False):
+        return found, content
     if content.head.startswith(b"version https://git-lfs"):
         raise reading.fatal("lfs-pointer", "this is a Git LFS pointer. Fetch the real file with git lfs pull.")
     if content.head and not content.head.strip(b"\0"):
@@ -62,14 +84,15 @@ def _file_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     if content.head.startswith(PICTURES_AND_DOCUMENTS) or b"\0\0\0\0" in content.head[:16]:
         raise reading.fatal(NOT_A_RUN, f"this is not a {reading.kind} file, but a picture, page or program.")
     content = as_utf8(content, reading)
-    found = _format_among(TEXT_FORMATS, content, reading)
-    return found.blocks(content, reading) if found else text.blocks(content, reading)
+    return _format_among(content, reading, is_text=True) or _formats()["csv"], content
 
 
-def _format_among(formats: Mapping[str, Format], content: Content, reading: Reading) -> Format | None:
-    if reading.format != "auto":
-        return formats.get(reading.format)
-    return next((format for format in formats.values() if format.recognises(content.head)), None)
+def _format_among(content: Content, reading: Reading, is_text: bool) -> Format | None:
+    for name, format in _formats().items():
+        is_chosen = format.recognises(content.head) if reading.format == "auto" else name == reading.format
+        if is_chosen and is_text == format.IS_TEXT:
+            return format
+    return None
 
 
 def will_be_skipped(reading: Reading) -> bool:
