@@ -36,7 +36,7 @@ def test_a_run_or_qrels_is_replaced_only_by_force(name, content):
 def test_our_own_reports_are_replaced(command, suffix):
     runs = [BM25] if command[0] == "explain" else [BM25, RUNS / "coordination.txt"]
     for _ in range(2):
-        cli(*command, QRELS, *runs, "-m", "AP", "-o", f"report.{suffix}")
+        cli(*command, QRELS, *runs, "-m", "P@10", "-o", f"report.{suffix}")
     assert Path(f"report.{suffix}").stat().st_size
 
 
