@@ -21,7 +21,7 @@ def real(*arguments):
 @pytest.mark.parametrize(
     "options",
     [
-        *("", "-q -m all_trec", "-q -c -l2 -M7 -m all_trec", "-J -q -m map -m ndcg_cut -m bpref", "-q -n -m set"),
+        *("", "-q -m all_trec", "-q -c -l2 -M7 -m all_trec", "-J -q -m map -m ndcg_cut -m bpref", "--q --c --m set"),
         *("-m P.7,3 -m ndcg.1=5 -m yaap -m utility.2,-1,0,1 -N 500", "-q -R qrels_prefs -m all_prefs"),
     ],
 )

@@ -71,6 +71,8 @@ def split_flags(arguments: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     short = "".join(flag + ":" * bool(value) for flag, _, value, _ in FLAGS if flag)
     long = [name + "=" * bool(value or flag == "o") for flag, name, value, _ in FLAGS]
     known = {f"--{name}": flag or name for flag, name, _, _ in FLAGS}
+    # trec_eval has no --convention, so there these are short for its only other flag that starts so.
+    arguments = ["-c" if word in ("--c", "--co") else word for word in arguments]
     try:
         pairs, files = getopt.gnu_getopt(arguments, short, long)
     except getopt.GetoptError as error:
