@@ -2,6 +2,7 @@
 
 import random
 import sys
+from itertools import product
 from pathlib import Path
 
 QUERIES, CANDIDATES, DEPTH, POOL_DEPTH, SUBTOPICS = 30, 150, 40, 12, 3
@@ -15,6 +16,8 @@ SYSTEMS = {
     "hybrid": (1.25, 6, "neural"),
     "reranked": (1.4, 6, "neural"),
 }
+THINGS = ("bicycle", "kettle", "tent", "guitar", "printer", "camera", "heater", "kayak", "drill", "telescope")
+INTENTS = {"buy": "cheap {}", "learn": "how a {} works", "repair": "broken {}"}
 
 
 def sample_lines(chance: random.Random) -> dict[str, list[str]]:
@@ -35,6 +38,10 @@ def sample_lines(chance: random.Random) -> dict[str, list[str]]:
             files["qrels.txt"].append(f"{query} 0 {doc} {grades[doc]}")
             covered = sorted(chance.sample(range(1, SUBTOPICS + 1), grades[doc]))
             files["subtopics.txt"] += [f"{query} {subtopic} {doc} 1" for subtopic in covered]
+    files["queries.tsv"] = ["query_id\ttext\tintent\ttraffic"] + [
+        f"{101 + place}\t{wording.format(thing)}\t{intent}\t{chance.randint(1, 40)}"
+        for place, (thing, (intent, wording)) in enumerate(product(THINGS, INTENTS.items()))
+    ]
     return files | {"teams.txt": [f"{name}.txt {team}" for name, (_, _, team) in SYSTEMS.items()]}
 
 

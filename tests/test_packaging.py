@@ -44,7 +44,5 @@ def test_an_installed_copy_works_outside_the_checkout(packed, tmp_path):
 
 def test_the_sample_is_what_its_script_makes(tmp_path):
     run(sys.executable, ROOT / "scripts" / "make_sample.py", tmp_path)
-    made, kept = (
-        {path.relative_to(top): path.read_text() for path in top.rglob("*.txt")} for top in (tmp_path, SAMPLE)
-    )
+    made, kept = ({path.relative_to(top): path.read_text() for path in top.rglob("*.t*")} for top in (tmp_path, SAMPLE))
     assert made == kept

@@ -13,9 +13,8 @@ from rankeval.crosscheck.checker import Checker
 from rankeval.errors import UsageError
 from rankeval.evaluation import provenance
 from rankeval.evaluation.job import Collector
-from rankeval.evaluation.preparation import prepare_job, tried_out
+from rankeval.evaluation.preparation import prepare, tried_out
 from rankeval.evaluation.query_info import with_query_info
-from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.evaluation.updating import EarlierReport
 from rankeval.measures.names import parse_all
 from rankeval.options.commands import EvaluateOptions, EvaluateRunsOptions, EvaluatorOptions
@@ -52,11 +51,12 @@ class Evaluator:
             0.5
         """
         self.running = with_defaults(RunningOptions, options)
-        self.sides = SideInputs(with_defaults(ScoringOptions, options))
-        scoring = self.sides.options
-        requests = parse_all(DEFAULT_MEASURES if measures is None else measures, scoring["convention"])
-        self.qrels = reading_of(qrels, "qrels", scoring, self.mode)
-        job = tried_out(prepare_job(self.qrels, requests, self.sides), measures is None, self.qrels)
+        given = with_defaults(ScoringOptions, options)
+        requests = parse_all(DEFAULT_MEASURES if measures is None else measures, given["convention"])
+        self.qrels = reading_of(qrels, "qrels", given, self.mode)
+        job, self.sides = prepare(self.qrels, requests)
+        job = tried_out(job, measures is None, self.qrels)
+        scoring = job.options
         labels = [column.label for column in job.columns]
         queries = with_query_info(
             job.queries, labels, with_defaults(QueryOptions, options), scoring, self.qrels.reported

@@ -9,7 +9,7 @@ import pyarrow as pa
 from rankeval.api.signatures import public
 from rankeval.arrays.ids import TEXT, take
 from rankeval.errors import Listener, UsageError
-from rankeval.evaluation.side_inputs import SideInputs
+from rankeval.evaluation.side_inputs import SideInputs, judgments_in
 from rankeval.measures.column import order_for
 from rankeval.options.commands import ReadQrelsOptions, ReadRunOptions
 from rankeval.options.declaration import with_defaults
@@ -38,9 +38,10 @@ def read_qrels(source: QrelsLike, *, subtopics: bool = False, **options: Unpack[
         >>> rankeval.read_qrels("data/sample/qrels.txt", queries=["101"])["query_id"].unique().tolist()
         ['101']
     """
-    sides = SideInputs(with_defaults(ScoringOptions, options))
-    reading = reading_of(source, "qrels", sides.options, groups=subtopics)
-    lines = sides.judgments(reading)
+    reading = reading_of(source, "qrels", with_defaults(ScoringOptions, options), groups=subtopics)
+    lines = judgments_in(reading)
+    sides = SideInputs(reading.options, lines)
+    lines = sides.without_excluded(lines, reading)
     judgments = Judgments(lines, reading, not subtopics, sides.queries)
     if sides.queries is not None:
         lines = select(lines, sides.is_chosen(lines["query_id"]).nonzero()[0])

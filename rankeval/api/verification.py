@@ -12,10 +12,9 @@ from rankeval.api.signatures import public
 from rankeval.arrays.segments import Floats
 from rankeval.errors import Listener, counted
 from rankeval.evaluation.job import Job
-from rankeval.evaluation.preparation import prepare_job
+from rankeval.evaluation.preparation import prepare
 from rankeval.evaluation.provenance import versions
 from rankeval.evaluation.queries import summary_of
-from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.measures.column import Column, column_for
 from rankeval.measures.conventions import CONVENTIONS
 from rankeval.options.commands import VerifyOptions
@@ -92,10 +91,10 @@ def verify(qrels: QrelsLike, run: RunLike, saved: PathLike, **options: Unpack[Ve
         >>> rankeval.verify("data/sample/qrels.txt", "data/sample/runs/bm25.txt", "saved.txt").matches
         True
     """
-    sides = SideInputs(with_defaults(ScoringOptions, options))
-    output = read_saved_output(saved, sides.options)
-    judged = reading_of(qrels, "qrels", sides.options, "lenient")
-    job = prepare_job(judged, output.requests, sides)
+    given = with_defaults(ScoringOptions, options)
+    output = read_saved_output(saved, given)
+    judged = reading_of(qrels, "qrels", given, "lenient")
+    job, _ = prepare(judged, output.requests)
     reading = reading_of(run, "run", job.options, "lenient")
     # One reading serves every trial, so it is ranked in each convention's order, and not cut.
     columns = [column_for(each, job.options | {"convention": name}) for each in output.requests for name in CONVENTIONS]

@@ -40,7 +40,8 @@ class Command(click.Command):
         given = {name: value for name, value in ctx.params.items() if value not in (None, ()) and value is not False}
         if given.pop("complete", False) and given.setdefault("missing", "zero") != "zero":
             raise click.UsageError("-c means --missing zero, so it cannot go with another --missing.", ctx)
-        if "measures" in given:  # A wrong name is found before pandas loads.
+        # A wrong name is found before pandas loads. Scores without runs may have any names.
+        if "measures" in given and "scores" not in given:
             given["measures"] = rankeval.parse_measures(given["measures"], given.get("convention", "trec_eval-10"))
         ctx.params = given
         return super().invoke(ctx)

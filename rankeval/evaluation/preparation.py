@@ -5,7 +5,7 @@ from dataclasses import replace
 from rankeval.errors import InputError
 from rankeval.evaluation.job import Job
 from rankeval.evaluation.queries import QuerySet
-from rankeval.evaluation.side_inputs import SideInputs
+from rankeval.evaluation.side_inputs import SideInputs, judgments_in
 from rankeval.evaluation.symptoms import Diagnosis, report_on_qrels
 from rankeval.measures.column import column_for
 from rankeval.measures.names import Request
@@ -14,13 +14,18 @@ from rankeval.ranking.judgments import Judgments, Lines
 from rankeval.readers.reading import Reading
 
 
-def prepare_job(qrels: Reading, requests: list[Request], sides: SideInputs, lines: Lines | None = None) -> Job:
-    """`lines` stand in for those that `qrels` would give."""
+def prepare(qrels: Reading, requests: list[Request]) -> tuple[Job, SideInputs]:
+    qrels.groups = any(request.measure.is_grouped for request in requests)
+    lines = judgments_in(qrels)
+    sides = SideInputs(qrels.options, lines)
+    return prepare_job(qrels, requests, sides, sides.without_excluded(lines, qrels)), sides
+
+
+def prepare_job(qrels: Reading, requests: list[Request], sides: SideInputs, lines: Lines) -> Job:
     options = sides.options
     columns = [column_for(request, options) for request in requests]
-    qrels.groups = any(column.measure.is_grouped for column in columns)
     one_grade = not qrels.groups or any(column.measure.uses_grades for column in columns)
-    judgments = Judgments(lines or sides.judgments(qrels), qrels, one_grade, sides.queries)
+    judgments = Judgments(lines, qrels, one_grade, sides.queries)
     report_on_qrels(judgments, sides.collection, qrels)
     set_aside = (judgments.num_relevant(options["rel"]) == 0) & (options["no_relevant"] == "skip")
     queries = QuerySet(judgments.query_ids.array, set_aside, judgments.fingerprints)

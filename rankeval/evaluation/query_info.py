@@ -27,21 +27,21 @@ def with_query_info(
         if by or weights:
             raise UsageError("--by and --weights name columns of a table of queries. Give it with --query-info.")
         return queries
-    table = read_table(options["query_info"], "query_info", "query_id", scoring)
+    table = read_table(options["query_info"], "query_info", "query_id", scoring, queries.ids)
     row = IdSet(Ids(table.keys)).find(Ids(queries.ids))
     _report_absent(queries.ids.filter(row < 0), table, queries, bool(by), reported)
 
-    def column(name: str) -> pa.Array:
-        values = table.column(name).take(pa.array(row, mask=row < 0))
+    def of_each_query(column: pa.Array) -> pa.Array:
+        values = column.take(pa.array(row, mask=row < 0))
         return pc.if_else(pc.equal(values, ""), None, values)
 
     # A column that is named like one of ours gets a longer name in our tables.
     taken = {*RESERVED, *measures} - {"text"}
     name_of = {name: f"query {name}" if name in taken else name for name in (*by, *filter(None, [weights]))}
-    info = {"text": column("text")} if table.has("text") else {}
-    info |= {name_of[name]: column(name) for name in by}
+    info = {"text": of_each_query(table.column("text"))} if table.has("text") else {}
+    info |= {name_of[name]: of_each_query(table.column(name)) for name in by}
     if weights:
-        info[name_of[weights]] = _weights(column(weights), weights, table, queries)
+        info[name_of[weights]] = _weights(of_each_query(table.numeric(weights)), weights, table, queries)
     return replace(queries, info=info, by=tuple(map(name_of.__getitem__, by)), weighted_by=name_of.get(weights or ""))
 
 

@@ -26,11 +26,12 @@ from rankeval.readers.sources import paths_among
 class SideInputs:
     """Each is read once. In `options` it is replaced by its digest, which provenance holds and a job carries."""
 
-    def __init__(self, given: ScoringOptions) -> None:
+    def __init__(self, given: ScoringOptions, judged: Lines | None = None) -> None:
+        """The `judged` ids tell whether a line of a list is one id with spaces, or an id and some text."""
         self.paths = paths_among(given["queries"], given["doc_ids"], given["doc_map"], given["exclude"])
         self.options = given.copy()
-        self.queries = self._ids("queries")
-        doc_ids = self._ids("doc_ids")
+        self.queries = self._ids("queries", judged["query_id"] if judged else None)
+        doc_ids = self._ids("doc_ids", judged["doc_id"] if judged else None)
         self.collection = None if doc_ids is None else IdSet(Ids(doc_ids))
         self._exclusions = None
         if given["exclude"] is not None:
@@ -39,8 +40,9 @@ class SideInputs:
         self.steps = self._steps()
 
     def judgments(self, qrels: Reading) -> Lines:
-        with Threads(self.options["workers"]) as threads:
-            lines = read_judgments(qrels, threads)
+        return self.without_excluded(judgments_in(qrels), qrels)
+
+    def without_excluded(self, lines: Lines, qrels: Reading) -> Lines:
         return self._exclusions.judgments_without(lines, qrels) if self._exclusions else lines
 
     def is_chosen(self, query_ids: pa.Array) -> Mask:
@@ -85,13 +87,18 @@ class SideInputs:
         self.options["doc_map"] = _digest(table.keys, doc_ids)
         return chunks.LookUpDocuments(IdSet(Ids(table.keys)), doc_ids)
 
-    def _ids(self, name: str) -> pa.Array | None:
+    def _ids(self, name: str, known: pa.Array | None) -> pa.Array | None:
         options: Any = self.options
         if options[name] is None:
             return None
-        ids = side_tables.read_ids(options[name], name, self.options)
+        ids = side_tables.read_ids(options[name], name, self.options, known)
         options[name] = _digest(ids)
         return ids
+
+
+def judgments_in(qrels: Reading) -> Lines:
+    with Threads(qrels.options["workers"]) as threads:
+        return read_judgments(qrels, threads)
 
 
 def _digest(ids: pa.Array, *beside: pa.Array) -> str:

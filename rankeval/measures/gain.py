@@ -18,7 +18,7 @@ from rankeval.measures.parameters import (
     choice,
     number,
 )
-from rankeval.measures.registry import COMPAT, GDEVAL, PYTREC, TREC_CUTOFFS, measure
+from rankeval.measures.registry import COMPAT, GDEVAL, NOT_NEGATIVE, PYTREC, TREC_CUTOFFS, measure
 from rankeval.ranking.grades import Gain
 from rankeval.ranking.hits import Hits, PerQuery
 from rankeval.ranking.judged import JudgedRanking
@@ -75,7 +75,7 @@ def normalised_dcg(
     return _dcg_shares(ranking.gains(gain).top(cutoff), over=_dcg(ranking.ideal(gain).top(cutoff)))
 
 
-@measure("DCG", trec={"dcg": assignments}, ranx={"dcg": {}, "dcg_burges": BURGES})
+@measure("DCG", trec={"dcg": assignments}, ranx={"dcg": {}, "dcg_burges": BURGES}, bounds=NOT_NEGATIVE)
 def discounted_cumulative_gain(
     ranking: JudgedRanking,
     *,
@@ -88,7 +88,7 @@ def discounted_cumulative_gain(
     return _dcg_shares(ranking.gains(Gain(gains, dcg == "exp-log2", min_grade)).top(cutoff))
 
 
-@measure("IDCG", trec={"ideal_dcg": assignments})
+@measure("IDCG", trec={"ideal_dcg": assignments}, bounds=NOT_NEGATIVE)
 def ideal_dcg(
     ranking: JudgedRanking, *, cutoff: Cutoff = None, dcg: GainRule = "log2", gains: GainMap = ()
 ) -> PerQuery:
@@ -180,7 +180,7 @@ def scaled_rbp(ranking: JudgedRanking, *, p: Persistence = 0.9, gains: GainMap =
     return hits.shares((1 - p) * scaled * p ** (hits.rank - 1.0), gain=scaled)
 
 
-@measure("GradedRBP", ranx=["rbp"])
+@measure("GradedRBP", ranx=["rbp"], bounds=NOT_NEGATIVE)
 def graded_rbp(ranking: JudgedRanking, *, p: Persistence, min_grade: MinGrade = None) -> PerQuery:
     """ranx's rank-biased precision: (1 - p) times the sum of grade * p^(rank - 1).
 

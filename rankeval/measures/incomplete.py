@@ -19,7 +19,7 @@ def _above_each_relevant(hits: Hits, rel: float | None) -> tuple[Ints, Ints]:
     return hits.running_total((hits.grade >= 0) & ~relevant)[places], hits.running_count()[places] - 1
 
 
-@measure("Judged", provider=JUDGED)
+@measure("Judged", provider=JUDGED, is_coverage=True)
 def judged(ranking: JudgedRanking, *, cutoff: Cutoff = None) -> PerQuery:
     """The share of the top k that is in the qrels.
 
@@ -29,7 +29,7 @@ def judged(ranking: JudgedRanking, *, cutoff: Cutoff = None) -> PerQuery:
     return ranking.top(cutoff).shares(1, over=ranking.length_within(cutoff))
 
 
-@measure("Hole", aliases=["hole_rate"], lower_is_better=True)
+@measure("Hole", aliases=["hole_rate"], lower_is_better=True, is_coverage=True)
 def hole_rate(ranking: JudgedRanking, *, cutoff: RequiredCutoff) -> PerQuery:
     """BEIR's hole rate: the documents in the top k that are not in the query's qrels, over k.
 
@@ -39,7 +39,7 @@ def hole_rate(ranking: JudgedRanking, *, cutoff: RequiredCutoff) -> PerQuery:
     return (ranking.length_within(cutoff) - ranking.top(cutoff).count()) / cutoff
 
 
-@measure("unj", trec={"unj": (5, 10, 20)}, lower_is_better=True)
+@measure("unj", trec={"unj": (5, 10, 20)}, lower_is_better=True, is_coverage=True)
 def unjudged(ranking: JudgedRanking, *, cutoff: RequiredCutoff) -> PerQuery:
     """The documents in the top k that are unjudged or have a negative grade, over k."""
     return (ranking.length_within(cutoff) - ranking.top(cutoff).judged().count()) / cutoff
@@ -79,7 +79,7 @@ def inferred_average_precision(ranking: JudgedRanking, *, rel: Level = None) -> 
     return hits.shares(expected, over=ranking.num_relevant(rel))
 
 
-@measure("rbp_resid", trec={"rbp_resid": assignments}, lower_is_better=True)
+@measure("rbp_resid", trec={"rbp_resid": assignments}, lower_is_better=True, is_coverage=True)
 def rbp_residual(ranking: JudgedRanking, *, p: Persistence = 0.9) -> PerQuery:
     """How much rbp would rise if every unjudged document, and all below the run, were relevant.
 

@@ -7,7 +7,7 @@ import numpy as np
 from rankeval.arrays.segments import Floats, ratio
 from rankeval.measures.conventions import CONVENTIONS
 from rankeval.measures.parameters import Cutoff, Following, Level, RequiredCutoff, listed_as, number, numbers
-from rankeval.measures.registry import ACCURACY, MSMARCO, PYTREC, TREC_CUTOFFS, measure
+from rankeval.measures.registry import ACCURACY, ANY_NUMBER, MSMARCO, NOT_NEGATIVE, PYTREC, TREC_CUTOFFS, measure
 from rankeval.ranking.groups import Assessors
 from rankeval.ranking.hits import PerQuery, totals
 from rankeval.ranking.judged import JudgedRanking
@@ -86,7 +86,7 @@ def capped_recall(ranking: JudgedRanking, *, cutoff: RequiredCutoff, rel: Level 
     return ranking.top(cutoff).relevant(rel).shares(1, over=np.minimum(ranking.num_relevant(rel), cutoff))
 
 
-@measure("Hits", ranx=["hits"])
+@measure("Hits", ranx=["hits"], bounds=NOT_NEGATIVE)
 def hit_count(ranking: JudgedRanking, *, cutoff: Cutoff = None, rel: Level = None) -> PerQuery:
     """The number of relevant documents in the top k, averaged over queries."""
     return ranking.top(cutoff).relevant(rel).shares(1)
@@ -142,7 +142,7 @@ def geometric_average_precision(ranking: JudgedRanking, *, rel: Level = None) ->
     return average_precision(ranking, rel=rel)
 
 
-@measure("yaap", trec={"yaap": None})
+@measure("yaap", trec={"yaap": None}, bounds=ANY_NUMBER)
 def yet_another_average_precision(ranking: JudgedRanking, *, rel: Level = None) -> PerQuery:
     """The smoothed log-odds of AP.
 

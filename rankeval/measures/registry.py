@@ -1,6 +1,7 @@
 """The `@measure` decorator, and the record that parsing, help, docs and tests all read."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,6 +18,8 @@ Formula = TypeVar("Formula", bound=Callable[..., PerQuery])
 # this tuple; or text that this function turns into parameters.
 TrecParameters = tuple[float, ...] | Callable[[str], dict[str, Any]] | None
 TREC_CUTOFFS = (5, 10, 15, 20, 30, 100, 200, 500, 1000)
+NOT_NEGATIVE = (0, math.inf)
+ANY_NUMBER = (-math.inf, math.inf)
 RESERVED = (
     *("run", "collection", "seed", "seeds", "by", "group", "query_id", "text", "measure", "value"),
     *("queries", "missing", "no_relevant", "no_relevant_returned"),
@@ -57,6 +60,8 @@ class Measure:
     aggregate: str
     uses_grades: bool
     lower_is_better: bool
+    is_coverage: bool
+    stated_bounds: tuple[float, float] | None
 
     @property
     def at(self) -> str | None:
@@ -70,6 +75,12 @@ class Measure:
     @property
     def is_built_in(self) -> bool:
         return self.formula.__module__.startswith(f"{__package__}.")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """No query's value lies outside them. Unless they are stated, a built-in mean is a share."""
+        is_share = self.is_built_in and self.aggregate != "sum"
+        return self.stated_bounds or ((0, 1) if is_share else ANY_NUMBER)
 
     @property
     def definition(self) -> str:
@@ -89,12 +100,15 @@ def measure(
     aggregate: str = "mean",
     uses_grades: bool = True,
     lower_is_better: bool = False,
+    is_coverage: bool = False,
+    bounds: tuple[float, float] | None = None,
 ) -> Callable[[Formula], Formula]:
     """Register a function from a `JudgedRanking` to one value per query.
 
     Its keyword parameters become the measure's, and its docstring the definition. `aggregate` is
     "mean", "sum" or "geometric". `trec` and `ranx` hold those tools' spellings, and `provider` says
-    that ir-measures has the measure under this `name`.
+    that ir-measures has the measure under this `name`. A measure that `is_coverage` says how much of
+    a run is judged, and not how good it is. `bounds` are the lowest and the highest possible value.
     """
 
     def register(formula: Formula) -> Formula:
@@ -113,6 +127,8 @@ def measure(
             aggregate,
             uses_grades and not issubclass(structure, Grouped),
             lower_is_better,
+            is_coverage,
+            bounds,
         )
         if not entry.is_built_in:
             _require_usable(entry)

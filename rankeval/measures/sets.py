@@ -6,7 +6,7 @@ import numpy as np
 
 from rankeval.arrays.segments import ratio
 from rankeval.measures.parameters import Level, choice, listed_as, number, numbers
-from rankeval.measures.registry import PYTREC, measure
+from rankeval.measures.registry import ANY_NUMBER, PYTREC, measure
 from rankeval.ranking.hits import PerQuery
 from rankeval.ranking.judged import JudgedRanking
 
@@ -56,7 +56,7 @@ def set_f(
     return ratio((beta + 1) * precision * recall, beta * precision + recall)
 
 
-@measure("utility", trec={"utility": listed_as("weights")})
+@measure("utility", trec={"utility": listed_as("weights")}, bounds=ANY_NUMBER)
 def utility(
     ranking: JudgedRanking,
     *,

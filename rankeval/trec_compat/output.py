@@ -7,9 +7,8 @@ import numpy as np
 
 from rankeval.arrays.segments import Floats, ratio
 from rankeval.errors import InputError, Problem
-from rankeval.evaluation.preparation import prepare_job
+from rankeval.evaluation.preparation import prepare
 from rankeval.evaluation.queries import GEOMETRIC_FLOOR, summary_of
-from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.measures.column import Column
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
@@ -29,9 +28,8 @@ Row = tuple[str, list[Any] | None, Any]  # a template, each printed query's valu
 def trec_eval_lines(flags: Flags) -> tuple[Iterator[str], list[Problem]]:
     last_tags: dict[int, str] = {}
     try:
-        sides = SideInputs(flags.options)
-        qrels = reading_of(flags.qrels, "qrels", sides.options, "lenient")
-        job = prepare_job(qrels, flags.requests, sides)
+        qrels = reading_of(flags.qrels, "qrels", flags.options, "lenient")
+        job, _ = prepare(qrels, flags.requests)
         reading = reading_of(flags.run, "run", job.options, "lenient")
         reading.on_tag = last_tags.__setitem__
         with Threads() as threads:
