@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import saved
 
 import rankeval
-from rankeval.readers.fields import Fields
+from rankeval.readers.fields import split
 
 PIECES = [
     b" ",
@@ -36,14 +36,23 @@ def reference(text):
     return [re.findall(rb"[^ \t]+", line) for line in re.split(rb"\r\n|\r|\n", text)]
 
 
+def fields_of(text):
+    fields, line_count = split(np.frombuffer(text, np.uint8))
+    slots = fields.slots.view("large_binary").to_pylist() if len(fields) else []
+    lines = [[] for _ in range(line_count)]
+    for line, first, count in zip(fields.line, fields.first, fields.count):
+        lines[line] = slots[first : first + 2 * count : 2]
+    return lines
+
+
 @given(noise)
 def test_fields_of_arbitrary_bytes(text):
-    fields = Fields(text + b"\n")
-    found = [
-        fields.column(first + np.arange(count)).view("large_binary").to_pylist()
-        for first, count in zip(fields.first, fields.count)
-    ]
-    assert found == reference(text + b"\n")[:-1]
+    assert fields_of(text + b"\n") == reference(text + b"\n")[:-1]
+
+
+@given(st.lists(st.lists(st.sampled_from([b"a", b"bc"]), max_size=3), min_size=1, max_size=4))
+def test_lines_whose_fields_add_up_as_if_all_were_alike(lines):
+    assert fields_of(b"".join(b" ".join(line) + b"\n" for line in lines)) == lines
 
 
 word = st.text("ab7é\"',;\x0b\xa0\u2028", min_size=1, max_size=12)

@@ -5,12 +5,16 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import pyarrow as pa
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+LONG_GROUP = 32
 
 
 def remembered(function: Function) -> Function:
@@ -27,6 +31,11 @@ def remembered(function: Function) -> Function:
     return cast(Function, recall)
 
 
+def scratch(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """An empty array from Arrow's pool, which reuses freed memory where malloc would return it to the system."""
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
+
+
 class Segments:
     """Rows that belong to `size` groups. `owner` is each row's group, and never decreases."""
 
@@ -40,6 +49,9 @@ class Segments:
     @remembered
     def count(self) -> Ints:
         """Rows in each group."""
+        if len(self) > LONG_GROUP * self.size:
+            edges = self.owner.searchsorted(np.arange(self.size + 1))
+            return edges[1:] - edges[:-1]
         return np.bincount(self.owner, minlength=self.size)
 
     @remembered

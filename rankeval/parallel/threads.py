@@ -5,10 +5,35 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Generic, Self, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_drawing = threading.local()
+
+
+def after_drawing(task: Callable[[], None]) -> None:
+    """Do a task at once; or, on a thread that is drawing an item for `share`, as soon as others can draw again."""
+    tasks = getattr(_drawing, "tasks", None)
+    if tasks is None:
+        task()
+    else:
+        tasks.append(task)
+
+
+@contextmanager
+def _turn_to_draw(lock: threading.Lock) -> Iterator[None]:
+    tasks: list[Callable[[], None]] = []
+    _drawing.tasks = tasks
+    try:
+        with lock:
+            yield
+    finally:
+        _drawing.tasks = None
+    for task in tasks:
+        task()
 
 
 def available_cores() -> int:
@@ -49,8 +74,11 @@ class Threads:
 
 class _Sharing(Generic[Item, Outcome]):
     def __init__(self, threads: Threads, work: Callable[[Item], Outcome], items: Iterator[Item]) -> None:
-        self._threads, self._work, self._items = threads, work, items
-        self._lock, self._numbers = threading.Lock(), itertools.count()
+        self._threads = threads
+        self._work = work
+        self._items = items
+        self._lock = threading.Lock()
+        self._numbers = itertools.count()
         self._outcomes: dict[int, Outcome] = {}
         self._failures: dict[int, BaseException] = {}
         self._helpers: list[Future[None]] = []
@@ -62,17 +90,20 @@ class _Sharing(Generic[Item, Outcome]):
             if not helper.cancel():
                 helper.result()
         # Such a helper keeps this object until its turn comes, so nothing large may stay here.
-        outcomes, self._outcomes, self._items = self._outcomes, {}, iter(())
+        outcomes = self._outcomes
+        self._outcomes = {}
+        self._items = iter(())
         if self._failures:
             interrupts = [failure for failure in self._failures.values() if not isinstance(failure, Exception)]
             raise interrupts[0] if interrupts else self._failures[min(self._failures)]
         return [outcomes[number] for number in sorted(outcomes)]
 
     def _drain(self) -> None:
-        threads, number = self._threads, 0
+        threads = self._threads
+        number = 0
         try:
             while not self._failures:
-                with self._lock:
+                with _turn_to_draw(self._lock):
                     number = next(self._numbers)
                     if threads.is_closed:
                         raise CancelledError

@@ -15,7 +15,7 @@ from rankeval.readers import memory
 from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import Columns, columns_of, rows_per_block
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.streams import cause_of
+from rankeval.readers.sources import cause_of
 
 Outcome = TypeVar("Outcome")
 
@@ -72,10 +72,12 @@ def scan(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -
 
 def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
     query_keys: list[Keys] = []
+    block_at_edge: dict[np.uint64, int] = {}
     in_memory: dict[int, Columns] = {}
 
     def process(numbered: tuple[int, LazyFrame]) -> list[Outcome]:
-        number, columns = numbered[0], columns_of(numbered[1]())
+        number, parse = numbered
+        columns = columns_of(parse())
         if not len(columns["line"]):
             return []
         if reading.source.open is None:
@@ -83,8 +85,13 @@ def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: T
         block, is_interleaved = _block_of(columns)
         if is_interleaved and number > 0:
             raise _Scattered
-        query_keys.append(block.query_ids.keys())
-        return [work(block)]
+        outcome = work(block)
+        keys = block.query_ids.keys()
+        query_keys.append(keys)
+        # A query that was too long for one block shows at once.
+        if any(block_at_edge.setdefault(key, number) != number for key in (keys[0], keys[-1])):
+            raise _Scattered
+        return [outcome]
 
     with read_blocks(reading) as frames:
         outcomes = threads.share(process, enumerate(frames))
@@ -95,11 +102,12 @@ def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: T
 
 
 def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
-    def deal(parse: LazyFrame) -> Columns:
+    def deal(numbered: tuple[int, LazyFrame]) -> Columns:
+        number, parse = numbered
         columns = columns_of(parse())
         try:
             if len(columns["line"]):
-                buckets.deal(columns)
+                buckets.deal(number, columns)
         except OSError as error:
             message = f"its queries are scattered, and cannot be gathered in a temporary file: {cause_of(error)}."
             raise reading.fatal("no-room", f"{message} Set TMPDIR, or sort the run by query.") from None
@@ -110,7 +118,7 @@ def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threa
 
     with Buckets() as buckets:
         with read_blocks(reading) as frames:
-            memory.note_digest(threads.share(deal, frames), reading, threads)
+            memory.note_digest(threads.share(deal, enumerate(frames)), reading, threads)
         return threads.share(process, buckets.ranges(rows_per_block(reading)))
 
 

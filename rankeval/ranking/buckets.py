@@ -9,22 +9,30 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from rankeval.arrays.ids import Ids, scramble
-from rankeval.arrays.segments import Ints, changes, stable_order
-from rankeval.readers.frames import Columns, contiguous
+from rankeval.arrays.ids import Ids, bytes_of, from_bytes, offsets_of, scramble, take
+from rankeval.arrays.segments import Bytes, Ints, changes, stable_order
+from rankeval.readers.frames import Columns, numbers_or_nan
 
 BUCKET_BITS = 8
 BUCKETS = 1 << BUCKET_BITS
 BYTES_IN_MEMORY = 48 << 20
+IDS = ("query_id", "doc_id")
+# A row's numbers, and the lengths of its ids. Their text is kept apart.
+RECORD = np.dtype([("score", "f8"), ("line", "i8"), ("rank", "f8"), ("query_id", "u2"), ("doc_id", "u2")])
 
 
 class Buckets:
-    """All rows of a query fall into one bucket. Any thread may deal or collect."""
+    """All rows of a query fall into one bucket. Any thread may deal or collect.
+
+    A block is stored in three sections, each sorted by bucket: records, query ids and document ids.
+    """
 
     def __init__(self) -> None:
-        self._file, self._lock = tempfile.SpooledTemporaryFile(BYTES_IN_MEMORY), threading.Lock()  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(BYTES_IN_MEMORY)  # noqa: SIM115
+        self._lock = threading.Lock()
+        self._has_ranks = False
         self._rows_before = np.zeros(BUCKETS + 1, np.int64)
-        self._places: dict[int, Ints] = {}  # By a block's first line, where each of its buckets starts in the file.
+        self._places: dict[int, Ints] = {}  # For each block and section, where each bucket starts in the file.
 
     def __enter__(self) -> Self:
         return self
@@ -32,17 +40,29 @@ class Buckets:
     def __exit__(self, *exception: object) -> None:
         self._file.close()
 
-    def deal(self, columns: Columns) -> None:
+    def deal(self, number: int, columns: Columns) -> None:
+        """Store the block that has this place in the file."""
         bucket = (scramble(Ids(columns["query_id"]).keys(), 3) >> np.uint64(64 - BUCKET_BITS)).view(np.int64)
-        rows = pa.record_batch(columns).take(stable_order(bucket, BUCKETS))
+        order = stable_order(bucket, BUCKETS)
         edges = np.append(0, np.bincount(bucket, minlength=BUCKETS).cumsum())
-        parts = [rows.slice(start, end - start).serialize() if end > start else b"" for start, end in pairwise(edges)]
-        packed = b"".join(parts)
+        records = np.empty(len(order), RECORD)
+        records["score"] = columns["score"][order]
+        records["line"] = columns["line"][order]
+        records["rank"] = numbers_or_nan(columns["rank"])[order] if "rank" in columns else np.nan
+        sections = [(records.view(np.uint8).data, edges * RECORD.itemsize)]
+        for name in IDS:
+            ids = take(columns[name], order)
+            records[name] = np.diff(offsets_of(ids))
+            sections.append((bytes_of(ids), offsets_of(ids)[edges]))
         with self._lock:
-            self._schema = rows.schema
+            self._has_ranks |= "rank" in columns
             self._rows_before += edges
-            self._places[columns["line"][0]] = np.cumsum([self._file.tell(), *map(len, parts)])
-            self._file.write(packed)
+            self._places[number] = np.array([self._written(content) + starts for content, starts in sections])
+
+    def _written(self, content: memoryview) -> int:
+        start = self._file.tell()
+        self._file.write(content)
+        return start
 
     def ranges(self, rows_wanted: int) -> Iterator[tuple[int, int]]:
         """Stretches of buckets with about this many rows."""
@@ -52,10 +72,21 @@ class Buckets:
 
     def collect(self, first: int, end: int) -> Columns:
         """Each query's rows come in the order of the file."""
-        parts = [self._schema.serialize()]
+        places = np.array([self._places[number][:, [first, end]] for number in sorted(self._places)])
+        records = self._read(places[:, 0]).view(RECORD)
+        columns: Columns = {name: records[name].copy() for name in ("score", "line")}
+        if self._has_ranks:
+            columns["rank"] = pa.array(records["rank"].copy())
+        for section, name in enumerate(IDS, 1):
+            columns[name] = from_bytes(self._read(places[:, section]), records[name])
+        return columns
+
+    def _read(self, ranges: Ints) -> Bytes:
+        content = np.empty((ranges[:, 1] - ranges[:, 0]).sum(), np.uint8)
+        unfilled = content.data
         with self._lock:
-            for _, places in sorted(self._places.items()):
-                self._file.seek(places[first])
-                parts.append(self._file.read(places[end] - places[first]))
-        table = pa.ipc.open_stream(b"".join(parts), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
-        return {name: contiguous(table[name]) for name in table.column_names}
+            for start, end in ranges.tolist():
+                self._file.seek(start)
+                self._file.readinto(unfilled[: end - start])
+                unfilled = unfilled[end - start :]
+        return content

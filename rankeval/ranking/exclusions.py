@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import Ids, KeyIndex, Keys, equal, pair_keys, slots_of, take
+from rankeval.arrays.ids import Ids, KeyIndex, Keys, equal, pair_keys, take
 from rankeval.arrays.segments import Ints, Mask
 from rankeval.errors import counted, some
 from rankeval.ranking.blocks import Block
@@ -23,7 +23,7 @@ class Exclusions:
         self._query_ids = query_ids
         self._doc_ids = doc_ids
         keys = _keys_of(query_ids, doc_ids)
-        self._index = KeyIndex(slots_of(keys, 0, len(keys)))
+        self._index = KeyIndex(keys)
         self.digest = f"pairs:{int(np.unique(keys).sum()):016x}"
 
     def __call__(self, block: Block, reading: Reading) -> Block:
@@ -57,4 +57,4 @@ class Exclusions:
             same_query = equal(take(query_ids, query[asked]), take(self._query_ids, rows))
             return same_query & equal(take(doc_ids, asked), take(self._doc_ids, rows))
 
-        return self._index.find(slots_of(keys, 0, len(self._doc_ids)), same) >= 0
+        return self._index.find(keys, same) >= 0

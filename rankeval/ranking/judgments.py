@@ -16,11 +16,10 @@ from rankeval.arrays.ids import (
     first_occurrences,
     pair_keys,
     scramble,
-    slots_of,
     take,
     with_values,
 )
-from rankeval.arrays.segments import Floats, Ints, Segments, packed, unpacked
+from rankeval.arrays.segments import Floats, Ints, Mask, Segments, packed, unpacked
 from rankeval.errors import counted, quoted, some
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.grades import Grades, Groups, Scale
@@ -134,10 +133,7 @@ class Judgments(Grades):
         firsts = select(firsts, self.first_lines) if len(repeats) else firsts
         super().__init__(firsts["query"], len(query_ids), firsts["grade"], scale)
         self.query_ids, self.doc_ids = IdSet(query_ids), firsts["doc_id"]
-        # Each query has its own stretch of the index, which stays in the cache. The last, empty one is for -1.
-        self._count = np.bincount(self.query, minlength=self.size + 1)
-        self._first = self._count.cumsum() - self._count
-        self._index = KeyIndex(slots_of(firsts["key"], self._first[self.query], self._count[self.query]))
+        self._index = KeyIndex(firsts["key"])
         if reading.groups:
             first_line = np.arange(len(keys))
             first_line[repeats] = earliest
@@ -157,8 +153,12 @@ class Judgments(Grades):
 
     def find(self, query: Ints, length: Ints, doc_ids: pa.Array, keys: Keys) -> Ints:
         """The row that judges each document, or -1. Each `query` in turn has `length` of the documents."""
-        slots = slots_of(keys, self._first[query].repeat(length), self._count[query].repeat(length))
-        return self._index.find(slots, lambda asked, rows: equal(take(doc_ids, asked), take(self.doc_ids, rows)))
+        query = query.repeat(length)
+
+        def same(asked: Ints, rows: Ints) -> Mask:
+            return (query[asked] == self.query[rows]) & equal(take(doc_ids, asked), take(self.doc_ids, rows))
+
+        return self._index.find(keys, same)
 
     def _groups(self, lines: Lines, query: Ints, document: Ints, reading: Reading) -> Groups:
         pairs, group = np.unique(packed(query, _numbered(lines["iteration"])[1]), return_inverse=True)

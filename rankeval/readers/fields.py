@@ -1,64 +1,102 @@
 """Splits whole lines into fields on any run of spaces and tabs, with no Python object per line."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pyarrow as pa
 
-from rankeval.arrays.ids import TEXT, take
-from rankeval.arrays.segments import Ints, Mask
+from rankeval.arrays.ids import as_indices, between, take
+from rankeval.arrays.segments import Bytes, Ints, Mask, scratch
 
 TAB, NEWLINE, RETURN, SPACE = b"\t\n\r "
 
 
-def line_breaks(text: bytes) -> Mask:
+def line_breaks(text: Bytes) -> Mask:
     """Marks each byte that ends a line: LF, or CR with no LF after it."""
-    data = np.frombuffer(text, np.uint8)
-    breaks = data == NEWLINE
-    if b"\r" in text:
-        alone = data == RETURN
-        alone[:-1] &= ~breaks[1:]
+    breaks = np.equal(text, NEWLINE, out=scratch(len(text), bool))
+    alone = np.equal(text, RETURN, out=scratch(len(text), bool))
+    if alone.any():
+        np.greater(alone[:-1], breaks[1:], out=alone[:-1])
         breaks |= alone
     return breaks
 
 
+@dataclass(frozen=True)
 class Fields:
-    """The fields of text that ends with a line break.
+    """A row for each line that is not blank. It is line `line` of the text, from 0, and has `count` fields.
 
-    Line `i` has `count[i]` fields, which are numbered from `first[i]`.
+    In `slots`, an array over the text itself, fields alternate with the gaps between them. A row starts at its
+    `first` slot, with the byte `initial`.
     """
 
-    def __init__(self, text: bytes) -> None:
-        self._text, self._data = text, np.frombuffer(text, np.uint8)
-        gaps = (self._data <= SPACE).nonzero()[0]
-        found = self._data.take(gaps)
-        is_gap = (found == SPACE) | (found == TAB) | (found == NEWLINE) | (found == RETURN)
-        if not is_gap.all():  # Other control characters belong to their field.
-            gaps, found = gaps[is_gap], found[is_gap]
-        last_gaps = (line_breaks(text).take(gaps) if b"\r" in text else found == NEWLINE).nonzero()[0]
+    slots: pa.Array
+    first: Ints
+    count: Ints
+    line: Ints
+    initial: Bytes
 
-        # A field lies between two gaps that do not touch.
-        self._ends, self._before = gaps, np.empty_like(gaps)
-        self._before[:1], self._before[1:] = -1, gaps[:-1]
-        filled = self._ends - self._before > 1
-        self._filled = None if filled.all() else filled.nonzero()[0]
-        stops = last_gaps + 1 if self._filled is None else filled.cumsum(dtype=np.int32)[last_gaps].astype(np.int64)
-        self.first: Ints = np.concatenate([[0], stops[:-1]])[: len(stops)]
-        self.count: Ints = stops - self.first
+    def __len__(self) -> int:
+        return len(self.first)
 
-    def _gaps_after(self, fields: Ints) -> Ints:
-        return fields if self._filled is None else self._filled.take(fields)
+    def where(self, kept: Mask) -> "Fields":
+        if kept.all():
+            return self
+        return Fields(self.slots, self.first[kept], self.count[kept], self.line[kept], self.initial[kept])
 
-    def initials(self, fields: Ints) -> np.ndarray:
-        return self._data.take(self._before.take(self._gaps_after(fields)) + 1)
+    def column(self, place: int | Ints) -> pa.Array:
+        """Each row's field at this place."""
+        return take(self.slots, self.first + 2 * place)
 
-    def column(self, fields: Ints) -> pa.Array:
-        """The text of these fields, which must be in ascending order."""
-        gaps = self._gaps_after(fields)
-        # As an Arrow array over the text itself, fields alternate with what lies between them.
-        offsets = np.full(2 * len(fields) + 1, len(self._text))
-        np.add(self._before.take(gaps), 1, out=offsets[:-1:2])
-        offsets[1::2] = self._ends.take(gaps)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._text)]
-        return take(pa.Array.from_buffers(TEXT, 2 * len(fields), buffers), np.arange(0, 2 * len(fields), 2))
+    def uncopied_column(self, place: int) -> pa.Array:
+        """For a column of which only a few rows may be read. It keeps the whole text in memory."""
+        return pa.DictionaryArray.from_arrays(as_indices(self.first + 2 * place), self.slots, safe=False)
 
-    def line(self, number: int) -> list[str]:
-        return self.column(self.first[number] + np.arange(self.count[number])).to_pylist()
+    def field(self, row: int, place: int) -> str:
+        return self.slots[self.first[row] + 2 * place].as_py()
+
+    def row(self, row: int) -> list[str]:
+        return [self.field(row, place) for place in range(self.count[row])]
+
+
+def split(text: Bytes) -> tuple[Fields, int]:
+    """The fields of text that ends with a line break, and the number of its lines."""
+    edges, breaks = _edges_and_breaks(text)
+    lines = int(np.count_nonzero(breaks))
+    slots = between(text, edges)
+
+    # Nearly always, all lines have as many fields. They do if each line break stands just before a row so counted.
+    if len(edges) and len(edges) % (2 * lines) == 0:
+        step = len(edges) // lines
+        starts = edges[::step].copy()
+        if breaks.take(starts[1:] - 1).all():
+            first = np.arange(0, len(edges), step)
+            return Fields(slots, first, np.full(lines, step // 2), np.arange(lines), text.take(starts)), lines
+
+    ends = edges.searchsorted(breaks.nonzero()[0], "right")
+    sizes = np.diff(ends, prepend=0)
+    line = sizes.nonzero()[0]
+    first = ends[line] - sizes[line]
+    return Fields(slots, first, sizes[line] // 2, line, text.take(edges[first])), lines
+
+
+def _edges_and_breaks(text: Bytes) -> tuple[Ints, Mask]:
+    """Where each field starts and ends, and which bytes end a line."""
+    spare = scratch(len(text), bool)
+    is_gap = scratch(len(text), bool)
+    if _has_rare_controls(text, spare.view(np.uint8)):
+        np.equal(text, SPACE, out=is_gap)
+        for gap in (TAB, NEWLINE, RETURN):  # Other control characters belong to their field.
+            is_gap |= np.equal(text, gap, out=spare)
+        breaks = line_breaks(text)
+    else:
+        np.less_equal(text, SPACE, out=is_gap)
+        breaks = np.equal(text, NEWLINE, out=scratch(len(text), bool))
+    spare[:1] = ~is_gap[:1]
+    np.not_equal(is_gap[1:], is_gap[:-1], out=spare[1:])
+    return spare.nonzero()[0], breaks
+
+
+def _has_rare_controls(text: Bytes, spare: Bytes) -> bool:
+    """Whether there is any control character but tab and LF."""
+    past_newline = np.subtract(text, NEWLINE + 1, out=spare)  # Smaller bytes wrap round to large ones.
+    return bool(text.min(initial=TAB) < TAB or past_newline.min(initial=SPACE) < SPACE - NEWLINE - 1)

@@ -6,6 +6,7 @@ Qrels have query_id, doc_id, relevance, and iteration and subgroup where those a
 
 import bisect
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import TEXT, mask_of, offsets_of, stretches
+from rankeval.arrays.ids import TEXT, decoded, mask_of, offsets_of, stretches
 from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.errors import quoted
 from rankeval.readers.layouts import Layout
@@ -22,10 +23,18 @@ from rankeval.readers.reading import LazyFrame, Reading
 
 ID_LIMIT = 4096
 NUMBER = r"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))"
-WORDS = {"query_id": "query id", "doc_id": "document id", "relevance": "grade", "iteration": "subtopic or group"}
+WORDS = {
+    "query_id": "query id",
+    "doc_id": "document id",
+    "relevance": "grade",
+    "iteration": "subtopic or group",
+    "system": "run name",
+}
 TYPICAL_ROW_BYTES = 32
+# A query of more bytes is cut, and gathered again like a scattered one. Its faults then show before it ends.
+LONGEST_BLOCK = 16 << 20
 
-Columns = dict[str, pa.Array]
+Columns = dict[str, Any]
 
 
 def wanted_places(layout: Layout, reading: Reading) -> dict[str, int]:
@@ -36,7 +45,7 @@ def wanted_places(layout: Layout, reading: Reading) -> dict[str, int]:
 def checked_frame(columns: Columns, lines: Ints, layout: Layout, reading: Reading) -> pd.DataFrame:
     checked: dict[str, Any] = {}
     bad = np.zeros(len(lines), bool)
-    for name in ("query_id", "doc_id", "iteration", "subgroup"):
+    for name in ("query_id", "doc_id", "iteration", "subgroup", "system"):
         if name in columns:
             checked[name] = _ids(columns[name], name, lines, bad, reading)
     if reading.value in columns:
@@ -70,6 +79,18 @@ def columns_of(frame: pd.DataFrame) -> dict[str, Any]:
     return columns
 
 
+def joined(parts: list[Columns]) -> Columns:
+    """The parts' rows, one after another. The parts are emptied, so that no more than one column is held twice."""
+
+    def column(name: str) -> Any:
+        pieces = [part.pop(name) for part in parts]
+        if len(pieces) == 1:
+            return pieces[0]
+        return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else pa.concat_arrays(pieces)
+
+    return {name: column(name) for name in list(parts[0])}
+
+
 def contiguous(values: Any) -> pa.Array:
     if not isinstance(values, pa.ChunkedArray):
         return values
@@ -84,7 +105,7 @@ def _refuse(wrong: Mask, bad: Mask, lines: Ints, reading: Reading, code: str, me
 def _ids(values: pa.Array, name: str, lines: Ints, bad: Mask, reading: Reading) -> pa.Array:
     word = WORDS.get(name, name)
     if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
+        values = _decoded_ids(values)
     if values.type != TEXT:
         is_text = any(kind in str(values.type) for kind in ("string", "binary", "null"))
         if not (is_text or pa.types.is_integer(values.type)) and values.null_count == 0:
@@ -102,7 +123,16 @@ def _ids(values: pa.Array, name: str, lines: Ints, bad: Mask, reading: Reading) 
     return values
 
 
+def _decoded_ids(values: pa.DictionaryArray) -> pa.Array:
+    """Ids over the limit are refused anyway, so they are not copied whole into each of their rows."""
+    words = values.dictionary
+    if words.nbytes > ID_LIMIT and ("string" in str(words.type) or "binary" in str(words.type)):
+        words = pc.utf8_slice_codeunits(words.cast(TEXT), 0, ID_LIMIT + 1)
+    return words.take(values.indices)
+
+
 def numbers_or_nan(values: pa.Array) -> Floats:
+    values = decoded(values)
     try:
         numbers = values.cast(pa.float64(), safe=False)
     except pa.ArrowInvalid:
@@ -153,14 +183,19 @@ def without_empty_rows(table: pa.Table) -> pa.Table:
     return table if filled.all() else table.filter(filled)
 
 
-def table_blocks(tables: Iterable[pa.Table], layout: Layout, reading: Reading) -> Iterator[LazyFrame]:
-    """Cut tables of the wanted columns, and a `line` column, into blocks that end with a query."""
+def table_frame(table: pa.Table, layout: Layout, reading: Reading) -> pd.DataFrame:
+    """The frame for a table of the wanted columns and a `line` column."""
+    table = layout.without_blank_grades(table, reading)
+    columns = {name: contiguous(column) for name, column in zip(table.column_names, table.columns)}
+    lines = columns.pop("line").to_numpy()
+    return checked_frame(columns, lines, layout, reading)
 
-    def parse(parts: list[pa.Table]) -> pd.DataFrame:
-        table = parts[0] if len(parts) == 1 else pa.concat_tables(parts)
-        columns = {name: contiguous(column) for name, column in zip(table.column_names, table.columns)}
-        lines = columns.pop("line").to_numpy()
-        return checked_frame(columns, lines, layout, reading)
+
+def table_blocks(tables: Iterable[pa.Table], layout: Layout, reading: Reading) -> Iterator[LazyFrame]:
+    """Cut tables of the wanted columns, and a `line` column, into blocks that end with a query, if it allows."""
+
+    def parse(parts: list[pa.Table], layout: Layout) -> pd.DataFrame:
+        return table_frame(parts[0] if len(parts) == 1 else pa.concat_tables(parts), layout, reading)
 
     size = rows_per_block(reading)
     held: list[pa.Table] = []
@@ -169,11 +204,15 @@ def table_blocks(tables: Iterable[pa.Table], layout: Layout, reading: Reading) -
             part = table.slice(start, size)
             cut = _last_query_start(part["query_id"]) if held else 0
             if cut:
-                yield partial(parse, [*held, part.slice(0, cut)])
+                yield partial(parse, [*held, part.slice(0, cut)], layout)
                 held = []
+            elif sum(map(len, held)) * TYPICAL_ROW_BYTES >= LONGEST_BLOCK:
+                yield partial(parse, held, layout)
+                held = []
+                layout = replace(layout, counts_up=False)  # The ranks have counted up for long enough.
             held.append(part.slice(cut))
     if held:
-        yield partial(parse, held)
+        yield partial(parse, held, layout)
 
 
 def rows_per_block(reading: Reading) -> int:

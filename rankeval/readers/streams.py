@@ -4,28 +4,25 @@ import codecs
 import hashlib
 import io
 import json
-import lzma
 import os
-import zipfile
-import zlib
+import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import IO, Any
+from typing import IO
 
-import numpy as np
-import pyarrow as pa
-
-from rankeval.errors import without_credentials
-from rankeval.readers.fields import line_breaks
+from rankeval.parallel.threads import after_drawing
+from rankeval.readers.compression import READ_ERRORS, compression_of, decompressed
+from rankeval.readers.lines import LINE_LIMIT, passages
+from rankeval.readers.lines import count_lines as count_lines
+from rankeval.readers.lines import decode as decode
 from rankeval.readers.reading import Reading
+from rankeval.readers.sources import cause_of
 
-LINE_LIMIT = 64 * 1024
 HEAD_SIZE = 2 * LINE_LIMIT
-COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\x00": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
-COMPRESSIONS |= {b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 9)}
-READ_ERRORS = (OSError, EOFError, UnicodeDecodeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
+MOST_UNDIGESTED = 8
 
 
 @dataclass
@@ -46,28 +43,36 @@ class Content:
 
 
 class _Digesting(io.RawIOBase):
+    """Digesting takes five times as long as reading, so other threads may read on while one of them digests."""
+
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.digest = file, hashlib.sha256()
+        self._file = file
+        self._sha256 = hashlib.sha256()
+        self._undigested: deque[bytes] = deque()
+        self._lock = threading.Lock()
 
     def readable(self) -> bool:
         return True
 
     def read(self, size: int = -1) -> bytes:
+        if len(self._undigested) >= MOST_UNDIGESTED:
+            self._catch_up(wait=True)
         data = self._file.read(size)
-        self.digest.update(data)
+        self._undigested.append(data)
+        after_drawing(self._catch_up)
         return data
 
+    def digest(self) -> str:
+        self._catch_up(wait=True)
+        return f"sha256:{self._sha256.hexdigest()}"
 
-def compression_of(file: IO[bytes]) -> str | None:
-    start = file.read(10)
-    file.seek(0)
-    return next((name for magic, name in COMPRESSIONS.items() if start.startswith(magic)), None)
-
-
-def decompressed(file: Any, compression: str | None) -> Any:
-    if compression is None:
-        return file
-    return lzma.open(file) if compression == "xz" else pa.CompressedInputStream(file, compression)
+    def _catch_up(self, wait: bool = False) -> None:
+        if self._lock.acquire(blocking=wait):
+            try:
+                for _ in range(len(self._undigested)):
+                    self._sha256.update(self._undigested.popleft())
+            finally:
+                self._lock.release()
 
 
 @contextmanager
@@ -76,7 +81,9 @@ def opened(reading: Reading) -> Iterator[Content]:
     compression = None
     with _open(reading) as file:
         try:
-            before, compression, raw = _version(file), compression_of(file), _Digesting(file)
+            before = _version(file)
+            compression = compression_of(file)
+            raw = _Digesting(file)
             stream = decompressed(raw, compression)
             chunks = iter(lambda: stream.read(max(reading.options["block_size"], HEAD_SIZE)), b"")
             yield _peeked(chunks, None if compression else file)
@@ -85,7 +92,7 @@ def opened(reading: Reading) -> Iterator[Content]:
                 message = f"the compressed file is cut off or damaged ({error}). Copy or download it again."
                 raise reading.fatal("damaged", message) from None
             raise unreadable(reading, error) from None
-        digest = f"sha256:{raw.digest.hexdigest()}"
+        digest = raw.digest()
         if before != _version(file) or reading.digest not in ("", digest):
             raise reading.fatal("changed", "the file changed while it was read. Try again when it is complete.")
         reading.digest = digest
@@ -99,7 +106,7 @@ def digest_of(reading: Reading) -> str:
                 pass
         except READ_ERRORS as error:
             raise unreadable(reading, error) from None
-    return f"sha256:{raw.digest.hexdigest()}"
+    return raw.digest()
 
 
 def _open(reading: Reading) -> IO[bytes]:
@@ -112,12 +119,6 @@ def _open(reading: Reading) -> IO[bytes]:
 
 def unreadable(reading: Reading, error: Exception) -> Exception:
     return reading.fatal("unreadable", f"cannot be read: {cause_of(error)}.")
-
-
-def cause_of(error: BaseException) -> str:
-    if isinstance(error, FileNotFoundError):
-        return "no such file or directory"
-    return without_credentials(getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
 
 
 def _version(file: IO[bytes]) -> tuple[int, int] | None:
@@ -151,56 +152,7 @@ def _encoded(texts: Iterator[str], encoding: str, reading: Reading) -> Iterator[
         raise reading.fatal("encoding", f"this is not {encoding} text. Name its encoding with --encoding.") from None
 
 
-def whole_lines(chunks: Iterable[bytes], reading: Reading) -> Iterator[tuple[bytes, int]]:
-    """Chunks that end with a line, each with the number of its first line."""
-    size, held, line = reading.options["block_size"], b"", 1
-    for chunk in chain(chunks, [b""]):
-        for start in range(0, len(chunk) or 1, size):
-            text = held + chunk[start : start + size]
-            if not chunk and text and not text.endswith(b"\n"):
-                text += b"\n"
-            # A carriage return at the very end may be the first half of CRLF.
-            end = text.rfind(b"\n") + 1
-            end = max(end, text.rfind(b"\r", end, len(text) - 1) + 1)
-            _refuse_long_lines(text, line, reading)
-            text, held = text[:end], text[end:]
-            if text:
-                yield _checked_text(text, line, reading), line
-                line += count_lines(text)
-
-
-def count_lines(text: bytes) -> int:
-    return int(np.count_nonzero(line_breaks(text)))
-
-
-def _refuse_long_lines(text: bytes, line: int, reading: Reading) -> None:
-    start = 0
-    while start + LINE_LIMIT < len(text):
-        stop = start + LINE_LIMIT + 1
-        end = text.rfind(b"\n", start, stop)
-        end = max(end, text.rfind(b"\r", max(start, end), stop))
-        if end < 0:
-            message = f"the line is longer than the limit of 64 KiB. Is this really a {reading.kind} file?"
-            raise reading.fatal("long-line", message, line + count_lines(text[:start]))
-        start = end + 1
-
-
-def _checked_text(text: bytes, line: int, reading: Reading) -> bytes:
-    if b"\0" in text:
-        message = "a NUL byte: the file is damaged, or is not text."
-        raise reading.fatal("binary", message, line + count_lines(text[: text.index(b"\0")]))
-    if text.isascii():
-        return text
-    decode(text, reading, line)
-    # Files that were joined keep their byte order marks, which are no part of an id.
-    return text.replace(codecs.BOM_UTF8, b"")
-
-
-def decode(text: bytes, reading: Reading, line: int = 1) -> str:
-    try:
-        return text.decode()
-    except UnicodeDecodeError as error:
-        message = (
-            f"this is not {reading.options['encoding'] or 'UTF-8'} text. Name its encoding, as in --encoding cp1252."
-        )
-        raise reading.fatal("encoding", message, line + count_lines(text[: error.start])) from None
+def whole_lines(chunks: Iterable[bytes], reading: Reading, limit: int = LINE_LIMIT) -> Iterator[tuple[bytes, int]]:
+    """Checked chunks that end with a line, each with the number of its first line."""
+    for passage in passages(chunks, reading, limit):
+        yield passage.text(reading).tobytes(), passage.first_line()

@@ -34,13 +34,12 @@ def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
         *_guess_layout(sample, delimiters, reading),
         skip,
     )
-    chunks = whole_lines(content.chunks, reading)
     if delimiter:
-        return delimited.blocks(chunks, layout, skip, delimiter, reading)
+        return delimited.blocks(whole_lines(content.chunks, reading), layout, skip, delimiter, reading)
     reading.is_plain_trec = layout is LAYOUTS[reading.kind]["trec"]
     rows = [split(line, None) for number, line in sample if number > skip]
     reading.tags_matter |= any(len(row) > layout.width for row in rows)
-    return trec.blocks(chunks, layout, skip, _usual_tag(rows, layout), reading)
+    return trec.blocks(content.chunks, layout, skip, _usual_tag(rows, layout), reading)
 
 
 def first_lines(head: bytes, count: int) -> tuple[list[Line], list[str | None], int]:

@@ -3,6 +3,7 @@
 import bisect
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,136 +12,163 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, equal
-from rankeval.arrays.segments import Ints
+from rankeval.arrays.segments import Mask
 from rankeval.errors import counted, quoted
-from rankeval.readers.fields import Fields
-from rankeval.readers.frames import checked_frame, numbers_or_nan, wanted_places
+from rankeval.readers.fields import Fields, split
+from rankeval.readers.frames import LONGEST_BLOCK, Columns, checked_frame, joined, numbers_or_nan, wanted_places
 from rankeval.readers.layouts import Layout
+from rankeval.readers.lines import LINE_LIMIT, Passage, passages
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.streams import count_lines
 
 NEXT_DATA_LINE = re.compile(rb"[\r\n][ \t]*([^#\s][^\r\n]*)")
 
 
-def blocks(
-    chunks: Iterable[tuple[bytes, int]], layout: Layout, skip: int, tag: str, reading: Reading
-) -> Iterator[LazyFrame]:
-    """Blocks that end with a query. The first `skip` lines are a header, and `tag` is the usual tag."""
-    parse = partial(_parse, layout=layout, skip=skip, usual_tag=tag, reading=reading)
-    held: list[bytes | memoryview] = []
-    line, pending = 1, None
-    for chunk in chunks:
-        # The last chunk is not cut, so that a small file is one block.
-        if pending:
-            text = pending[0]
-            cut = _last_query_start(text, layout.places["query_id"])
-            if cut:
-                yield partial(parse, [*held, memoryview(text)[:cut]], line)
-                held, line = [], chunk[1] - count_lines(text[cut:])
-            held.append(text[cut:])
-        pending = chunk
-    if pending:
-        yield partial(parse, [*held, pending[0]], line)
+def blocks(chunks: Iterable[bytes], layout: Layout, skip: int, tag: str, reading: Reading) -> Iterator[LazyFrame]:
+    """Blocks that end with a query, unless it is too long. The first `skip` lines are a header.
+
+    `tag` is the usual tag.
+    """
+    parse = partial(_parse, skip=skip, usual_tag=tag, reading=reading)
+    last_query_start = partial(_last_query_start, place=layout.places["query_id"])
+    held: list[Passage] = []
+    size = 0
+    for passage in passages(chunks, reading, choose_cut=last_query_start):
+        held.append(passage)
+        size += passage.size
+        if passage.is_chosen_cut or size >= LONGEST_BLOCK:
+            yield partial(parse, held, layout)
+            if not passage.is_chosen_cut:
+                layout = replace(layout, counts_up=False)  # The ranks have counted up for long enough.
+            held = []
+            size = 0
+    if held:
+        yield partial(parse, held, layout)
 
 
-def _last_query_start(text: bytes, place: int) -> int:
-    """If queries are scattered this is merely the start of some line, which does no harm."""
+def _last_query_start(text: bytes, end: int, place: int) -> int:
+    """Where the query of the last line before `end` starts, or 0 if that is out of sight.
+
+    If queries are scattered this is merely the start of some line, which does no harm.
+    """
+
+    def line_after(position: int) -> re.Match[bytes] | None:
+        return NEXT_DATA_LINE.search(text, position, min(end, position + 2 * LINE_LIMIT))
 
     def query_after(position: int) -> list[bytes] | None:
-        found = NEXT_DATA_LINE.search(text, position)
+        found = line_after(position)
         return found[1].split()[place : place + 1] if found else None
 
-    reach = 256
-    while not (tail := NEXT_DATA_LINE.findall(text, max(0, len(text) - reach))) and reach < len(text):
-        reach *= 4
-    last = tail[-1].split()[place : place + 1] if tail else None
-    position = bisect.bisect_left(range(len(text)), True, key=lambda at: query_after(at) in (last, None))
-    start = NEXT_DATA_LINE.search(text, position)
+    tail = NEXT_DATA_LINE.findall(text, max(0, end - 512), end)
+    tail = tail or NEXT_DATA_LINE.findall(text, max(0, end - 2 * LINE_LIMIT), end)
+    if not tail:
+        return 0
+    last = tail[-1].split()[place : place + 1]
+    position = bisect.bisect_left(range(end), True, key=lambda at: query_after(at) in (last, None))
+    start = line_after(position)
     return start.start() + 1 if start and position else 0
 
 
-def _parse(
-    parts: list[bytes | memoryview], first_line: int, layout: Layout, skip: int, usual_tag: str, reading: Reading
-) -> pd.DataFrame:
-    fields = Fields(b"".join(parts))
-    rows = fields.count.nonzero()[0]
+def _parse(held: list[Passage], layout: Layout, skip: int, usual_tag: str, reading: Reading) -> pd.DataFrame:
+    """Each passage is split by itself, so that only the wanted columns of a long query are held whole."""
+    parts = []
+    for passage in held:
+        fields, passage.line_count = split(passage.text(reading))
+        fields = _data_rows(fields, passage.first_line(), layout, skip, usual_tag, reading)
+        parts.append(_columns(fields, layout, reading, may_keep_text=len(held) == 1))
+    columns = joined(parts)
+    return checked_frame(columns, columns.pop("line"), layout, reading)
+
+
+def _columns(fields: Fields, layout: Layout, reading: Reading, may_keep_text: bool) -> Columns:
+    columns = {"line": fields.line}
+    for name, place in wanted_places(layout, reading).items():
+        is_seldom_read = name == "rank" and "score" in layout.places
+        columns[name] = fields.uncopied_column(place) if is_seldom_read and may_keep_text else fields.column(place)
+    return columns
+
+
+def _data_rows(fields: Fields, first_line: int, layout: Layout, skip: int, usual_tag: str, reading: Reading) -> Fields:
+    """The rows that hold data and pass the checks, with the numbers that their lines have in the file."""
+    fields = replace(fields, line=fields.line + first_line)
     if first_line <= skip:
-        rows = rows[rows + first_line > skip]
-    is_comment = fields.initials(fields.first[rows]) == ord("#")
+        fields = fields.where(fields.line > skip)
+    is_comment = fields.initial == ord("#")
     if is_comment.any():
         if reading.mode != "lenient":
-            _refuse_data_in_comments(fields, rows[is_comment], first_line, layout, reading)
-        rows = rows[~is_comment]
-    rows = _complete_rows(fields, rows, first_line, layout, reading)
-    if "tag" in layout.places and len(rows):
-        rows = _check_tags(fields, rows, first_line, layout, usual_tag, reading)
-    first = fields.first[rows]
-    columns = {name: fields.column(first + place) for name, place in wanted_places(layout, reading).items()}
-    return checked_frame(columns, rows + first_line, layout, reading)
+            _refuse_data_in_comments(fields.where(is_comment), layout, reading)
+        fields = fields.where(~is_comment)
+    is_regular = (fields.count == layout.width).all()
+    if not is_regular:
+        fields = _complete_rows(fields, layout, reading)
+    if "tag" in layout.places and len(fields):
+        if reading.on_tag:
+            reading.on_tag(first_line, fields.field(-1, layout.places["tag"]))
+        if reading.tags_matter or not is_regular:
+            fields = _rows_with_tag_in_place(fields, layout, usual_tag, reading)
+    return fields
 
 
 def _shown(fields: Fields, row: int) -> str:
-    return quoted(" ".join(fields.line(row)), 120)
+    return quoted(" ".join(fields.row(row)), 120)
 
 
-def _complete_rows(fields: Fields, rows: Ints, first_line: int, layout: Layout, reading: Reading) -> Ints:
-    count = fields.count[rows]
-    too_few, too_many = count < layout.width, count > (np.inf if layout.open_ended else layout.width)
+def _first(marked: Mask) -> int:
+    return int(marked.argmax())
+
+
+def _complete_rows(fields: Fields, layout: Layout, reading: Reading) -> Fields:
+    too_few = fields.count < layout.width
+    too_many = fields.count > (np.inf if layout.open_ended else layout.width)
     for wrong, code, advice in (
         (too_few, "too few", ""),
         (too_many, "too many", " Ids cannot contain spaces, and each line holds one document."),
     ):
         if wrong.any():
-            row = rows[wrong.argmax()]
+            row = _first(wrong)
             message = (
                 f"{code} fields: {fields.count[row]} in {_shown(fields, row)}, "
                 f"where {layout.width} are expected ({layout.description}).{advice}"
             )
-            reading.refuse(f"{code} fields".replace(" ", "-"), message, row + first_line, count=wrong.sum())
-    return rows[~(too_few | too_many)]
+            reading.refuse(f"{code} fields".replace(" ", "-"), message, fields.line[row], count=wrong.sum())
+    return fields.where(~(too_few | too_many))
 
 
-def _refuse_data_in_comments(fields: Fields, rows: Ints, first_line: int, layout: Layout, reading: Reading) -> None:
-    count = fields.count[rows]
-    rows = rows[(count >= layout.width) if layout.open_ended else (count == layout.width)]
-    first = fields.first[rows]
-    value = fields.column(first + layout.places.get(reading.value, layout.places.get("rank", 0)))
+def _refuse_data_in_comments(comments: Fields, layout: Layout, reading: Reading) -> None:
+    comments = comments.where(comments.count >= layout.width if layout.open_ended else comments.count == layout.width)
+    value = comments.column(layout.places.get(reading.value, layout.places.get("rank", 0)))
     is_data = ~np.isnan(numbers_or_nan(pc.utf8_ltrim(value, "L")))
-    is_data &= ~equal(pc.utf8_ltrim(fields.column(first), "#"), "")
+    is_data &= ~equal(pc.utf8_ltrim(comments.column(0), "#"), "")
     if is_data.any():
-        row = rows[is_data.argmax()]
+        row = _first(is_data)
         message = (
-            f"{_shown(fields, row)} is ambiguous: a comment, or data whose id starts with #. "
+            f"{_shown(comments, row)} is ambiguous: a comment, or data whose id starts with #. "
             'Start a comment with "# "; for such ids, use CSV, JSON or Parquet.'
         )
-        reading.refuse("ambiguous-comment", message, row + first_line, count=is_data.sum())
+        reading.refuse("ambiguous-comment", message, comments.line[row], count=is_data.sum())
 
 
-def _check_tags(fields: Fields, rows: Ints, first_line: int, layout: Layout, usual: str, reading: Reading) -> Ints:
+def _rows_with_tag_in_place(fields: Fields, layout: Layout, usual: str, reading: Reading) -> Fields:
     """Extra fields are harmless only if the tag stays in its place throughout the file."""
-    first, count = fields.first[rows], fields.count[rows]
-    if reading.on_tag:
-        reading.on_tag(first_line, fields.column(first[-1:] + layout.places["tag"])[0].as_py())
-    long = count > layout.width
-    if not (reading.tags_matter or long.any()):
-        return rows
-    tags = fields.column(first + layout.places["tag"])
+    tags = fields.column(layout.places["tag"])
     odd = ~equal(tags, pa.scalar(usual, TEXT))
+    long = fields.count > layout.width
     shifted = odd & long
     if long.any():
         # Two lines that were joined end like a whole line, whatever became of the tag.
-        double = (count >= 2 * layout.width - 1).nonzero()[0]
-        second_field_again = fields.column(first[double] + count[double] - layout.width + 1)
-        shifted[double] |= equal(second_field_again, fields.column(first[double] + 1))
-        reading.report("note", "extra-fields", "fields after the tag are ignored.", rows[long.argmax()] + first_line)
+        is_double = fields.count >= 2 * layout.width - 1
+        double = fields.where(is_double)
+        shifted[is_double] |= equal(double.column(double.count - layout.width + 1), double.column(1))
+        reading.report("note", "extra-fields", "fields after the tag are ignored.", fields.line[_first(long)])
     if shifted.any():
-        row = rows[shifted.argmax()]
-        message = _shifted_message(fields.line(row), layout, usual)
-        reading.refuse("shifted-fields", message, row + first_line, count=shifted.sum())
-    if (odd := odd & ~shifted).any():
-        message = f"the tag is {quoted(tags[int(odd.argmax())])} here but {quoted(usual)} elsewhere."
-        reading.report("warning", "several-tags", message, rows[odd.argmax()] + first_line, count=odd.sum())
-    return rows[~shifted]
+        row = _first(shifted)
+        message = _shifted_message(fields.row(row), layout, usual)
+        reading.refuse("shifted-fields", message, fields.line[row], count=shifted.sum())
+    odd &= ~shifted
+    if odd.any() and (reading.tags_matter or long.any()):
+        row = _first(odd)
+        message = f"the tag is {quoted(tags[row])} here but {quoted(usual)} elsewhere."
+        reading.report("warning", "several-tags", message, fields.line[row], count=odd.sum())
+    return fields.where(~shifted)
 
 
 def _shifted_message(line: list[str], layout: Layout, usual: str) -> str:
@@ -176,6 +204,5 @@ def check_tags_of_file(reading: Reading, read_again: Callable[[], None]) -> None
 
 def first_fields(text: bytes) -> pa.Array:
     """The first field of every line that is not blank or a comment."""
-    fields = Fields(text)
-    first = fields.column(fields.first[fields.count > 0])
+    first = split(np.frombuffer(text, np.uint8))[0].column(0)
     return first.filter(~equal(first, "#"))
