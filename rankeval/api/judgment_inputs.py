@@ -1,0 +1,29 @@
+"""What agree, merge and pool share: finding their sets of judgments, and stating their options."""
+
+from rankeval.evaluation.judgment_sets import JudgmentSets
+from rankeval.evaluation.provenance import Provenance, of_options, versions
+from rankeval.options.declaration import declared
+from rankeval.options.scoring import ScoringOptions
+from rankeval.readers.finding import RunList, _named_apart, find_runs
+from rankeval.reports.files import identity
+
+
+def read_sets(given: object, options: ScoringOptions) -> JudgmentSets:
+    return JudgmentSets.read(find_sets(given, options, "qrels"), options)
+
+
+def find_sets(given: object, options: ScoringOptions, name: str) -> RunList:
+    return without_repeats(find_runs(given, options))
+
+
+def without_repeats(found: RunList) -> RunList:
+    """A file that is named, and also lies in a directory that is named, is one set and has one vote."""
+    named = {identity(source.label) for source in found.sources if source.open and not source.discovered}
+    sources = [source for source in found.sources if not (source.discovered and identity(source.label) in named)]
+    return RunList(_named_apart(sources), found.problems)
+
+
+def provenance_of(kind: type, options: ScoringOptions) -> Provenance:
+    """For a command that scores nothing, and so takes only some of the scoring options."""
+    conventions = of_options(options)["conventions"]
+    return versions() | {"conventions": {name: value for name, value in conventions.items() if name in declared(kind)}}

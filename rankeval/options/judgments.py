@@ -1,0 +1,64 @@
+"""The options of the commands about judgments: agree, merge and pool."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Annotated, Literal, TypeAlias
+
+from rankeval.options.comparing import SignificanceOptions
+from rankeval.options.declaration import COUNT, GRADE, Option, whole_number
+from rankeval.options.output import OutputOptions
+from rankeval.options.running import BatchOptions, ListenerOption
+from rankeval.options.scoring import QueryInfoOption, RankingOptions, ScoringOptions, SelectingOptions
+from rankeval.options.types import QrelsLike, TableLike
+
+ManyQrelsLike: TypeAlias = QrelsLike | Sequence[QrelsLike] | Mapping[str, QrelsLike]
+AgreementTable = Literal["labels", "confusion", "disagreements", "systems", "runs", "estimates"]
+MergeRule = Literal["error", "first", "last", "majority", "median", "min", "max"]
+
+_agreeing = partial(Option, "Agreement")
+_pooling = partial(Option, "The pool")
+
+
+class TextOptions(QueryInfoOption, total=False):
+    """What an assessor reads."""
+
+    doc_info: Annotated[
+        TableLike | None, Option("Output", "A table of document ids and their text, such as the corpus", metavar="FILE")
+    ]
+
+
+class ManyRunsOptions(BatchOptions, total=False):
+    errors: Annotated[
+        Literal["raise", "collect"], Option("Running", "What becomes of a bad run", "raise", has_flag=False)
+    ]
+
+
+class AgreeOnLabelsOptions(SelectingOptions, TextOptions, OutputOptions, total=False):
+    table: Annotated[
+        AgreementTable, _agreeing("The table to write, or a workbook's first sheet", "labels", metavar="NAME")
+    ]
+    other_rel: Annotated[
+        float | None, _agreeing("The other sets' lowest relevant grade, if not that of -l", rule=GRADE)
+    ]
+    per_query: Annotated[bool, _agreeing("Give the table of labels a row for each set and query", False, short="-q")]
+
+
+class AgreeOptions(AgreeOnLabelsOptions, ScoringOptions, SignificanceOptions, ManyRunsOptions, total=False):
+    pass
+
+
+class MergeOptions(SelectingOptions, ListenerOption, OutputOptions, total=False):
+    rule: Annotated[MergeRule, Option("Merging", "Which grade a pair gets if it has several", "error", metavar="NAME")]
+    exact_ids: Annotated[bool, Option("Merging", "Take ids as they stand, even if they nearly match", False)]
+
+
+class PoolOptions(RankingOptions, TextOptions, ManyRunsOptions, OutputOptions, total=False):
+    qrels: Annotated[
+        ManyQrelsLike | None,
+        _pooling("Leave out the pairs that these qrels judge", metavar="QRELS", repeatable=True),
+    ]
+    budget: Annotated[int | None, _pooling("Keep the N heaviest documents of each query", rule=COUNT)]
+    teams: Annotated[TableLike | None, _pooling("A table of runs and their teams, for --per-team", metavar="FILE")]
+    per_team: Annotated[int | None, _pooling("Pool each team's first N runs, in the order of --teams", rule=COUNT)]
+    blind: Annotated[bool, _pooling("Shuffle each query's documents, and show no ranks or weights", False)]
+    seed: Annotated[int, _pooling("For the shuffle of --blind", 0, whole_number(0))]

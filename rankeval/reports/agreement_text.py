@@ -1,0 +1,108 @@
+"""What `agree` has found, in a few plain lines, and its tables for a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankeval.errors import counted, quoted
+from rankeval.reports import terminal
+from rankeval.reports.report import Report
+from rankeval.statistics.label_tables import OVER_ALL_SETS
+from rankeval.statistics.system_tables import DECISIONS
+
+# With more sets than this, one sentence sums them up.
+FEW_SETS = 3
+
+
+def findings(tables: Mapping[str, pd.DataFrame], pooled: pd.DataFrame, reference: str) -> list[str]:
+    """`pooled` is the table of labels over all queries. The runs are judged by the first measure."""
+    lines = _on_labels(pooled, reference)
+    if "alpha_all" in pooled:
+        alpha, fleiss = map(_number, pooled.iloc[0][list(OVER_ALL_SETS)])
+        lines.append(f"Over all {len(pooled) + 1} sets, ordinal alpha is {alpha} and Fleiss' kappa is {fleiss}.")
+    if "systems" in tables:
+        lines += _on_systems(_of_first_measure(tables["systems"]))
+    if "estimates" in tables:
+        lines += _on_estimates(_of_first_measure(tables["estimates"]))
+    return lines
+
+
+def _number(value: float) -> str:
+    return "undefined" if np.isnan(value) else f"{value:.2f}"
+
+
+def _span(values: pd.Series, form: str = ".2f") -> str:
+    lowest = format(values.min(), form)
+    highest = format(values.max(), form)
+    return lowest if lowest == highest else f"{lowest} to {highest}"
+
+
+def _of_first_measure(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["measure"] == table["measure"].iloc[0]]
+
+
+def _on_labels(labels: pd.DataFrame, reference: str) -> list[str]:
+    if len(labels) > FEW_SETS and labels["kappa"].notna().any():
+        closest = labels["qrels"][labels["kappa"].idxmax()]
+        return [f"Kappa against {quoted(reference)} is {_span(labels['kappa'])}. The closest set is {quoted(closest)}."]
+    return [
+        f"{quoted(row['qrels'])} has the grade of {quoted(reference)} for {row['agreement']:.0%} of the "
+        f"{counted(row['pairs'], 'pair')} that both judge. Kappa is {_number(row['kappa'])}."
+        if row["pairs"]
+        else f"{quoted(row['qrels'])} and {quoted(reference)} judge no pair in common."
+        for row in labels.to_dict("records")
+    ]
+
+
+def _on_systems(systems: pd.DataFrame) -> list[str]:
+    measure = systems["measure"].iloc[0]
+    tested = systems[systems["both"].notna()]
+    tested = tested.assign(
+        total=tested[list(DECISIONS)].sum(axis=1),
+        changed=tested[["opposite", "reference_only", "other_only"]].sum(axis=1),
+    )
+    if len(tested) <= FEW_SETS:
+        return [_on_one_set(row) for row in tested.to_dict("records")]
+    new_best = (tested["reference_best"] != tested["other_best"]).sum()
+    return [
+        f"By {measure}, {_span(tested['changed'], ',')} of {tested['total'].max():,} significance decisions change, "
+        f"depending on the set. The best run changes under {new_best or 'none'} of the {len(tested)} sets."
+    ]
+
+
+def _on_one_set(row: Mapping[Any, Any]) -> str:
+    before = quoted(row["reference_best"])
+    after = quoted(row["other_best"])
+    best = f"stays {before}" if row["reference_best"] == row["other_best"] else f"changes from {before} to {after}"
+    verb = "changes" if row["changed"] == 1 else "change"
+    reversals = f", {row['opposite'] or 'none'} of them to the opposite" if row["changed"] else ""
+    return (
+        f"Under {quoted(row['qrels'])}, by {row['measure']}, {row['changed']:,} of "
+        f"{counted(row['total'], 'significance decision')} {verb}{reversals}. "
+        f"The best run {best}. Kendall's tau is {_number(row['tau'])}."
+    )
+
+
+def _on_estimates(estimates: pd.DataFrame) -> list[str]:
+    ratio = (estimates["ci_high"] - estimates["ci_low"]) / (
+        estimates["reference_ci_high"] - estimates["reference_ci_low"]
+    )
+    of_set = ratio.groupby(estimates["qrels"]).median().dropna()
+    if of_set.empty:
+        return []
+    return [
+        f"With the queries that the reference lacks, the median run's interval is {_span(of_set, '.0%')} as wide as "
+        "from the reference alone. The table estimates has each run's."
+    ]
+
+
+def render(report: Report, width: int | None) -> str:
+    """Reasons and the values over all sets would repeat in each row, so they follow the table."""
+    table = report.table
+    reasons = [f"Undefined: {reason}" for reason in table["why_null"].dropna().unique()] if "why_null" in table else []
+    repeating = ["why_null", *(() if "query_id" in table else OVER_ALL_SETS)]
+    shown = terminal.render(table.drop(columns=repeating, errors="ignore"), width, style=report.numbers)
+    lines = [*report.provenance["agreement"]["findings"], *reasons]
+    return shown + "\n" + "".join(terminal.wrapped(line, width, hanging="  ") for line in lines)

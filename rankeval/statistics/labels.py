@@ -1,0 +1,145 @@
+"""How far sets of labels agree. Each statistic is taken for all groups at once, and is NaN where it is undefined."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rankeval.arrays.segments import Floats, Ints, Mask, Segments, packed, unpacked
+
+
+def share(numerator: np.ndarray, denominator: np.ndarray) -> Floats:
+    return np.divide(numerator, denominator, out=np.full(len(denominator), np.nan), where=denominator != 0)
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The grades that occur in each group, rising. `place` has each label's row among them."""
+
+    of_group: Segments
+    grade: Floats
+    place: Ints
+
+    @classmethod
+    def of(cls, grade: Floats, group: Ints, groups: int) -> "Scales":
+        code, distinct = pd.factorize(grade + 0.0, sort=True)
+        place, cells = pd.factorize(packed(group, code), sort=True)
+        owner, code_of_cell = unpacked(cells)
+        return cls(Segments(owner, groups), distinct[code_of_cell], place)
+
+    def counts(self, labels: slice = slice(None)) -> Floats:
+        """How many of these labels have each grade."""
+        return np.bincount(self.place[labels], minlength=len(self.grade)).astype(np.float64)
+
+    def up_to(self, counts: Floats) -> Floats:
+        """How many have each grade or a lower one."""
+        return self.of_group.running(np.add, counts)
+
+
+@dataclass(frozen=True)
+class TwoLabels:
+    """Units with a label from each of two sets. `group` numbers each unit's group among `groups`."""
+
+    one: Floats
+    other: Floats
+    group: Ints
+    groups: int
+
+    def total(self, values: np.ndarray | None = None) -> Floats:
+        return np.bincount(self.group, values, self.groups).astype(np.float64)
+
+    def agreement(self) -> Floats:
+        return share(self.total(self.one == self.other), self.total())
+
+    def kappas(self) -> tuple[Floats, Floats, Floats]:
+        """Cohen's kappa: plain, linear and quadratic.
+
+        Each is 1 minus the units' distance over that expected by chance, which is the distance between
+        every label of one set and every label of the other. The margins give that without a matrix.
+        """
+        units = self.total()
+        scales = Scales.of(np.append(self.one, self.other), np.tile(self.group, 2), self.groups)
+        of_group = scales.of_group
+        ours = scales.counts(slice(len(self.one)))
+        theirs = scales.counts(slice(len(self.one), None))
+        unequal = units**2 - of_group.sum(ours * theirs)
+
+        # A step between two neighbouring grades lies between any two labels on either side of it.
+        all_units = units[of_group.owner]
+        ours_below = scales.up_to(ours)
+        theirs_below = scales.up_to(theirs)
+        across = ours_below * (all_units - theirs_below) + theirs_below * (all_units - ours_below)
+        apart = of_group.sum(across * np.diff(scales.grade, append=0))
+
+        grade = scales.grade - scales.grade[of_group.starts()[of_group.owner]]
+        squares = units * of_group.sum((ours + theirs) * grade**2)
+        apart_squared = squares - 2 * of_group.sum(ours * grade) * of_group.sum(theirs * grade)
+
+        distance = np.abs(self.one - self.other)
+        return (
+            1 - share(units * self.total(distance > 0), unequal),
+            1 - share(units * self.total(distance), apart),
+            1 - share(units * self.total(distance**2), apart_squared),
+        )
+
+    def binary_kappa(self, one: Mask, other: Mask) -> Floats:
+        """Cohen's kappa of which units each set finds relevant."""
+        units = self.total()
+        ours = self.total(one)
+        theirs = self.total(other)
+        return 1 - share(units * self.total(one != other), ours * (units - theirs) + theirs * (units - ours))
+
+    def overlap(self, one: Mask, other: Mask) -> Floats:
+        return share(self.total(one & other), self.total(one | other))
+
+    def alpha(self) -> Floats:
+        unit = np.tile(np.arange(len(self.one)), 2)
+        return ManyLabels(np.append(self.one, self.other), unit, self.group, self.groups).alpha()
+
+
+@dataclass(frozen=True)
+class ManyLabels:
+    """Any number of labels on each unit. `unit` has a row for each label, and `group` one for each unit."""
+
+    grade: Floats
+    unit: Ints
+    group: Ints
+    groups: int
+
+    def labels_of_unit(self) -> Ints:
+        return np.bincount(self.unit, minlength=len(self.group))
+
+    def alpha(self) -> Floats:
+        """Krippendorff's ordinal alpha. The ordinal distance of two grades is that between their middle ranks."""
+        labels = self.labels_of_unit()
+        is_paired = labels[self.unit] > 1
+        unit = self.unit[is_paired]
+        scales = Scales.of(self.grade[is_paired], self.group[unit], self.groups)
+        counts = scales.counts()
+        total = scales.of_group.sum(counts)
+        # Measured from the middle of the group, so that the ranks' mean is 0.
+        rank = scales.up_to(counts) - counts / 2 - total[scales.of_group.owner] / 2
+        rank_of_label = rank[scales.place]
+
+        squares = labels * np.bincount(unit, rank_of_label**2, len(labels))
+        within_unit = (squares - np.bincount(unit, rank_of_label, len(labels)) ** 2) / np.maximum(labels - 1, 1)
+        observed = np.bincount(self.group, within_unit, self.groups)
+        return 1 - share((total - 1) * observed, total * scales.of_group.sum(counts * rank**2))
+
+    def is_even(self) -> Mask:
+        """Whether all of a group's units that have labels have equally many."""
+        labels = self.labels_of_unit()
+        most = Segments(self.group, self.groups).max(labels)
+        return np.bincount(self.group, (labels > 0) & (labels != most[self.group]), self.groups) == 0
+
+    def fleiss_kappa(self) -> Floats:
+        labels = self.labels_of_unit()
+        of_units = Scales.of(self.grade, self.unit, len(labels))
+        alike = of_units.of_group.sum(of_units.counts() * (of_units.counts() - 1))
+        couples = np.bincount(self.group, labels * (labels - 1), self.groups)
+        observed = share(np.bincount(self.group, alike, self.groups), couples)
+
+        of_groups = Scales.of(self.grade, self.group[self.unit], self.groups)
+        counts = of_groups.counts()
+        by_chance = share(of_groups.of_group.sum(counts**2), of_groups.of_group.sum(counts) ** 2)
+        return np.where(self.is_even(), share(observed - by_chance, 1 - by_chance), np.nan)
