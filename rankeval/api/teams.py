@@ -44,6 +44,11 @@ class Teams:
     def of(self, runs: Sequence[ScoredRun]) -> list[str]:
         return [self._teams[row] for row in self._rows([(run.name, run.file) for run in runs])]
 
+    def known(self, runs: Sequence[tuple[str, str]]) -> dict[str, str]:
+        """The team of each run, given as its name and file, that the table lists."""
+        rows = rows_naming(runs, self._runs)
+        return {name: self._teams[row] for (name, _), row in zip(runs, rows) if row is not None and self._teams[row]}
+
     def first_of_each(self, sources: Sequence[Source], count: int) -> list[Source]:
         """The order of the table is that of each team's priorities."""
         runs = [source for source in sources if not will_be_skipped(Reading(source, "run", self._options))]
