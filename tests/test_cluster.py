@@ -56,3 +56,18 @@ def test_an_unreachable_scheduler():
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         assert "No Dask scheduler answers" in cli("eval", QRELS, BM25, "--scheduler", address, status=2).stderr
+
+
+def test_a_worker_with_another_version_is_an_error(client):
+    def set_version(version):
+        import rankeval
+
+        rankeval.__version__ = version
+
+    one_worker = list(client.nthreads())[:1]
+    client.run(set_version, "0.0.1", workers=one_worker)
+    try:
+        with pytest.raises(rankeval.ClusterError, match=r"has rankeval 0\.0\.1"):
+            rankeval.evaluate(QRELS, RUNS, executor=client)
+    finally:
+        client.run(set_version, rankeval.__version__, workers=one_worker)

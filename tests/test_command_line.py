@@ -99,3 +99,10 @@ def test_workers_bound_the_threads():
     # Beside the workers there are the main thread, which only waits, and the allocator's.
     assert most_threads(1) <= 2
     assert most_threads(3) <= 3 + 2
+
+
+def test_errors_of_one_kind_are_grouped():
+    for number in range(40):
+        saved(f"runs/{number:02}", "101 Q0 a 1 nan x\n")
+    lines = cli("eval", QRELS, "runs", status=2).stderr.splitlines()
+    assert len(lines) == 3 and "Likewise 37 other" in lines[-1]
