@@ -10,8 +10,7 @@ from typing import IO, Any
 
 from rankeval.errors import OutputError, UsageError
 from rankeval.readers.formats import reads_as_input
-from rankeval.readers.sources import absolute_path, exists, is_url, label_of
-from rankeval.readers.sources import cause_of
+from rankeval.readers.sources import absolute_path, cause_of, exists, is_url, label_of
 
 STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2, "/proc/self/fd/1": 1}
 SAME_PROTOCOL = {"s3a": "s3", "gcs": "gs", "az": "abfs"}
