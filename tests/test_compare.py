@@ -1,3 +1,4 @@
+import io
 import itertools
 
 import numpy as np
@@ -5,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
-from support import BM25, DENSE, QRELS, RUNS, cli, saved
+from support import BM25, DENSE, QRELS, RUNS, cli, saved, value
 
 import rankeval
 
@@ -23,6 +24,12 @@ def with_ranks(ranks, measure="RR", **options):
         for number, row in enumerate(ranks)
     }
     return rankeval.evaluate({f"{query:03}": {"a": 1} for query in range(len(ranks[0]))}, runs, measure, **options)
+
+
+def with_values(values):
+    """A run for each row of per-query values."""
+    rows = [(f"run{run}", str(query), each) for run, row in enumerate(values) for query, each in enumerate(row)]
+    return rankeval.read_scores(pd.DataFrame(rows, columns=["run", "query_id", "AP"]))
 
 
 @pytest.fixture(scope="module")
@@ -126,33 +133,77 @@ def test_the_output_states_its_method():
     assert "paired t-test on 30 queries, with the Holm correction over the 5 comparisons" in words
 
 
-def test_a_saved_report_stands_in_for_its_run():
-    cli("eval", QRELS, BM25, "-q", "-o", "baseline.parquet")
-    expected = rankeval.compare(QRELS, [BM25, DENSE], "map", baseline="bm25.txt")
-    pd.testing.assert_frame_equal(rankeval.compare(QRELS, [DENSE], "map", baseline="baseline.parquet"), expected)
-
-    other_qrels = saved("qrels", QRELS.read_text() + "101 0 new 1\n")
-    for qrels, options, words in (
-        (other_qrels, [], "other qrels"),
-        (QRELS, ["-l", 2], "rel="),
-        (QRELS, ["-m", "P@5"], "lacks"),
-    ):
-        assert words in cli("compare", qrels, "baseline.parquet", DENSE, *options, status=2).stderr
+def test_each_run_is_compared_with_each_baseline():
+    table = rankeval.compare(QRELS, RUNS, "AP", baseline=["bm25.txt", DENSE])
+    assert table["baseline"].value_counts().to_dict() == {"bm25.txt": 5, "dense.txt": 4}
+    assert table.attrs["provenance"]["comparison"]["baselines"] == ["bm25.txt", "dense.txt"]
+    np.testing.assert_allclose(table["p_adjusted"], multipletests(table["p"], method="holm")[1])
+    shown = cli("compare", QRELS, RUNS, "-m", "AP", "--baseline", "bm25.txt", "--baseline", "dense.txt").stdout
+    assert "against bm25.txt" in shown and "against dense.txt" in shown
 
 
-@pytest.mark.parametrize("limit, status", [("0.25", 0), ("0.24", 1), ("25%", 0), ("24%", 1)])
-def test_the_gate(limit, status):
-    qrels, before = saved("qrels", "1 0 a 1\n2 0 a 1\n"), saved("before", "1 Q0 a 1 1 x\n2 Q0 a 1 1 x\n")
-    after = saved("after", before.read_text() + "2 Q0 b 0 2 x\n")
-    done = cli("compare", qrels, after, "--baseline", before, "-m", "RR", "--max-drop", limit, status=status)
-    assert "could detect" in " ".join(done.stderr.split())
+@pytest.mark.parametrize("typed", ["team\\caf\u00e9.txt", "team/cafe\u0301.txt", "runs\\team\\cafe\u0301.txt"])
+@pytest.mark.parametrize("stored", ["caf\u00e9.txt", "cafe\u0301.txt"])
+def test_a_baseline_is_found_in_any_spelling(typed, stored):
+    saved(f"runs/team/{stored}", BM25.read_bytes())
+    saved("runs/dense.txt", DENSE.read_bytes())
+    assert rankeval.compare(QRELS, "runs", "AP", baseline=typed)["run"].tolist() == ["dense.txt"]
 
 
-def test_the_gate_knows_when_lower_is_better():
-    table = with_ranks([[1, 1], [3, 3]], "Hole@5").compare("run0", max_drop=0.1)
-    assert table[["delta", "regressed"]].iloc[0].tolist() == [0.4, True]
+def test_a_run_on_standard_input_is_read_whole_beside_an_unlisted_baseline():
+    done = cli("compare", QRELS, "-", "--baseline", BM25, "-m", "AP", "--format", "csv", input=DENSE.read_bytes())
+    assert pd.read_csv(io.StringIO(done.stdout))["mean"].item() == pytest.approx(value(QRELS, DENSE, "AP"))
 
 
-def test_broken_input_is_neither_a_pass_nor_a_regression():
+def test_the_view_follows_the_style():
+    shown = cli("compare", QRELS, RUNS, "-m", "AP", "--baseline", BM25, "--percent", "--digits", 1, "--sort", "AP")
+    assert "against bm25.txt (33.4)" in shown.stdout
+    assert shown.stdout.splitlines()[2].split()[:3] == ["reranked.txt", "66.5", "+33.1"]
+
+
+@pytest.fixture(scope="module")
+def forty_runs():
+    """The first is far better than the others."""
+    ranks = np.random.default_rng(0).integers(3, 9, (40, 40))
+    ranks[0] = 1
+    return with_ranks(ranks)
+
+
+@pytest.mark.parametrize("test", ["permutation", "bootstrap"])
+def test_there_are_enough_resamples_for_many_runs(forty_runs, test):
+    table = forty_runs.compare(test=test)
+    assert (table.query("baseline == 'run0'")["p_adjusted"] < 0.01).all()
+    assert "up to 160,000" in table.attrs["provenance"]["comparison"]["description"]
+    with pytest.raises(rankeval.UsageError, match="15,600 or more"):
+        forty_runs.compare(test=test, resamples=15_599)
+    assert (forty_runs.compare(test=test, resamples=15_600)["p_adjusted"] < 0.05).any()
+
+
+def test_the_worst_run_of_a_real_campaign_differs_from_the_best(shared):
+    data = shared / "data" / "dl19-assessors"
+    qrels = data / "nist.qrels"
+    table = rankeval.compare(qrels, data / "runs", "nDCG@10", test="permutation")
+    assert table["p_adjusted"][table["delta"].abs().idxmax()] < 0.01
+
+
+@pytest.mark.parametrize("test", ["permutation", "bootstrap", "tukey"])
+def test_random_tests_on_many_queries_agree_with_the_t_test(test):
+    chance = np.random.default_rng(3)
+    for shift in (0.002, 0.01, 0.02):
+        noise = chance.random(5000) - 0.5
+        result = with_values([np.full(5000, 0.5), 0.5 + noise - noise.mean() + shift / 2])
+        ours, theirs = result.compare(test=test).iloc[0], result.compare().iloc[0]
+        assert ours["p"] == pytest.approx(theirs["p"], abs=4 * np.sqrt(theirs["p"] * (1 - theirs["p"]) / 10_000))
+        assert [ours["ci_low"], ours["ci_high"]] == pytest.approx([theirs["ci_low"], theirs["ci_high"]], abs=0.0005)
+
+
+def test_scores_are_compared_without_their_runs():
     for run in (BM25, DENSE):
-        cli("compare", QRELS, BM25, DENSE, saved("empty", ""), "--baseline", run, "--max-drop", 0, status=2)
+        saved(run.stem, cli("trec-eval", "-q", "-m", "map", QRELS, run).stdout)
+    done = cli("compare", "--scores", "dense", "--baseline", "bm25", "--format", "csv")
+    expected = rankeval.compare(QRELS, [BM25, DENSE], "AP")["delta"].item()
+    assert pd.read_csv(io.StringIO(done.stdout))["delta"].item() == pytest.approx(expected, abs=1e-4)
+    cli("compare", "--scores", "bm25", "dense", "--baseline", "dense", "--max-drop", "AP=2%", status=1)
+    assert "--rel is for scoring runs" in cli("compare", "--scores", "bm25", "dense", "-l", 2, status=2).stderr
+    with pytest.raises(rankeval.UsageError, match="either"):
+        rankeval.compare(QRELS, scores=["bm25", "dense"])

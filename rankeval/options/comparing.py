@@ -1,16 +1,25 @@
 """Significance tests and the gate."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Any, Literal, Protocol, TypeAlias, TypedDict
 
 from rankeval.options.commands import ScoreManyOptions
 from rankeval.options.declaration import SHARE, Option, whole_number
-from rankeval.options.types import PathLike
+from rankeval.options.types import RunLike
 
 RESAMPLES = whole_number(1, 100_000_000)
 
+AllowanceLike: TypeAlias = str | float | Mapping[Any, str | float]
+
 _testing = partial(Option, "Significance")
+_gating = partial(Option, "The gate", metavar="AMOUNT", repeatable=True)
+
+
+class HasScores(Protocol):
+    """A `Result`."""
+
+    runs: Any
 
 
 class SignificanceOptions(TypedDict, total=False):
@@ -33,13 +42,13 @@ class SignificanceOptions(TypedDict, total=False):
 
 class MethodOptions(SignificanceOptions, total=False):
     max_drop: Annotated[
-        str | float | None,
-        _testing("Fail if a measure falls further than this, such as 0.01 or 2%", metavar="AMOUNT"),
+        AllowanceLike | Sequence[AllowanceLike] | None,
+        _gating("Fail if a mean falls further than this: 0.01 or 2% for all measures, nDCG@10=0.01 for one"),
     ]
 
 
 class CompareOptions(ScoreManyOptions, MethodOptions, total=False):
     baseline: Annotated[
-        PathLike | Sequence[PathLike] | None,
+        RunLike | HasScores | None,
         _testing("Compare each run with this one, and not all pairs", metavar="NAME", repeatable=True),
     ]
