@@ -16,7 +16,7 @@ from rankeval.evaluation.scores import MeasureInfo
 from rankeval.measures.names import parse
 from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.finding import RunList, find_runs, named_apart
+from rankeval.readers.finding import RunList, _named_apart, find_runs
 from rankeval.readers.sources import Source, is_path, source_of
 
 
@@ -52,7 +52,7 @@ class Lineup:
         for baseline in reversed(baselines):
             if not self._has(baseline):
                 self._add(baseline, find(baseline))
-        sources = named_apart([entry.source for entry in self._entries])
+        sources = _named_apart([entry.source for entry in self._entries])
         self._entries = [replace(entry, source=source) for entry, source in zip(self._entries, sources)]
         self._runs_of: list[list[ScoredRun]] = []
 
