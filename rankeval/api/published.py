@@ -10,16 +10,17 @@ import pyarrow as pa
 from rankeval.api.result import Result
 from rankeval.api.signatures import public
 from rankeval.arrays.ids import TEXT
-from rankeval.errors import InputError, Listener, Problem, UnknownMeasureError, first_error
+from rankeval.errors import InputError, Listener, Problem, UnknownMeasureError, UsageError, first_error
 from rankeval.evaluation import provenance, saved
 from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.query_info import with_query_info
 from rankeval.evaluation.score_joining import joined
 from rankeval.evaluation.score_tables import long_rows, scores_in
 from rankeval.evaluation.scores import Scores
 from rankeval.measures.names import parse_all
 from rankeval.options.declaration import declared, with_defaults
 from rankeval.options.reading import ReadingOptions
-from rankeval.options.scoring import ScoringOptions
+from rankeval.options.scoring import QueryOptions, ScoringOptions
 from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, RunsLike
 from rankeval.readers import side_tables
@@ -63,7 +64,8 @@ def read_scores(
     chosen = None if given["queries"] is None else side_tables.read_ids(given["queries"], "queries", scoring)
     scores = joined(parts, None if measures is None else _names(measures), chosen, given["missing"])
     problems = [*listed.problems, *scores.reported]
-    queries = scores.queries
+    names = [measure.name for measure in scores.measures]
+    queries = with_query_info(scores.queries, names, _with_saved_weights(given, parts), scoring, problems)
     (given["listener"] or Listener()).problems(problems)
 
     setting = provenance.versions() | {
@@ -74,6 +76,22 @@ def read_scores(
     inputs = [path for source in listed.sources for path in source.paths]
     inputs += paths_among(given["queries"], given["query_info"])
     return Result(scores.measures, queries, scores.runs, problems, scores.counts_no_relevant, setting, inputs)
+
+
+def _with_saved_weights(given: ReadScoresOptions, parts: dict[str, Scores]) -> QueryOptions:
+    """A report's means stay weighted, unless the caller brings a table of queries."""
+    options = with_defaults(QueryOptions, given)
+    weighted = [part.queries for part in parts.values() if part.queries.weighted_by]
+    if not weighted or options["query_info"] is not None:
+        return options
+    tables = [pa.table({"query_id": queries.ids, **queries.info}) for queries in weighted]
+    if not all(table.equals(tables[0]) for table in tables):
+        raise UsageError("The reports weight their queries differently. Choose with --query-info and --weights.")
+    return {
+        "query_info": tables[0].to_pandas(),
+        "by": options["by"],
+        "weights": options["weights"] or weighted[0].weighted_by,
+    }
 
 
 def _names(measures: Any) -> list[str]:
@@ -88,7 +106,7 @@ def _names(measures: Any) -> list[str]:
 
 
 def _read(source: Source, options: ScoringOptions) -> Scores:
-    reading = Reading(source, "run", options)
+    reading = Reading(source, "qrels", options)
     if isinstance(source.data, Mapping):
         columns = _as_text(pd.DataFrame.from_dict(dict(source.data), orient="index").rename_axis("query_id"))
     elif isinstance(source.data, pd.DataFrame):

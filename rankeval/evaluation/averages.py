@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,30 @@ class Member:
 
     run: str
     seed: str | None = None
+
+    def name_on(self, collection: str) -> str:
+        return f"{collection}/{self.run}" + (f" (seed {self.seed})" if self.seed else "")
+
+
+@dataclass(frozen=True)
+class Outline:
+    """`collections` and `runs` give the labels, in the table's order. `members` has each collection's files."""
+
+    collections: dict[str, str]
+    groups: dict[str, list[str]]
+    runs: dict[str, str]
+    members: dict[str, dict[str, Member]]
+
+    @classmethod
+    def from_facts(cls, facts: dict[str, Any]) -> "Outline":
+        members = {name: {file: Member(**each) for file, each in its.items()} for name, its in facts["members"].items()}
+        return cls(facts["collections"], facts["groups"], facts["runs"], members)
+
+    def of_scored(self, files: set[str]) -> "Outline":
+        """Without the files that turned out to be bad, or no runs."""
+        members = {name: {file: its[file] for file in its if file in files} for name, its in self.members.items()}
+        scored = {member.run for its in members.values() for member in its.values()}
+        return replace(self, runs={run: label for run, label in self.runs.items() if run in scored}, members=members)
 
 
 @dataclass(frozen=True)
@@ -144,7 +169,7 @@ class Averages:
         """A row for each run, collection, seed and query."""
         tables = []
         for name, collection in self.collections.items():
-            table = collection.scores.per_query
+            table = collection.scores.per_query_table()
             runs = table["run"].map({file: member.run for file, member in collection.members.items()})
             seeds = table["run"].map({file: member.seed for file, member in collection.members.items()})
             tables.append(table.assign(run=runs, collection=name, seed=seeds))

@@ -4,18 +4,24 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from rankeval.options.commands import ScoreManyOptions
 from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import TEXT, Option, declared
+from rankeval.options.output import OutputOptions
 from rankeval.options.reading import ReadingOptions
-from rankeval.options.running import ListenerOption
-from rankeval.options.scoring import QueryOptions, ScoringOptions
+from rankeval.options.running import ListenerOption, RunningOptions
+from rankeval.options.scoring import QueryInfoOption, QueryOptions, ScoringOptions
 from rankeval.options.types import IdsLike, PathLike
 
 _suite = partial(Option, "The suite")
 
 
-class SuiteOptions(ScoreManyOptions, SignificanceOptions, total=False):
+class CollectionOptions(ScoringOptions, QueryInfoOption, total=False):
+    """What each collection can have its own of."""
+
+    weights: Annotated[str | None, declared(QueryOptions)["weights"]]
+
+
+class SuiteOptions(CollectionOptions, RunningOptions, OutputOptions, SignificanceOptions, total=False):
     settings: Annotated[
         PathLike | Mapping[str, Any] | None,
         _suite("A TOML file with labels, groups, and each collection's measures and options", metavar="FILE"),

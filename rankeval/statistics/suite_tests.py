@@ -1,26 +1,69 @@
 """Tests runs on each collection of a suite, and on its averages with the queries paired within collections."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankeval.arrays.segments import Floats, Ints
+from rankeval.errors import UsageError, some
 from rankeval.evaluation.averages import Averages
-from rankeval.statistics import tests
+from rankeval.evaluation.provenance import Provenance
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import COLUMNS, COUNTS, ESTIMATES, compare_pairs, pairs_of
+from rankeval.statistics.tests import corrected
 
 
-def significance(averages: Averages, baselines: Sequence[int], method: Method) -> pd.DataFrame:
+def as_facts(averages: Averages, baselines: list[str], method: Method) -> Provenance:
+    """The method and the whole table of tests, as provenance holds them."""
+    not_means = [measure.name for measure in averages.measures if measure.aggregate != "mean"]
+    if len(not_means) == len(averages.measures):
+        raise UsageError(f"Only means of per-query values can be tested, which leaves out {some(not_means)}.")
+    runs, against = pairs_of(len(averages.runs), list(map(averages.runs.index, baselines)))
+    method = method.for_family(len(runs))
+    table = _significance(averages, runs, against, method)
+    tested = table[table["p"].notna()]
+    families = tested.groupby(["measure", "collection"]).size()
+    on_one = table["queries"][table["collection"].isin(averages.collections) & (table["queries"] > 0)]
+    span = (int(on_one.min()), int(on_one.max())) if len(on_one) else (0, 0)
+    description = method.in_words(max(families, default=0), span, "within each measure and collection")
+    if families.nunique() > 1:
+        description += " Where a run has no score, there are fewer."
+    if not table["collection"].isin(averages.collections).all():
+        description += " An average is tested likewise, with the queries paired within its collections."
+    comparison = method.facts() | {
+        "baselines": baselines,
+        "description": description,
+        "intervals": method.interval_in_words(),
+        "not_tested": not_means,
+    }
+    columns = table.astype(object).where(table.notna(), None).to_dict("list")
+    return {"comparison": comparison, "significance": columns}
+
+
+def from_facts(columns: dict[str, list[Any]]) -> pd.DataFrame:
+    decimals = [name for name in columns if name in (*ESTIMATES, "p_adjusted")]
+    return pd.DataFrame(columns).astype(dict.fromkeys(decimals, float))
+
+
+def with_p_values(summary: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
+    """A column for each measure and baseline, for the formats that hold one table."""
+    rows = pd.MultiIndex.from_frame(summary[["run", "collection"]])
+    columns = {
+        f"{measure} p_adjusted vs {baseline}": pairs.set_index(["run", "collection"])["p_adjusted"].reindex(rows).array
+        for (measure, baseline), pairs in tests.groupby(["measure", "baseline"], sort=False)
+    }
+    return pd.concat([summary, pd.DataFrame(columns)], axis=1)
+
+
+def _significance(averages: Averages, runs: Ints, against: Ints, method: Method) -> pd.DataFrame:
     """The family that is corrected for is all comparisons in one column of one measure, as in `compare`."""
     names = np.array(averages.runs, object)
-    runs, against = pairs_of(len(names), baselines)
     tables = []
     for measure in (each.name for each in averages.measures if each.aggregate == "mean"):
         for column, shares in averages.shares(measure).items():
             found = _on_collections(averages, measure, shares, runs, against, method)
-            found["p_adjusted"] = tests.corrected(found["p"], method)
+            found["p_adjusted"] = corrected(found["p"], method)
             labels = {"run": names[runs], "collection": column, "baseline": names[against], "measure": measure}
             tables.append(pd.DataFrame(labels | found))
     return pd.concat(tables, ignore_index=True)[["run", "collection", *COLUMNS[1:]]]
