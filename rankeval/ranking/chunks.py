@@ -53,5 +53,6 @@ class FirstChunks:
 
 
 def best_chunks(block: Block, reading: Reading) -> Block:
-    """Each document takes the place of its best chunk."""
-    return best_of_each(block, *first_occurrences(block.keys(), block.rows.owner, block.doc_ids.array))
+    """Each document takes the place of its best chunk. The ranks were the chunks', and are dropped."""
+    repeats, earliest = first_occurrences(block.keys(), block.rows.owner, block.doc_ids.array)
+    return best_of_each(replace(block, stated_rank=None), repeats, earliest)
