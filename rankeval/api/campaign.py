@@ -1,76 +1,96 @@
-"""A campaign's tables, from one reading of each run."""
+"""A campaign's report, from one reading of each run."""
 
-import csv
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from dataclasses import replace
+from functools import cached_property
+from typing import Unpack
 
-import numpy as np
 import pandas as pd
 
+from rankeval.api.campaign_sheets import campaign_report
 from rankeval.api.evaluation import Evaluator
+from rankeval.api.lineup import Lineup
 from rankeval.api.output import Output, write_report
-from rankeval.api.pairs import place_of
+from rankeval.api.plan import listener_for
 from rankeval.api.result import Result
 from rankeval.api.signatures import public
-from rankeval.arrays.segments import Ints
-from rankeval.errors import RankevalError, UsageError, quoted, some
-from rankeval.evaluation.job import Collector, Job
-from rankeval.evaluation.provenance import Provenance
-from rankeval.measures.column import Column, column_for
-from rankeval.measures.names import parse
+from rankeval.api.teams import Teams, TeamsLeftOut
+from rankeval.errors import Problem, RankevalError, UsageError
+from rankeval.evaluation.inspection import Inspector, all_problems
+from rankeval.evaluation.survey import Survey, Surveyor
 from rankeval.options.campaign import ReportOptions
-from rankeval.options.commands import EvaluatorOptions
-from rankeval.options.comparing import MethodOptions
+from rankeval.options.commands import EvaluatorOptions, ValidateOptions
+from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import among, with_defaults
 from rankeval.options.output import FileOptions
-from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
-from rankeval.ranking.join import RankedRun
-from rankeval.readers.reading import Reading
-from rankeval.readers.side_tables import read_lines
 from rankeval.readers.sources import paths_among
-from rankeval.reports import terminal
-from rankeval.reports.page import Figures
+from rankeval.reports import folders, terminal
+from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
-from rankeval.statistics import overview
-from rankeval.statistics.method import Method
-from rankeval.statistics.pairs import COLUMNS
 
-SHEETS = ("leaderboard", "per_query", "significance", "queries", "coverage", "correlation", "problems")
-JUDGED_DEPTH = 10
+NEEDS_TEAMS = "A page for each team needs the table of --teams."
 
 
-@dataclass(frozen=True, repr=False)
 class Campaign:
-    """Each sheet of the report as a DataFrame. The first measure orders the leaderboard."""
+    """Each sheet of the report as a DataFrame. One that does not apply is None, and is not among the `sheets`."""
 
-    leaderboard: pd.DataFrame
-    per_query: pd.DataFrame
-    significance: pd.DataFrame
-    queries: pd.DataFrame
-    coverage: pd.DataFrame
-    correlation: pd.DataFrame
-    problems: pd.DataFrame
-    provenance: Provenance
-    result: Result
-    figures: Figures
+    def __init__(self, report: Report, result: Result, team_of: dict[str, str] | None, method: SignificanceOptions):
+        self.result = result
+        self.provenance = report.provenance
+        self.sheets = report.all_sheets
+        self.leaderboard = self.sheets["leaderboard"]
+        self.per_query = self.sheets["per_query"]
+        self.differences = self.sheets["differences"]
+        self.queries = self.sheets["queries"]
+        self.correlation = self.sheets["correlation"]
+        self.problems = self.sheets["problems"]
+        self.groups = self.sheets.get("groups")
+        self.coverage = self.sheets.get("coverage")
+        self.reusability = self.sheets.get("reusability")
+        self._report = replace(report, view=_view)
+        self._team_of = team_of
+        self._method = method
 
-    @property
-    def sheets(self) -> dict[str, pd.DataFrame]:
-        return {name: getattr(self, name) for name in SHEETS}
+    def __repr__(self) -> str:
+        return f"{self._report.as_text()}Sheets: {', '.join(self.sheets)}"
+
+    def _repr_html_(self) -> str:
+        board = self.leaderboard.to_html(index=False, float_format="{:.4f}".format, max_rows=60)
+        return f"{board}<p>Sheets: {', '.join(self.sheets)}</p>"
+
+    @cached_property
+    def significance(self) -> pd.DataFrame:
+        """All pairs of runs, even where they are too many for the sheet."""
+        is_whole = "significance" not in self.provenance["report"]["notices"]
+        return self.sheets["significance"] if is_whole else self.result.compare(**self._method)
 
     def as_report(self) -> Report:
-        def view(report: Report, width: int | None) -> str:
-            return terminal.render(report.table.loc[:, :"tied_with_best"], width)
-
-        return Report(self.leaderboard, self.provenance, self.result.inputs, self.sheets, self.figures, view)
+        return self._report
 
     @public
     def write(self, path: PathLike, **options: Unpack[FileOptions]) -> None:
-        """Write a workbook (.xlsx) or a web page (.html)."""
-        write_report(self.as_report(), path, None, options)
+        """Write a workbook (.xlsx) or a web page (.html). Any other format holds the leaderboard, or the groups."""
+        write_report(self._report, path, None, options)
+
+    @public
+    def write_figures(self, folder: PathLike, **options: Unpack[FileOptions]) -> None:
+        """Write each chart into the folder, as PDF, SVG and PNG."""
+        folders.write_figures(arranged(self._report, "html", options), folder)
+
+    @public
+    def write_team_pages(self, folder: PathLike, **options: Unpack[FileOptions]) -> None:
+        """Write a page for each team into the folder. It has other teams' runs only as minimum, median and maximum."""
+        if self._team_of is None:
+            raise UsageError(NEEDS_TEAMS)
+        folders.write_team_pages(arranged(self._report, "html", options), self._team_of, folder)
+
+
+def _view(report: Report, width: int | None) -> str:
+    """The first measure alone."""
+    tables = [report.all_sheets["leaderboard"].loc[:, :"tied_with_best"]]
+    if "groups" in report.all_sheets:
+        tables.append(report.table[["run", "by", "group", report.provenance["measures"][0]["name"], "queries"]])
+    return "\n".join(terminal.render(table, width, style=report.numbers) for table in tables)
 
 
 @public
@@ -81,7 +101,7 @@ def report(
 
     Args:
         qrels: As for `evaluate`.
-        runs: As for `evaluate`.
+        runs: As for `evaluate`. A saved per-query report can stand in for its runs.
         measures: As for `evaluate`. The first orders the leaderboard.
 
     Example:
@@ -90,130 +110,79 @@ def report(
         'reranked.txt'
     """
     given = with_defaults(ReportOptions, options)
-    output = Output(options, qrels, runs, given["teams"])
-    team_of = _read_teams(given["teams"])
-    evaluator = Evaluator(qrels, measures, **among(EvaluatorOptions, options))
-    run_list = evaluator.find(runs)
-    job = evaluator.job
-    if job.columns[0].measure.aggregate != "mean":
-        raise UsageError(
-            f"The first measure orders the leaderboard, and must be a mean. {job.columns[0].label} is not."
-        )
-    if output.format == "xlsx":
-        evaluator.require_sheet(run_list, lambda runs: runs * evaluator.rows_of_a_run(), "per-query")
-        means = sum(column.measure.aggregate == "mean" for column in job.columns)
-        evaluator.require_sheet(run_list, lambda runs: runs * (runs - 1) // 2 * means, "significance")
-
-    result = evaluator.score(run_list, _Surveyor(_survey_columns(job), given["pool_depth"]))
-    if not result.runs:
-        raise RankevalError("No run could be scored.")
-    result = replace(result, inputs=[*result.inputs, *paths_among(given["teams"])])
-    facts = {"title": given["title"], "pool_depth": given["pool_depth"]}
-    campaign = _tables(result, job, Method(**with_defaults(MethodOptions, options)), given["baseline"], team_of, facts)
+    style = among(FileOptions, options)
+    output = _output(qrels, runs, options)
+    campaign = _campaign(qrels, runs, measures, options, output.format)
     output.write(campaign.as_report())
+    if given["figures"] is not None:
+        campaign.write_figures(given["figures"], **style)
+    if given["per_team"] is not None:
+        campaign.write_team_pages(given["per_team"], **style)
     return campaign
 
 
-def _survey_columns(job: Job) -> dict[str, Column]:
-    first, judged = job.columns[0], f"Judged@{JUDGED_DEPTH}"
-    options = job.options | {"rel": first.parameters.get("rel", job.options["rel"])}
-    ties = {
-        f"{first.label} {ties} ties": column_for(first.request, job.options | {"ties": ties})
-        for ties in ("worst", "best")
-    }
-    curve = {request.label: column_for(request, options) for request in parse("iprec_at_recall")}
-    return {judged: column_for(parse(judged)[0], options | {"judged_only": False})} | ties | curve
+def _output(qrels: QrelsLike, runs: RunsLike, options: ReportOptions) -> Output:
+    """Every destination is checked before the work is done."""
+    if options.get("per_team") is not None and options.get("teams") is None:
+        raise UsageError(NEEDS_TEAMS)
+    named = [folder for folder in (options.get("figures"), options.get("per_team")) if folder is not None]
+    for folder in named:
+        folders.require_folder(folder)
+    is_for_folders = among(FileOptions, options) if named and options.get("output") is None else {}
+    for_file = {name: value for name, value in options.items() if name not in is_for_folders}
+    return Output(for_file, qrels, runs, options.get("teams"), options.get("pooled"))
 
 
-@dataclass(frozen=True)
-class _Survey:
-    """What the report needs beyond the measures: some more means, and the relevant documents in the pool."""
-
-    means: dict[str, float]
-    pool: Ints
-
-
-class _Surveyor(Collector[None, _Survey]):
-    def __init__(self, columns: dict[str, Column], pool_depth: int) -> None:
-        self.columns = columns
-        self.pool_depth = pool_depth
-        self.orders = {column.order for column in columns.values()}
-
-    def from_run(self, job: Job, run: RankedRun, parts: list[None], reading: Reading) -> _Survey:
-        values = np.where(job.listed(run), job.values(run, list(self.columns.values())), np.nan)
-        pool = run.rankings[job.columns[0].order].top(self.pool_depth).relevant(job.options["rel"]).row
-        return _Survey(dict(zip(self.columns, job.queries.summarise(values)[:, 0])), pool)
-
-
-def _tables(
-    result: Result, job: Job, method: Method, baseline: Any, team_of: dict[str, str] | None, facts: dict[str, Any]
+def _campaign(
+    qrels: QrelsLike, runs: RunsLike, measures: MeasuresLike | None, options: ReportOptions, format: str | None
 ) -> Campaign:
-    names, first = [run.name for run in result.runs], result.measures[0]
-    teams = None if team_of is None else _teams_for(names, team_of)
-    pairs = result.compare(**vars(method)) if len(names) > 1 else pd.DataFrame(columns=COLUMNS)
-    provenance = pairs.attrs.get("provenance", result.provenance) | {
-        "table": "report",
-        "report": facts | {"confidence": method.confidence},
-    }
-    pairs.attrs = {}
-    board = overview.leaderboard(result, pairs, method)
-    surveys = pd.DataFrame([run.collected(_Survey).means for run in result.runs], index=names)
-    pools = [run.collected(_Survey).pool for run in result.runs]
-    coverage = surveys.iloc[:, :3].copy()
-    coverage.insert(
-        1,
-        first.name if first.name not in coverage else f"{first.name} as scored",
-        result.overall[first.name].to_numpy(),
-    )
-    coverage["tie_range"] = (coverage.iloc[:, 3] - coverage.iloc[:, 2]).abs()
-    coverage["relevant_in_pool"] = list(map(len, pools))
-    coverage["unique_relevant"] = overview.found_by_one(pools, names)
-    if teams is not None:
-        coverage["unique_to_team"] = overview.found_by_one(pools, teams)
-        coverage.insert(0, "team", teams)
-        board.insert(1, "team", board["run"].map(dict(zip(names, teams))))
-    order = [names.index(name) for name in board["run"]]
-    against = order[len(order) // 2] if baseline is None else place_of(baseline, result)
-    figures = Figures(
-        first.name,
-        pd.DataFrame(result.matrix(0), index=names, columns=result.queries.ids.to_pylist()).iloc[order],
-        surveys.iloc[order, 3:],
-        names[against],
-        method.alpha,
-        first.lower_is_better,
-    )
-    return Campaign(
-        board,
-        result.per_query,
-        pairs,
-        overview.queries(result, job.judgments.num_relevant(job.options["rel"])),
-        coverage.iloc[order].rename_axis("run").reset_index(),
-        overview.rank_correlation(result),
-        result.problems,
-        provenance,
+    given = with_defaults(ReportOptions, options)
+    lineup = Lineup(qrels, runs, options)
+    if lineup.stand_ins and (options.get("pooled") is not None or "pool_depth" in options):
+        raise UsageError("--pooled and --pool-depth need the runs themselves, and a saved report has only scores.")
+    evaluator = Evaluator(qrels, lineup.measures(measures), **among(EvaluatorOptions, options))
+    # Runs are read as `validate` reads them.
+    job = evaluator.job = replace(evaluator.job, mode="thorough")
+    if job.columns[0].measure.aggregate != "mean":
+        first = job.columns[0].label
+        raise UsageError(f"The first measure orders the leaderboard, and must be a mean. {first} is not.")
+    if format == "xlsx":
+        evaluator.require_sheet(lineup.to_score, lambda runs: runs * evaluator.rows_of_a_run(), "per-query")
+    teams = None if given["teams"] is None else Teams(given["teams"], job.options)
+    left_out = TeamsLeftOut(job, None if lineup.stand_ins else teams, given["pooled"], given["pool_depth"])
+    surveyor = Surveyor(job, given["pool_depth"])
+    inspector = Inspector.of(job, None, with_defaults(ValidateOptions, {})["min_judged"])
+
+    result = lineup.score(evaluator, surveyor, inspector, *left_out.collectors)
+    if not result.runs:
+        raise RankevalError("No run could be scored.")
+    inputs = [*result.inputs, *paths_among(given["teams"], given["pooled"])]
+    result = replace(result, reported=_problems(result), inputs=inputs)
+    listener = listener_for(options)
+    tables = campaign_report(
         result,
-        figures,
+        job.judgments.num_relevant(job.options["rel"]),
+        teams.of(result.runs) if teams else None,
+        left_out.sheet(result, listener),
+        left_out.facts | {"cutoff_measure": surveyor.cutoff_measure},
+        given,
     )
+    listener.problems(_unheard(result, tables))
+    submitted = [(run.name, run.file) for run in result.runs] + [(each.run, each.file) for each in result.reported]
+    return Campaign(tables, result, teams.known(submitted) if teams else None, among(SignificanceOptions, options))
 
 
-def _read_teams(teams: Any) -> dict[str, str] | None:
-    if teams is None or isinstance(teams, Mapping):
-        return None if teams is None else {str(run): str(team) for run, team in teams.items()}
-    team_of: dict[str, str] = {}
-    for number, line in enumerate(read_lines(teams, "teams", with_defaults(ScoringOptions, {})), 1):
-        delimiter = next((each for each in "\t;," if each in line), " ")
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), []) if cell.strip()]
-        if len(cells) < 2 or line.startswith("#"):
-            continue
-        if team_of.setdefault(cells[0], team := " ".join(cells[1:])) != team:
-            raise UsageError(f"{os.fspath(teams)}:{number}: run {quoted(cells[0])} is in two teams.")
-    return team_of
+def _problems(result: Result) -> list[Problem]:
+    """What `validate` finds in the runs that were read, and what was saved with the others."""
+    read = [run for run in result.runs if run.has(Survey)]
+    saved = [replace(each, run=run.name) for run in result.runs if not run.has(Survey) for each in run.problems]
+    return all_problems(result.reported, read) + saved
 
 
-def _teams_for(names: list[str], team_of: dict[str, str]) -> list[str]:
-    teams = [
-        team_of.get(name) or team_of.get(f"{name}.gz") or team_of.get(name.rpartition(".")[0]) or "" for name in names
+def _unheard(result: Result, tables: Report) -> list[Problem]:
+    """What is known only once all runs are scored."""
+    twins = [problem for problem in result.reported if problem.code == "identical"]
+    notices = tables.provenance["report"]["notices"]
+    return twins + [
+        Problem("warning" if "significance" in sheet else "note", sheet, text) for sheet, text in notices.items()
     ]
-    if unlisted := [name for name, team in zip(names, teams) if not team]:
-        raise UsageError(f"No team is given for {some(unlisted)}. Each line of --teams is a run's name, then its team.")
-    return teams

@@ -6,7 +6,7 @@ from typing import Annotated
 from rankeval.options.commands import ScoreManyOptions
 from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import COUNT, Option
-from rankeval.options.types import PathLike, TableLike
+from rankeval.options.types import IdsLike, PathLike, TableLike
 
 _report = partial(Option, "The report")
 
@@ -17,4 +17,9 @@ class ReportOptions(ScoreManyOptions, SignificanceOptions, total=False):
         PathLike | None, _report("The run that changes are shown against, if not the middle one", metavar="NAME")
     ]
     teams: Annotated[TableLike | None, _report("A table of runs and their teams", metavar="FILE")]
-    pool_depth: Annotated[int, _report("The depth at which unique documents are counted", 100, COUNT)]
+    pool_depth: Annotated[int, _report("How many documents of each run are in the pool", 100, COUNT)]
+    pooled: Annotated[IdsLike | None, _report("A list of the runs that fed the pool, if not all", metavar="FILE")]
+    figures: Annotated[PathLike | None, _report("Write the charts there, as PDF, SVG and PNG", metavar="DIR")]
+    per_team: Annotated[
+        PathLike | None, _report("Write a page for each team there, with only its own runs", metavar="DIR")
+    ]

@@ -10,7 +10,7 @@ from rankeval.evaluation.provenance import Provenance
 from rankeval.measures.registry import REGISTRY
 
 # Provenance that only repeats a table, for programs that read the report back.
-DETAIL = ("per_query", "problems", "counts", "means", "tallies")
+DETAIL = ("per_query", "problems", "counts", "means", "tallies", "significance", "members", "measured")
 
 COLUMNS = {
     "run": "The run's name.",
@@ -45,6 +45,10 @@ COLUMNS = {
     "collection": "The test collection. The average is the plain mean of the collections' means.",
     "seed": "Which repeat of the run this is.",
     "seeds": "How many repeats of the run are averaged.",
+    "qrels": "The set of judgments that is held against the reference.",
+    "why_null": "Why a value in this row is undefined.",
+    "query_text": "The query's text.",
+    "doc_text": "The document's text.",
 }
 
 COLUMNS_OF_SHEET = {
@@ -64,6 +68,76 @@ COLUMNS_OF_SHEET = {
         "relevant_in_pool": "How many relevant documents the run has within the pool's depth.",
         "unique_relevant": "How many of those no other run has within that depth.",
         "unique_to_team": "How many of those no other team has within that depth.",
+    },
+    "standing": {
+        "score": "The run's mean.",
+        "rank": "The run's place among all runs by this measure.",
+        "min": "The lowest mean of any run.",
+        "median": "The median of all runs' means.",
+        "max": "The highest mean of any run.",
+    },
+    "reusability": {
+        "unique_judged": "How many judged documents only this run's team brought to the pool.",
+        "unique_relevant": "How many of those are relevant.",
+        "score": "The run's score by the first measure.",
+        "left_out": "The same, without the judgments that only its team brought to the pool.",
+        "change": "The score when left out, minus the score.",
+        "ranks_lost": "How many places the run then falls among the other runs' original scores.",
+    },
+    "labels": {
+        "pairs": "How many pairs of a query and a document both sets judge.",
+        "only_reference": "How many pairs only the reference judges.",
+        "only_other": "How many pairs only the other set judges.",
+        "agreement": "The share of the common pairs that get the same grade.",
+        "kappa": "Cohen's kappa: agreement beyond chance, where 1 is perfect and 0 is chance.",
+        "kappa_linear": "Kappa, with each disagreement weighted by the distance between the grades.",
+        "kappa_quadratic": "Kappa, with each disagreement weighted by the square of that distance.",
+        "kappa_binary": "Kappa on whether a document is relevant or not.",
+        "alpha": "Krippendorff's alpha for ordinal grades.",
+        "overlap": "The pairs that both sets call relevant, as a share of those that either does.",
+        "alpha_all": "Krippendorff's alpha over all sets.",
+        "kappa_fleiss": "Fleiss' kappa over all sets.",
+    },
+    "confusion": {
+        "reference_grade": "The grade in the reference.",
+        "other_grade": "The grade in the other set.",
+        "pairs": "How many pairs of a query and a document have these two grades.",
+    },
+    "disagreements": {"spread": "The highest grade that the pair gets, minus the lowest."},
+    "systems": {
+        "tau": "Kendall's tau-b between the orders in which the two sets put the runs.",
+        "tau_ap": "The AP rank correlation, in which the top of the order counts most.",
+        "spearman": "Spearman's correlation between the two orders.",
+        "both": "How many pairs of runs differ significantly under both sets, in the same direction.",
+        "opposite": "How many differ significantly under both, in opposite directions.",
+        "reference_only": "How many differ significantly only under the reference.",
+        "other_only": "How many differ significantly only under the other set.",
+        "neither": "How many differ significantly under neither.",
+        "reference_best": "The best run under the reference.",
+        "other_best": "The best run under the other set.",
+    },
+    "runs": {
+        "reference_score": "The run's mean under the reference, on the queries that both sets judge.",
+        "reference_rank": "Its place under the reference.",
+        "other_score": "The run's mean under the other set, on the same queries.",
+        "other_rank": "Its place under the other set.",
+    },
+    "estimates": {
+        "queries": "How many queries both sets judge.",
+        "other_queries": "How many queries only the other set judges.",
+        "estimate": "The prediction-powered mean over all those queries.",
+        "ci_low": "The lower end of the estimate's confidence interval.",
+        "ci_high": "The upper end of the estimate's confidence interval.",
+        "reference_mean": "The mean from the reference alone.",
+        "reference_ci_low": "The lower end of that mean's confidence interval.",
+        "reference_ci_high": "The upper end of that mean's confidence interval.",
+        "other_mean": "The mean if the other set's grades are taken as true.",
+    },
+    "pool": {
+        "relevance": "For the assessor's grade. An empty cell is not judged yet.",
+        "best_rank": "The highest place that any run gives the document.",
+        "runs": "How many runs have the document within the pool's depth.",
+        "weight": "The sum of the RBP weights of its places in those runs.",
     },
     "problems": {
         "line": "The line, row or record where it first occurs.",
@@ -109,6 +183,9 @@ class Glossary:
         if sheet in self.measure_of_sheet and column != "run":
             scope = "averaged over the collections" if column == "average" else f"on {column}"
             return f"The run's {self.measure_of_sheet[sheet]}, {scope}."
+        measure, _, baseline = column.partition(" p_adjusted vs ")
+        if baseline:
+            return f"The corrected p-value of the run's difference from {baseline} in {measure}."
         if parts := self._split(column):
             return ENDINGS[parts[1]].format(parts[0])
         return COLUMNS_OF_SHEET.get(sheet, {}).get(column) or COLUMNS.get(column, "")
@@ -142,7 +219,7 @@ def provenance_table(provenance: Provenance) -> pd.DataFrame:
     def flattened(name: str, value: Any) -> Iterator[tuple[str, str]]:
         if isinstance(value, dict):
             for key, inner in value.items():
-                if key not in DETAIL:
+                if key not in DETAIL or isinstance(inner, str):
                     yield from flattened(f"{name} / {key}" if name else key, inner)
         elif isinstance(value, list):
             for number, inner in enumerate(value, 1):

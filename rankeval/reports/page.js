@@ -1,72 +1,50 @@
-// Sorts, filters and pages each table. Its rows are unpacked on first use, and only ever set as text.
-async function unpack(packed) {
-  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+// Shows the view that the address names.
+
+const EVERYTHING = "all";
+
+async function showSection(parent, section) {
+  parent.append(element("h2", {}, section.title), element("p", {}, section.text));
+  if (section.notice) parent.append(element("p", { className: "notice" }, section.notice));
+  const charts = element("div");
+  const table = element("div");
+  parent.append(...(section.charts_first ? [charts, table] : [table, charts]));
+  await addTable(table, section.name, await frameOf(section.name));
+  for (const chart of section.charts) await addChart(charts, chart);
 }
 
-function shown(value, heading) {
-  if (value === null) return "-";
-  if (heading.className !== "f") return String(value);
-  const isP = ["p", "p_adjusted"].includes(heading.textContent);
-  return isP && value === 0 ? "<0.0001" : (value / 10000).toFixed(4);
+function showNavigation(current) {
+  const entries = [...outline.sections, { name: EVERYTHING, label: "All sections" }];
+  const links = entries.map(({ name, label }) => element("a", { href: address.of({ view: name }), ariaCurrent: name === current ? "page" : null }, label));
+  document.querySelector("nav").replaceChildren(...links);
 }
 
-function setUp(sheet) {
-  const headings = [...sheet.querySelectorAll("th")];
-  const search = sheet.querySelector("input");
-  const size = Number(sheet.dataset.shown);
-  const byName = new Intl.Collator("en", { numeric: true }).compare;
-  let unpacked, columns, rows, sorted = -1, sign = 1, first = 0;
+/** Each view is built anew, so that one that is still being drawn cannot write into the next. */
+async function show() {
+  const choices = address.read();
+  const known = (key, values = []) => values.find((value) => value === choices.get(key));
+  const run = known("run", outline.field?.runs);
+  const other = known("other", outline.field?.runs);
+  const measure = known("measure", outline.field?.measures) ?? outline.field?.measures[0];
+  const view = known("view", [...outline.sections.map(({ name }) => name), EVERYTHING]) ?? outline.sections[0].name;
 
-  function select() {
-    const words = search ? search.value.toLowerCase().split(/\s+/).filter(Boolean) : [];
-    const texts = columns.filter((_, place) => headings[place].className === "t");
-    const has = (row, word) => texts.some((column) => column[row].toLowerCase().includes(word));
-    rows = [...columns[0].keys()].filter((row) => words.every((word) => has(row, word)));
-    first = 0;
-    if (sorted < 0) return;
-    const values = columns[sorted];
-    const compare = typeof values.find((value) => value !== null) === "string" ? byName : (a, b) => a - b;
-    rows.sort((a, b) => (values[a] === null) - (values[b] === null) || sign * compare(values[a], values[b]));
+  const focused = document.activeElement;
+  const main = element("main", { ariaBusy: "true", tabIndex: -1 });
+  if (outline.field?.runs.length && (run || view === "leaderboard")) main.append(chooser(choices));
+  document.querySelector("main").replaceWith(main);
+  showNavigation(run ? null : view);
+  // A reader at the keyboard stays in the menu that they used, or goes on from the top of the new view.
+  if (focused !== document.body) (main.querySelector("form")?.elements[focused.name] ?? main).focus({ preventScroll: true });
+  scrollTo(0, 0);
+
+  if (run && other && other !== run) {
+    await showPair(main, run, other, measure);
+  } else if (run) {
+    await showRun(main, run, measure);
+  } else {
+    for (const section of outline.sections.filter(({ name }) => [name, EVERYTHING].includes(view))) await showSection(main, section);
   }
-
-  function draw() {
-    const body = document.createElement("tbody");
-    for (const row of rows.slice(first, first + size)) {
-      const line = body.insertRow();
-      headings.forEach((heading, place) => {
-        Object.assign(line.insertCell(), { className: heading.className, textContent: shown(columns[place][row], heading) });
-      });
-    }
-    sheet.querySelector("tbody").replaceWith(body);
-    headings.forEach((heading, place) => {
-      heading.ariaSort = place !== sorted ? null : sign > 0 ? "ascending" : "descending";
-    });
-    if (search) {
-      const last = Math.min(first + size, rows.length);
-      sheet.querySelector(".range").textContent = `Rows ${Math.min(first + 1, last)} to ${last} of ${rows.length.toLocaleString("en")}`;
-    }
-  }
-
-  const after = (change) => async () => {
-    columns = await (unpacked ??= unpack(sheet.dataset.rows));
-    if (!rows) select();
-    change();
-    draw();
-  };
-
-  headings.forEach((heading, place) => {
-    heading.onclick = after(() => {
-      sign = place === sorted ? -sign : 1;
-      sorted = place;
-      select();
-    });
-  });
-  if (search) {
-    search.oninput = after(select);
-    sheet.querySelector(".previous").onclick = after(() => (first = Math.max(0, first - size)));
-    sheet.querySelector(".next").onclick = after(() => (first += first + size < rows.length ? size : 0));
-  }
+  main.ariaBusy = "false";
 }
 
-document.querySelectorAll(".sheet").forEach(setUp);
+addEventListener("hashchange", show);
+show();

@@ -1,159 +1,249 @@
-"""The page's plots, as SVG. They take runs in the order of the leaderboard."""
+"""Every kind of chart, defined once for the page and for the files of figures.
 
-import io
-import warnings
-from collections.abc import Callable
+A plot holds no data. It reads the rows that are named `ROWS`, whose fields each method lists. Those fields have
+fixed names, since Vega would take a dot or a bracket in a measure's name for a path.
+"""
+
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import pandas as pd
+import altair as alt
 
-from rankeval.errors import printable
+from rankeval.errors import counted
+from rankeval.reports.terminal import Style
 
-BLUE, ORANGE, GREY, PALE = "#1f5fa8", "#d1701c", "#8a94a0", "#e6e9ee"
-WIDTH, ROW = 9.0, 0.2
-NAMED_CURVES, MOST_LABELS, MOST_POINTS, LONGEST_LABEL = 8, 100, 1500, 36
-STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "rankeval",
-    "text.parse_math": False,
-    "font.family": "sans-serif",
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": GREY,
-    "grid.color": PALE,
-    "axes.axisbelow": True,
-}
+ROWS = "rows"
+MOST_QUERY_LABELS = 100
+MOST_QUERY_MARKS = 2500
+ROW_HEIGHT = 16
+HEIGHT = 260
+# These can be told apart on white and on black, and by readers who confuse red and green.
+BLUE = "#2f7ed8"
+ORANGE = "#e0781c"
+GREY = "#8a94a0"
+SERIES = [BLUE, ORANGE, "#12a37f", "#c75fa3", "#7d62d1", "#b59a00", "#3db4d8", "#a5573a"]
+SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-right", "triangle-left"]
+
+Plot = alt.Chart | alt.LayerChart
+
+
+def theme(ink: str, paper: str | None = None) -> dict[str, Any]:
+    """Vega-Lite's settings, with text and background in these colours."""
+    text = {"labelColor": ink, "titleColor": ink, "labelFontSize": 11, "titleFontSize": 12, "labelLimit": 0}
+    lines = {"domainColor": GREY, "tickColor": GREY, "gridColor": GREY, "gridOpacity": 0.2}
+    return {
+        "font": "Helvetica, Arial, sans-serif",
+        "background": paper,
+        "view": {"stroke": None},
+        "mark": {"aria": False},
+        "title": {"color": ink, "fontSize": 12, "fontWeight": "normal", "anchor": "start"},
+        "axis": text | lines | {"titleFontWeight": "normal"},
+        "axisQuantitative": {"tickCount": 7},
+        "legend": text | {"orient": "top", "title": None, "direction": "horizontal", "symbolOpacity": 1},
+    }
+
+
+def spec_of(plot: Plot) -> dict[str, Any]:
+    """As a part of a chart, it is left alone by the theme and data settings of the user's own Altair."""
+    return plot.to_dict(validate=False, context={"top_level": False, "pre_transform": False})
 
 
 @dataclass(frozen=True)
-class Figures:
-    """What is plotted beyond the sheets: the first measure by run and query, and precision by recall."""
+class Plots:
+    style: Style
 
-    measure: str
-    values: pd.DataFrame
-    curves: pd.DataFrame
-    baseline: str
-    alpha: float
-    lower_is_better: bool
+    def intervals(self, title: str, runs: int, kinds: tuple[str, ...] = (), zero_line: bool = False) -> Plot:
+        """Rows: run, label, score, low, high, kind. Of two `kinds`, the first stands out."""
+        tooltip = [_text("run"), self._number("score", title), self._number("low"), self._number("high")]
+        colour = _colour("kind", kinds, [BLUE, GREY]) if kinds else alt.value(BLUE)
+        base = alt.Chart().encode(y=_row_for_each("label"), color=colour, tooltip=tooltip)
+        axis: dict[str, Any] = {"title": title, "scale": alt.Scale(zero=zero_line), "axis": alt.Axis(orient="top")}
+        bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", **axis), x2="high:Q")
+        points = base.mark_circle(size=60, opacity=1).encode(alt.X("score:Q", **axis))
+        layers = [*[_zero_line("x")] * zero_line, bars, points]
+        return self._layered(layers, "score", "low", "high").properties(height=ROW_HEIGHT * runs)
 
+    def boxes(self, title: str, runs: int) -> Plot:
+        """Rows: run, label, min, lower, median, upper, max."""
+        fields = ("min", "lower", "median", "upper", "max")
+        base = alt.Chart().encode(y=_row_for_each("label"), tooltip=[_text("run"), *map(self._number, fields)])
+        axis: dict[str, Any] = {"title": title, "axis": alt.Axis(orient="top")}
+        layers = [
+            _zero_line("x"),
+            base.mark_rule(color=GREY).encode(alt.X("min:Q", **axis), x2="max:Q"),
+            base.mark_bar(color=BLUE, opacity=0.45, size=9).encode(alt.X("lower:Q", **axis), x2="upper:Q"),
+            base.mark_tick(color=BLUE, opacity=1, thickness=2, size=13).encode(alt.X("median:Q", **axis)),
+        ]
+        return self._layered(layers, *fields).properties(height=ROW_HEIGHT * runs)
 
-def svg(draw: Callable[[Any], None]) -> bytes:
-    from matplotlib import style
-    from matplotlib.figure import Figure
+    def curves(self, across: str, title: str, has_field: bool, cutoffs: list[int] | None = None) -> Plot:
+        """Rows: run, label, x, score, role. It is "named", "other", or "field": the median, with min and max."""
+        scale = alt.Scale(type="log", nice=False) if cutoffs else alt.Scale(domain=[0, 1])
+        x = alt.X("x:Q", title=across, scale=scale, axis=alt.Axis(values=cutoffs or alt.Undefined, labelOverlap=True))
+        point = [alt.Tooltip("x:Q", title=across), self._number("score", title)]
+        base = alt.Chart().encode(x, alt.Y("score:Q", title=title), tooltip=[_text("run")])
 
-    # The browser sets the text, so it does not matter which glyphs matplotlib's own font lacks.
-    with style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):
-        figure, drawn = Figure(figsize=(WIDTH, 4.2), layout="constrained"), io.BytesIO()
-        draw(figure.add_subplot())
-        figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return drawn.getvalue()
-
-
-def _label(name: str) -> str:
-    name, half = printable(name), LONGEST_LABEL // 2
-    return name if len(name) <= LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
-
-
-def _row_for_each(axes: Any, names: Any) -> Any:
-    axes.figure.set_figheight(0.9 + ROW * max(len(names), 4))
-    axes.set_yticks(range(len(names)), list(map(_label, names)))
-    axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.tick_params(axis="x", labeltop=len(names) > 30)
-    axes.grid(axis="x")
-    return np.arange(len(names))
-
-
-def leaderboard(board: pd.DataFrame, figures: Figures, axes: Any) -> None:
-    rows, colours = _row_for_each(axes, board["run"]), np.where(board["tied_with_best"], BLUE, GREY)
-    axes.hlines(rows, board["ci_low"], board["ci_high"], colours, linewidth=2)
-    axes.scatter(board[figures.measure], rows, 26, colours, zorder=3)
-    axes.set_xlabel(figures.measure)
-
-
-def precision_recall(figures: Figures, axes: Any) -> None:
-    levels, curves = np.linspace(0, 1, figures.curves.shape[1]), figures.curves.to_numpy()
-    others = (
-        axes.plot(levels, curves[NAMED_CURVES:].T, color="#c9ced6", linewidth=0.7) if len(curves) > NAMED_CURVES else []
-    )
-    named = axes.plot(levels, curves[:NAMED_CURVES].T, marker="o", markersize=3, linewidth=1.4)
-    labels = [*map(_label, figures.curves.index[:NAMED_CURVES]), *(["other runs"] if others else [])]
-    axes.legend([*named, *others[:1]], labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    axes.set(xlabel="recall", ylabel="interpolated precision", xlim=(0, 1), ylim=(0, None))
-    axes.grid()
-
-
-def _thinned(count: int) -> Any:
-    return np.unique(np.linspace(0, count - 1, min(count, MOST_POINTS)).round().astype(int))
-
-
-def _along_queries(axes: Any, query_ids: Any, order: str) -> None:
-    if len(query_ids) <= MOST_LABELS:
-        axes.set_xticks(
-            range(len(query_ids)), list(map(_label, query_ids)), rotation=90, fontsize=6 if len(query_ids) > 60 else 8
+        field = base.transform_filter("datum.role === 'field'")
+        band = field.mark_area(color=GREY, opacity=0.14).encode(
+            alt.Y("min:Q", title=title), y2="max:Q", tooltip=alt.value("The range of all runs")
         )
-    axes.set(xlabel=f"{len(query_ids):,} queries, {order}", xlim=(-1, len(query_ids)))
-    axes.grid(axis="y")
+        median = field.transform_calculate(line="'median and range of all runs'").mark_line(color=GREY, strokeWidth=2)
+        dashes = alt.StrokeDash("line:N", scale=alt.Scale(range=[[5, 3]]), legend=alt.Legend(symbolStrokeColor=GREY))
+        median = median.encode(dashes, tooltip=alt.value("The median of all runs"))
+        spread = field.mark_circle(color=GREY, size=24, opacity=1).encode(
+            tooltip=[point[0], self._number("min"), self._number("score", "median"), self._number("max")]
+        )
+        hover = alt.selection_point(name="hover", fields=["run"], on="pointerover", empty=False, clear="pointerout")
+        others = (
+            base.transform_filter("datum.role === 'other'")
+            .mark_line(color=GREY, cursor="pointer")
+            .encode(
+                detail="run:N",
+                opacity=alt.condition(hover, alt.value(1), alt.value(0.25)),
+                strokeWidth=alt.condition(hover, alt.value(3), alt.value(1)),
+            )
+            .add_params(hover)
+        )
+        named = base.transform_filter("datum.role === 'named'")
+        stroke = alt.Stroke("label:N", sort=None, scale=alt.Scale(range=SERIES), legend=None)
+        lines = named.mark_line(strokeWidth=1.8).encode(stroke)
+        marks = named.mark_point(filled=True, size=40, opacity=1)
+        marks = marks.encode(*_series("label"), tooltip=[_text("run"), *point])
+        layers = [*[band, median, spread] * has_field, others, lines, marks]
+        return self._layered(layers, "score", "min", "max").properties(height=HEIGHT)
+
+    def against_field(self, title: str, queries: int, has_text: bool, has_run: bool) -> Plot:
+        """Rows: query_id, text, min, median, max, and the score of one run."""
+        fields = ("score",) * has_run + ("min", "median", "max")
+        kinds = ["this run"] * has_run + ["median run", "range of all runs"]
+        colours = [ORANGE] * has_run + [BLUE, GREY]
+        base = _along_queries(queries, "by their median", has_text, list(map(self._number, fields)))
+        size = 42 if queries <= MOST_QUERY_LABELS else 10
+
+        def of_kind(kind: str) -> alt.Chart:
+            return base.transform_calculate(kind=repr(kind)).encode(_colour("kind", kinds, colours))
+
+        layers = [
+            of_kind(kinds[-1]).mark_bar(opacity=0.3).encode(alt.Y("min:Q", title=title), y2="max:Q"),
+            of_kind(kinds[-2]).mark_square(size=size * 0.7, opacity=1).encode(alt.Y("median:Q", title=title)),
+        ]
+        if has_run:
+            layers.insert(1, base.mark_rule(color=ORANGE).encode(alt.Y("median:Q", title=title), y2="score:Q"))
+            layers.append(of_kind(kinds[0]).mark_circle(size=size, opacity=1).encode(alt.Y("score:Q", title=title)))
+        return _in_order(self._layered(layers, *fields), "median", queries)
+
+    def changes(self, title: str, queries: int, has_text: bool) -> Plot:
+        """Rows: query_id, text, score, baseline, change."""
+        fields = ("score", "baseline", "change")
+        base = _along_queries(queries, "by their change", has_text, list(map(self._number, fields)))
+        colour = alt.condition("datum.change > 0", alt.value(BLUE), alt.value(ORANGE))
+        bars = base.mark_bar().encode(alt.Y("change:Q", title=title, stack=None), color=colour)
+        return _in_order(self._layered([bars, _zero_line("y")], *fields), "change", queries)
+
+    def verdicts(self, runs: int) -> Plot:
+        """Rows: run, label, other_run, place (of the other run), verdict, change, p."""
+        side = 22 if runs <= 25 else 13
+        tooltip = [_text("run"), _text("verdict"), _text("other_run", "than"), self._number("change", "delta")]
+        cells = (
+            alt.Chart()
+            .mark_rect(cursor="pointer")
+            .encode(
+                alt.X(
+                    "place:O",
+                    title="the other run's number",
+                    axis=alt.Axis(orient="top", ticks=False, domain=False),
+                    scale=alt.Scale(paddingInner=0.08),
+                ),
+                _row_for_each("label").scale(paddingInner=0.08),
+                _colour("verdict", ("better", "not told apart", "worse"), [BLUE, f"{GREY}40", ORANGE]),
+                tooltip=[*tooltip, alt.Tooltip("p:Q", title="adjusted p", format=".2g")],
+            )
+        )
+        return self._layered([cells], "change").properties(width=alt.Step(side), height=alt.Step(side))
+
+    def heat_map(self, down: str, across: str, title: str, is_count: bool = False) -> Plot:
+        """Rows: row, label, column, score."""
+        places = ",d" if is_count else f".{self.style.places()}f"
+        tooltip = [_text("row", down), _text("column", across), alt.Tooltip("score:Q", title=title, format=places)]
+        axis = alt.Axis(orient="top", ticks=False, domain=False, labelAngle=-35, labelAlign="left")
+        base = alt.Chart().encode(
+            alt.X("column:N", title=across, sort=None, axis=axis), _row_for_each("label").title(down), tooltip=tooltip
+        )
+        shades = alt.Scale(range=["#f2f7fd", "#6fa9e9"], interpolate="rgb", type="sqrt" if is_count else "linear")
+        cells = base.mark_rect().encode(alt.Color("score:Q", legend=None, scale=shades))
+        numbers = base.mark_text(color="black", fontSize=11).encode(alt.Text("score:Q", format=places))
+        layered = self._layered([cells, numbers], *["score"] * (not is_count))
+        return layered.properties(width=alt.Step(54), height=alt.Step(20))
+
+    def scatter(self, across: str, up: str, kinds: int) -> Plot:
+        """Rows: run, kind, x, score. On the diagonal the two are equal."""
+        free = alt.Scale(zero=False)
+        x = alt.X("x:Q", title=across, scale=free)
+        diagonal = alt.Chart().mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1)
+        points = (
+            alt.Chart()
+            .mark_point(filled=True, size=50, opacity=0.85)
+            .encode(
+                x,
+                alt.Y("score:Q", title=up, scale=free),
+                *(_series("kind") if kinds <= len(SERIES) else [alt.ColorValue(BLUE)]),
+                tooltip=[_text("run"), _text("kind", "of"), self._number("x", across), self._number("score", up)],
+            )
+        )
+        equal = diagonal.encode(x, alt.Y("x:Q", title=up, scale=free), tooltip=alt.value("Equal scores"))
+        return self._layered([equal, points], "x", "score").properties(height=HEIGHT + 100)
+
+    def _number(self, field: str, title: str | None = None) -> alt.Tooltip:
+        return alt.Tooltip(f"{field}:Q", title=title or field, format=f".{self.style.places()}f")
+
+    def _layered(self, layers: list[alt.Chart], *scores: str) -> alt.LayerChart:
+        """`scores` are the fields that --percent applies to."""
+        plot = alt.LayerChart(layer=layers, data=alt.NamedData(ROWS))
+        if not self.style.percent:
+            return plot
+        for name in scores:
+            plot = plot.transform_calculate(as_=name, calculate=f"isValid(datum.{name}) ? 100 * datum.{name} : null")
+        return plot
 
 
-def query_difficulty(figures: Figures, axes: Any) -> None:
-    spread = figures.values.dropna(axis=1, how="all").quantile([0, 0.5, 1]).T.sort_values([0.5, 1.0])
-    shown = _thinned(len(spread))
-    lowest, median, highest = spread.to_numpy()[shown].T
-    axes.vlines(
-        shown, lowest, highest, "#b9cbe3", linewidth=min(8, 420 / max(len(shown), 1)), label="worst to best run"
-    )
-    axes.plot(shown, median, "o", color=BLUE, markersize=3.5 if len(shown) <= MOST_LABELS else 1, label="median run")
-    axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
-    axes.set_ylabel(figures.measure)
-    _along_queries(axes, spread.index, "by their median")
+def _text(field: str, title: str | None = None) -> alt.Tooltip:
+    return alt.Tooltip(f"{field}:N", title=title or field)
 
 
-def _changes(figures: Figures) -> pd.DataFrame:
-    return figures.values.drop(figures.baseline) - figures.values.loc[figures.baseline]
+def _colour(field: str, kinds: Any, colours: list[str]) -> alt.Color:
+    return alt.Color(f"{field}:N", scale=alt.Scale(domain=list(kinds), range=colours))
 
 
-def change_by_query(figures: Figures, axes: Any) -> None:
-    change = _changes(figures).iloc[0].dropna().sort_values(ascending=False)
-    shown = _thinned(len(change))
-    values = change.to_numpy()[shown]
-    axes.vlines(shown, 0, values, np.where(values > 0, BLUE, ORANGE), linewidth=min(14, 480 / max(len(shown), 1) + 0.2))
-    axes.axhline(0, color=GREY, linewidth=0.8)
-    axes.set_ylabel(f"change in {figures.measure}")
-    axes.set_title(f"{_label(change.name)} minus {_label(figures.baseline)}", loc="left", fontsize=10)
-    _along_queries(axes, change.index, "by their change")
+def _series(field: str) -> tuple[alt.Color, alt.Shape]:
+    """The shapes still tell them apart in print without colour."""
+    colour = alt.Color(f"{field}:N", sort=None, scale=alt.Scale(range=SERIES))
+    return colour, alt.Shape(f"{field}:N", sort=None, scale=alt.Scale(range=SHAPES))
 
 
-def change_by_run(figures: Figures, axes: Any) -> None:
-    changes = _changes(figures)
-    rows = _row_for_each(axes, changes.index)
-    lowest, lower, median, upper, highest = changes.T.quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy()
-    axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.hlines(rows, lowest, highest, GREY, linewidth=0.8)
-    axes.hlines(rows, lower, upper, "#b9cbe3", linewidth=7)
-    axes.scatter(median, rows, 50, BLUE, marker="|", zorder=3)
-    axes.set_xlabel(f"change in {figures.measure} from {_label(figures.baseline)}, per query")
+def _row_for_each(field: str) -> alt.Y:
+    return alt.Y(f"{field}:N", title=None, sort=None, axis=alt.Axis(ticks=False, domain=False, labelPadding=6))
 
 
-def significance(pairs: pd.DataFrame, figures: Figures, axes: Any) -> None:
-    from matplotlib.colors import ListedColormap
+def _zero_line(channel: str) -> alt.Chart:
+    once = alt.Chart().transform_aggregate(rows="count()")
+    return once.mark_rule(color=GREY).encode(**{channel: alt.datum(0)}, tooltip=alt.value("No change"))
 
-    names = figures.values.index
-    pairs = pairs[(pairs["measure"] == figures.measure) & (pairs["p_adjusted"] < figures.alpha)]
-    run, baseline = names.get_indexer(pairs["run"]), names.get_indexer(pairs["baseline"])
-    outcome = np.where(np.eye(len(names)), np.nan, 0)
-    outcome[run, baseline] = np.sign(pairs["delta"]) * (-1 if figures.lower_is_better else 1)
-    outcome[baseline, run] = -outcome[run, baseline]
-    axes.imshow(outcome, cmap=ListedColormap([ORANGE, PALE, BLUE]), vmin=-1, vmax=1, interpolation="none")
-    axes.figure.set_figheight(min(WIDTH - 0.5, 1.5 + 0.26 * len(names)))
-    ticks = np.arange(0, len(names), -(-len(names) // 50))
-    axes.set_yticks(ticks, [f"{_label(names[place])} ({place + 1})" for place in ticks])
-    axes.set_xticks(ticks, ticks + 1, rotation=90 if len(ticks) > 25 else 0)
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
-    if len(names) <= 50:
-        edges = np.arange(len(names) + 1) - 0.5
-        axes.hlines(edges, edges[0], edges[-1], "white")
-        axes.vlines(edges, edges[0], edges[-1], "white")
+
+def _every(queries: int) -> int:
+    """More marks than pixels would only slow the page."""
+    return -(-queries // MOST_QUERY_MARKS)
+
+
+def _along_queries(queries: int, order: str, has_text: bool, numbers: list[alt.Tooltip]) -> alt.Chart:
+    """With too many queries to name, the axis has no labels, so that none is taken for an id."""
+    is_named = queries <= MOST_QUERY_LABELS
+    title = f"{counted(queries, 'query')}, {order}" + f" (one in {_every(queries)} is drawn)" * (_every(queries) > 1)
+    axis = alt.Axis(labels=is_named, ticks=False, labelOverlap=True, labelFontSize=10, labelLimit=110)
+    scale = alt.Scale(type="band", paddingInner=0.25 if is_named else 0)
+    x = alt.X("query_id:N", title=title, sort=alt.EncodingSortField("place", "min"), axis=axis, scale=scale)
+    return alt.Chart().encode(x, tooltip=[_text("query_id", "query"), *[_text("text")] * has_text, *numbers])
+
+
+def _in_order(plot: alt.LayerChart, field: str, queries: int) -> alt.LayerChart:
+    placed = plot.transform_window(place="row_number()", sort=[alt.SortField(field, "descending")])
+    return placed.transform_filter(f"(datum.place - 1) % {_every(queries)} === 0").properties(height=HEIGHT)

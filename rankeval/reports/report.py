@@ -1,8 +1,7 @@
 """What a writer is given."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -16,15 +15,15 @@ from rankeval.reports import terminal
 class Report:
     """`provenance["table"]` names the kind of `table`. `inputs` are the files that it must not replace.
 
-    A workbook or a page holds the `sheets`, if there are any, and a page also the `figures`. `view` makes the
-    text for a terminal of some width, where that is not just the table.
+    A workbook or a page holds the `sheets`, if there are any. `figures` are the further tables that a campaign's
+    charts and views of runs need. `view` makes the text for a terminal of some width, where that is not just the table.
     """
 
     table: pd.DataFrame
     provenance: Provenance
     inputs: Sequence[str] = ()
     sheets: dict[str, pd.DataFrame] | None = None
-    figures: Any = None
+    figures: dict[str, pd.DataFrame] = field(default_factory=dict)
     view: Callable[["Report", int | None], str] | None = None
     style: FileOptions = field(default_factory=lambda: with_defaults(FileOptions, {}))
 
@@ -35,6 +34,12 @@ class Report:
     @property
     def numbers(self) -> terminal.Style:
         return terminal.Style.of(self.style, self.provenance)
+
+    def numbers_of(self, sheet: str) -> terminal.Style:
+        """A whole sheet of correlations, or of a suite's counts, is never shown in percent."""
+        measure = self.provenance.get("suite", {}).get("sheets", {}).get(sheet)
+        holds_scores = sheet != "correlation" and self.numbers.scale(measure) > 1
+        return replace(self.numbers, percent=holds_scores)
 
     def as_text(self, width: int | None = None) -> str:
         return self.view(self, width) if self.view else terminal.render(self.table, width, style=self.numbers)

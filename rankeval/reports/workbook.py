@@ -9,7 +9,7 @@ import pandas as pd
 from rankeval.errors import OutputError
 from rankeval.reports.glossary import Glossary, provenance_table
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import P_VALUES, SMALLEST_P, Style, cells, is_numeric, width_of
+from rankeval.reports.terminal import SMALLEST_P, Style, cells, is_numeric, is_p_value, width_of
 
 MOST_ROWS = 1_048_575
 MOST_COLUMNS = 16_384
@@ -41,7 +41,7 @@ def write(report: Report, file: IO[bytes]) -> None:
     tables["provenance"] = provenance_table(report.provenance)
     for name, table in tables.items():
         require_room(len(table), name, len(table.columns))
-    sheets = [_sheet(name, table, report.numbers, glossary) for name, table in tables.items()]
+    sheets = [_sheet(name, table, report.numbers_of(name), glossary) for name, table in tables.items()]
     packed = io.BytesIO()
     xlsxturbo.dfs_to_xlsx(sheets, packed, freeze_panes=(1, 1), autofilter=True, compression_level=1)
     file.write(packed.getbuffer())
@@ -81,12 +81,12 @@ def _width(column: pd.Series, style: Style) -> int:
     return min(WIDEST, max(longest + 2, width_of(str(column.name)) + 5))
 
 
-def _format(column: pd.Series, style: Style) -> dict[str, str]:
+def _format(column: pd.Series, style: Style) -> dict[str, Any]:
     if not is_numeric(column):
-        return TEXT_FORMAT
-    if column.dtype.kind != "f":
+        return TEXT_FORMAT | ({"wrap_text": True} if str(column.name).endswith("_text") else {})
+    if column.dtype.kind != "f" or column.name == "relevance":  # People type grades into that one.
         return {}
-    small = f"[<{SMALLEST_P}]0.0E+00;" if column.name in P_VALUES else ""
+    small = f"[<{SMALLEST_P}]0.0E+00;" if is_p_value(column.name) else ""
     return {"num_format": small + style.cell_format(column.name)}
 
 

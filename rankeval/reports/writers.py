@@ -4,7 +4,7 @@ import codecs
 import io
 from csv import writer as csv_writer
 from json import JSONEncoder, dumps
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.evaluation.saved import METADATA_KEY
-from rankeval.readers.frames import NUMBER
-from rankeval.reports import paper
+from rankeval.readers.protection import protected
+from rankeval.reports import paper, returning
 from rankeval.reports.report import Report
 
-# Text that looks protected already is protected again, so that a reader can always take one apostrophe off.
-FORMULA_START = r"^'*(\s*[=+\-@]|[\t\r])"
 ROWS_AT_ONCE = 50_000
 
 
@@ -32,15 +30,6 @@ def parquet(report: Report, file: IO[bytes]) -> None:
     pq.write_table(arrow, file, use_dictionary=["run", "measure"], write_statistics=False)
 
 
-def _as_text(cells: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    is_formula = pc.match_substring_regex(cells, FORMULA_START)
-    if not pc.any(is_formula).as_py():
-        return cells
-    is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, f"^{NUMBER.replace('inf|infinity', '0')}$"))
-    return pc.if_else(is_formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
-
-
 def _with_decimal_comma(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring(column.cast(pa.string()), ".", ",") if pa.types.is_floating(column.type) else column
 
@@ -48,9 +37,13 @@ def _with_decimal_comma(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _delimited(delimiter: str, report: Report, file: IO[bytes]) -> None:
     from pyarrow.csv import WriteOptions, write_csv
 
+    returning.require_ids_return(report, "CSV")
     arrow = _arrow(report.table)
-    columns = [_as_text(column) if "string" in str(column.type) else column for column in arrow.columns]
-    header = _as_text(pa.array(arrow.column_names))
+    columns = [
+        protected(column, returning.is_edited_id(report, name)) if "string" in str(column.type) else column
+        for name, column in zip(arrow.column_names, arrow.columns)
+    ]
+    header = protected(pa.array(arrow.column_names))
     texts = [column for column in columns if "string" in str(column.type)]
     if not all(pc.all(pc.string_is_ascii(text), min_count=0).as_py() for text in (header, *texts)):
         file.write(codecs.BOM_UTF8)  # Without it, Excel reads another encoding.
@@ -103,17 +96,22 @@ def table(report: Report, file: IO[bytes]) -> None:
 def xlsx(report: Report, file: IO[bytes]) -> None:
     from rankeval.reports import workbook
 
-    workbook.write(report, file)
+    workbook.write(returning.for_workbook(report), file)
 
 
 def html(report: Report, file: IO[bytes]) -> None:
     from rankeval.reports.page import write_page
 
-    write_page(report.all_sheets, report.figures, report.provenance, file)
+    write_page(report, file)
 
 
 def markdown(report: Report, file: IO[bytes]) -> None:
-    file.write(paper.markdown(report.table, report.provenance, report.numbers).encode())
+    if report.provenance.get("gate"):
+        from rankeval.reports import gate_comment
+
+        file.write(gate_comment.markdown(report).encode())
+    else:
+        file.write(paper.markdown(report.table, report.provenance, report.numbers).encode())
 
 
 def latex(report: Report, file: IO[bytes]) -> None:

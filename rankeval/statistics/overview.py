@@ -1,51 +1,123 @@
-"""Views over all runs of a campaign."""
-
-import warnings
+"""Views over all runs of a campaign. Queries come in the order that people expect."""
 
 import numpy as np
 import pandas as pd
 
-from rankeval.arrays.segments import Ints
-from rankeval.evaluation.scores import Scores
-from rankeval.statistics.method import Method
-from rankeval.statistics.tests import t_quantile
+from rankeval.arrays.natural import natural_order
+from rankeval.arrays.segments import Floats, Ints
+from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.evaluation.survey import CUTOFFS, JUDGED, Survey
+from rankeval.statistics.pairs import mean_intervals
+
+SPREAD = ("min", "median", "max")
+# Rounding to this many places keeps the order of a sum from breaking a tie.
+TIE_PLACES = 12
 
 
-def leaderboard(scores: Scores, pairs: pd.DataFrame, method: Method) -> pd.DataFrame:
-    """Ordered by the first measure, with its interval, and the runs that the test cannot tell from the best."""
-    first, board = scores.measures[0], scores.overall.copy()
-    values = pd.DataFrame(scores.matrix(0).T)
-    margin = (t_quantile(values.count().to_numpy(float), (1 + method.confidence) / 2) * values.sem()).to_numpy()
-    board.insert(
-        1, "rank", board[first.name].rank(method="min", ascending=first.lower_is_better, na_option="bottom").astype(int)
-    )
-    board.insert(3, "ci_low", board[first.name] - margin)
-    board.insert(4, "ci_high", board[first.name] + margin)
-    board = board.sort_values("rank", kind="stable", ignore_index=True)
-    best = board["run"][0]
-    apart = pairs[(pairs["measure"] == first.name) & (pairs["p_adjusted"] < method.alpha)]
-    worse = {*apart["run"][apart["baseline"] == best], *apart["baseline"][apart["run"] == best]}
-    board.insert(5, "tied_with_best", ~board["run"].isin(worse))
+def ranks(scores: Scores, measure: MeasureInfo) -> pd.Series:
+    means = scores.overall[measure.name].round(TIE_PLACES)
+    return means.rank(method="min", ascending=measure.lower_is_better, na_option="bottom").astype(int)
+
+
+def best_first(scores: Scores) -> Ints:
+    """The runs' places, in the order of the first measure."""
+    return ranks(scores, scores.measures[0]).to_numpy().argsort(kind="stable")
+
+
+def leaderboard(scores: Scores, apart_from_best: pd.Series, confidence: float) -> pd.DataFrame:
+    """The means, with the first measure's rank and interval. `apart_from_best` are names of runs."""
+    low, high = mean_intervals(scores.matrix(0), confidence, scores.queries.weights)
+    board = scores.overall.copy()
+    board.insert(1, "rank", ranks(scores, scores.measures[0]))
+    board.insert(3, "ci_low", low)
+    board.insert(4, "ci_high", high)
+    board.insert(5, "tied_with_best", ~board["run"].isin(apart_from_best))
     return board
 
 
+def spread(values: Floats) -> dict[str, Floats]:
+    """The lowest, median and highest value in each column. One with no value has none."""
+    has_value = ~np.isnan(values).all(axis=0)
+    known = values[:, has_value]
+    found = np.full((len(SPREAD), values.shape[1]), np.nan)
+    if known.size:
+        found[:, has_value] = np.nanmin(known, axis=0), np.nanmedian(known, axis=0), np.nanmax(known, axis=0)
+    return dict(zip(SPREAD, found))
+
+
+def standing(scores: Scores) -> pd.DataFrame:
+    """Each run's score and rank by each measure that is no count, beside the range of all runs."""
+    tables = []
+    for measure in (each for each in scores.measures if each.aggregate != "sum"):
+        means = scores.overall[measure.name].to_numpy(float)
+        field = {name: value[0] for name, value in spread(means[:, None]).items()}
+        own = scores.overall[["run"]].assign(measure=measure.name, score=means, rank=ranks(scores, measure))
+        tables.append(own.assign(**field))
+    return pd.concat(tables, ignore_index=True)
+
+
 def queries(scores: Scores, relevant: Ints) -> pd.DataFrame:
-    table = {"query_id": scores.queries.ids.to_pandas(), "relevant": relevant, "no_answer": relevant == 0}
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A query may have no value at all.
-        for place, measure in enumerate(scores.measures):
-            values = scores.matrix(place)
-            for name, summarise in (("min", np.nanmin), ("median", np.nanmedian), ("max", np.nanmax)):
-                table[f"{measure.name} {name}"] = summarise(values, axis=0)
-    return pd.DataFrame(table)
+    counts = {"relevant": relevant, "no_answer": relevant == 0}
+    table = {"query_id": scores.queries.ids.to_pandas()}
+    for name, column in scores.queries.info.items():
+        table[f"query {name}" if name in counts else name] = column.to_pandas()
+    table |= counts
+    for place, measure in enumerate(scores.measures):
+        table |= {f"{measure.name} {name}": values for name, values in spread(scores.matrix(place)).items()}
+    return pd.DataFrame(table).take(natural_order(scores.queries.ids)).reset_index(drop=True)
+
+
+def per_query(scores: Scores, baseline: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every value, and its differences from the baseline's and from the median."""
+    run, query = np.array([each.listed for each in scores.runs]).nonzero()
+    rows = np.lexsort((natural_order(scores.queries.ids).argsort()[query], run))
+    table = scores.per_query.take(rows).reset_index(drop=True)
+    differences = {name: table[name] for name in ("run", "query_id", *scores.queries.info)}
+    for place, measure in enumerate(scores.measures):
+        values = scores.matrix(place)
+        for name, others in (("baseline", values[baseline]), ("median", spread(values)["median"])):
+            differences[f"{measure.name} from {name}"] = (values - others)[run[rows], query[rows]]
+    return table, pd.DataFrame(differences, copy=False)
 
 
 def rank_correlation(scores: Scores) -> pd.DataFrame:
     """Kendall's tau-b between the orders in which two measures put the runs."""
     names = [measure.name for measure in scores.measures]
-    # Rounding keeps the order of a sum from breaking a tie.
-    with warnings.catch_warnings(action="ignore"):
-        tau = scores.overall[names].astype(float).round(12).corr("kendall", min_periods=2)
-    return tau.rename_axis("measure").reset_index()
+    means = scores.overall[names].to_numpy(float).round(TIE_PLACES)
+    agreement = np.zeros((len(names), len(names)))
+    untied = np.zeros_like(agreement)
+    for place, run in enumerate(means):
+        signs = np.sign(means[:place] - run)
+        is_known = ~np.isnan(signs)
+        signs = np.where(is_known, signs, 0)
+        agreement += signs.T @ signs
+        untied += np.abs(signs).T @ is_known
+    scale = np.sqrt(untied * untied.T)
+    tau = np.divide(agreement, scale, out=np.full_like(scale, np.nan), where=scale > 0)
+    return pd.DataFrame(tau, pd.Index(names, name="measure"), names).reset_index()
+
+
+def coverage(scores: Scores, teams: list[str] | None) -> pd.DataFrame:
+    """For runs that were surveyed."""
+    surveys = [run.collected(Survey) for run in scores.runs]
+    pools = [survey.pool for survey in surveys]
+    names = [run.name for run in scores.runs]
+    first = scores.measures[0].name
+    worst = np.array([survey.worst_ties for survey in surveys])
+    best = np.array([survey.best_ties for survey in surveys])
+    table = {
+        "run": names,
+        "team": teams,
+        JUDGED: [survey.judged for survey in surveys],
+        f"{first} as scored" if first == JUDGED else first: scores.overall[first],
+        f"{first} worst ties": worst,
+        f"{first} best ties": best,
+        "tie_range": np.abs(best - worst),
+        "relevant_in_pool": list(map(len, pools)),
+        "unique_relevant": found_by_one(pools, names),
+        "unique_to_team": teams and found_by_one(pools, teams),
+    }
+    return pd.DataFrame({name: column for name, column in table.items() if column is not None})
 
 
 def found_by_one(pools: list[Ints], owners: list[str]) -> list[int]:
@@ -54,3 +126,16 @@ def found_by_one(pools: list[Ints], owners: list[str]) -> list[int]:
     documents = np.unique(np.concatenate(pools) * len(pools) + owner) // len(pools)
     finders = np.bincount(documents)
     return [int(np.count_nonzero(finders[pool] == 1)) for pool in pools]
+
+
+def curves(scores: Scores) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The points of each surveyed run's curves, and the range of all runs at each point."""
+    surveys = [run.collected(Survey) for run in scores.runs]
+    # One cutoff past the longest list shows where the curves end.
+    reached = np.searchsorted(CUTOFFS, max(survey.depth for survey in surveys)) + 1
+    cutoffs = CUTOFFS[:reached]
+    levels = np.linspace(0, 1, len(surveys[0].by_recall)).round(TIE_PLACES)
+    values = np.array([[*survey.by_recall, *survey.by_cutoff[:reached]] for survey in surveys])
+    points = pd.DataFrame({"curve": ["recall"] * len(levels) + ["cutoff"] * len(cutoffs), "x": [*levels, *cutoffs]})
+    of_runs = scores.overall[["run"]].merge(points, how="cross").assign(score=values.ravel())
+    return of_runs, points.assign(**spread(values))

@@ -1,0 +1,115 @@
+"""The folders that a campaign's report can fill: its figures, and a page for each team."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import IO
+
+import orjson
+import pandas as pd
+
+from rankeval.errors import OutputError, quoted
+from rankeval.options.types import PathLike
+from rankeval.readers.sources import is_url
+from rankeval.readers.streams import cause_of
+from rankeval.reports import files, writers
+from rankeval.reports.report import Report
+
+FIGURE_WIDTH = 480
+PNG_SCALE = 3
+LONGEST_FILE_NAME = 60
+WINDOWS_DEVICE = r"(?i)con|prn|aux|nul|(com|lpt)\d"
+SAME_AS_ANOTHER = "the same documents and scores as another team's run."
+
+# A team's page holds only what is listed here, so that nothing added to a report later can reach it by accident.
+SHEETS_OF_NO_RUN = ("queries", "correlation", "curve_ranges")
+PROVENANCE_OF_NO_RUN = (
+    *("table", "format_version", "rankeval", "libraries", "conventions", "rules"),
+    *("qrels", "measures", "by", "weights", "set_aside", "check"),
+)
+FACTS_OF_NO_RUN = ("title", "runs", "pool_depth", "confidence", "alpha", "cutoff_measure", "methods", "notices")
+
+
+def require_folder(folder: PathLike) -> None:
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise OutputError(f"{os.fspath(folder)} cannot hold files: it is not a directory.")
+
+
+def write_figures(report: Report, folder: PathLike) -> None:
+    """Each chart as PDF, SVG and PNG."""
+    import vl_convert
+
+    from rankeval.reports import charts, plots
+
+    for chart in (chart for sheet in report.all_sheets for chart in charts.of_sheet(sheet, report)):
+        rows = orjson.loads(chart.rows.to_json(orient="records", double_precision=15))
+        spec = {"width": FIGURE_WIDTH, "config": plots.theme("black", "white"), "datasets": {plots.ROWS: rows}}
+        svg = vl_convert.vegalite_to_svg(spec | plots.spec_of(chart.plot), allowed_base_urls=[])
+        pdf = vl_convert.svg_to_pdf(svg)
+        png = vl_convert.svg_to_png(svg, PNG_SCALE)
+        for extension, content in (("svg", svg.encode()), ("pdf", pdf), ("png", png)):
+            with _replacing(folder, f"{chart.name}.{extension}", report) as file:
+                file.write(content)
+
+
+def write_team_pages(report: Report, team_of: Mapping[str, str], folder: PathLike) -> None:
+    """`team_of` has the runs that could not be scored too, since their teams need to see why."""
+    for team, name in file_names(team_of.values()).items():
+        page = _for_team(report, team, [run for run, its_team in team_of.items() if its_team == team])
+        with _replacing(folder, f"{name}.html", report) as file:
+            writers.html(page, file)
+
+
+def file_names(teams: Iterable[str]) -> dict[str, str]:
+    """Letters, digits and hyphens. No two are the same, even to a file system that ignores case."""
+    names = {}
+    taken = set()
+    for team in sorted(set(teams)):
+        stem = re.sub(r"\W+", "-", unicodedata.normalize("NFKC", team))[:LONGEST_FILE_NAME].strip("-") or "team"
+        name = stem = f"team-{stem}" if re.fullmatch(WINDOWS_DEVICE, stem) else stem
+        number = 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{stem}-{number}"
+        taken.add(name.casefold())
+        names[team] = name
+    return names
+
+
+def _replacing(folder: PathLike, name: str, report: Report) -> AbstractContextManager[IO[bytes]]:
+    """A local folder is made if it is missing."""
+    place = files.absolute(folder)
+    if not is_url(place):
+        try:
+            os.makedirs(place, exist_ok=True)
+        except OSError as error:
+            raise OutputError(f"{os.fspath(folder)} cannot be made: {cause_of(error)}.") from None
+    return files.replacing(f"{os.fspath(folder).rstrip('/')}/{name}", report.inputs, report.style["force"])
+
+
+def _for_team(report: Report, team: str, runs: list[str]) -> Report:
+    def own_rows(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+        kept = {}
+        for name, table in tables.items():
+            if name in SHEETS_OF_NO_RUN:
+                kept[name] = table
+            elif "run" in table and name != "differences":  # Those would give away the baseline's scores.
+                keys = ["run", "baseline"] if name.startswith("significance") else ["run"]
+                kept[name] = table[table[keys].isin(runs).all(axis=1)].reset_index(drop=True)
+        return kept
+
+    sheets = own_rows(report.all_sheets)
+    problems = sheets["problems"]
+    names_own_run = problems["message"].str.endswith(tuple(f" {quoted(run)}." for run in runs))
+    names_other_run = (problems["code"] == "identical") & ~names_own_run
+    problems["message"] = problems["message"].mask(names_other_run, SAME_AS_ANOTHER)
+
+    provenance = {key: value for key, value in report.provenance.items() if key in PROVENANCE_OF_NO_RUN}
+    provenance["runs"] = [run for run in report.provenance["runs"] if run["name"] in runs]
+    facts = {key: value for key, value in report.provenance["report"].items() if key in FACTS_OF_NO_RUN}
+    provenance["report"] = facts | {"team": team}
+    figures = own_rows(report.figures)
+    return replace(report, table=sheets["leaderboard"], provenance=provenance, sheets=sheets, figures=figures)
