@@ -1,176 +1,126 @@
-"""Nested JSON as BEIR, MTEB and ranx write it, lists of records, and JSON Lines."""
+"""Which shape a JSON file has; and the nested ones, as BEIR, MTEB and ranx write them, a few queries at a time."""
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any
 
-import numpy as np
-import orjson
-import pyarrow as pa
+import pandas as pd
 
-from rankeval.errors import NOT_A_RUN, quoted, some
-from rankeval.readers import memory
-from rankeval.readers.frames import table_blocks, wanted_places
-from rankeval.readers.layouts import Layout, is_header, named_layout
+from rankeval.errors import NOT_A_RUN
+from rankeval.readers.frames import NUMBER
+from rankeval.readers.json_entries import Keys
+from rankeval.readers.json_pieces import Piece, Stream
+from rankeval.readers.json_records import line_blocks as line_blocks
+from rankeval.readers.json_records import list_blocks
+from rankeval.readers.json_values import NESTED_TOO_DEEP, require_valid
+from rankeval.readers.layouts import is_header
+from rankeval.readers.lists import KEYED
+from rankeval.readers.memory import ambiguous_part, chosen_part
+from rankeval.readers.nesting import Unnesting
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.streams import LINE_LIMIT, Content, decode, whole_lines
+from rankeval.readers.streams import HEAD_SIZE, Content
 
 STARTS_AS_JSON = re.compile(rb'\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$))')
+STARTS_WITH_SINGLE_VALUE = re.compile(rb'\{\s*"[^"]*"\s*:\s*["\d]')
 TOO_DEEP = re.compile(rb'(?:\s*(?:\[|\{\s*"[^"]*"\s*:)){8}')
-NESTED_TOO_DEEP = "the JSON is nested deeper than a run or qrels can be."
-
-
-class _Repeats:
-    """A JSON object with a key that comes twice. A dict would keep the last value without a word."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        self._pairs = pairs
-
-    def __len__(self) -> int:
-        return len(self._pairs)
-
-    def keys(self) -> list[str]:
-        return [key for key, _ in self._pairs]
-
-    def values(self) -> list[Any]:
-        return [value for _, value in self._pairs]
-
-    def repeated(self) -> str:
-        return quoted(Counter(self.keys()).most_common(1)[0][0])
-
-
-def _object(pairs: list[tuple[str, Any]]) -> Any:
-    merged = dict(pairs)
-    return merged if len(merged) == len(pairs) else _Repeats(pairs)
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
-
-
-def _load(text: str, reading: Reading, first_line: int = 1) -> Any:
-    try:
-        return _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        message = f"the JSON is broken or cut off: {error.msg.lower()}, at column {error.colno}."
-        raise reading.fatal("json", message, first_line + error.lineno - 1) from None
-    except RecursionError:
-        raise reading.fatal("too-deep", NESTED_TOO_DEEP) from None
-    except ValueError:
-        raise reading.fatal("json", "a number in the JSON has thousands of digits.") from None
-
-
-def _load_whole(text: bytes, reading: Reading) -> Any:
-    """orjson is four times as fast, but cannot name a repeated key."""
-    with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
-        if isinstance(data := orjson.loads(text), dict) and _has_every_key(data, text):
-            return data
-    return _load(decode(text, reading), reading)
-
-
-def _has_every_key(data: dict[str, Any], text: bytes) -> bool:
-    """A key that was dropped leaves a colon unaccounted for. Ids may hold colons too, even escaped ones."""
-    colons = np.count_nonzero(np.frombuffer(text, np.uint8) == ord(":"))
-    if colons == len(data) + sum(len(docs) for docs in data.values() if isinstance(docs, dict)):
-        return True
-    return colons == orjson.dumps(data).count(b":") and rb"\u003" not in text
-
-
-def _first_line(head: bytes) -> bytes:
-    return re.split(rb"[\r\n]", head.lstrip(), maxsplit=1)[0]
+MTEB_KEY = "mteb_model_meta"
+STARTS_AS_MTEB = re.compile(rb'\s*\{\s*"%b"|(?:\s*\{\s*"[^"]*"\s*:){4}\s*[-\d]' % MTEB_KEY.encode())
+IS_NUMBER = re.compile(rf"[Ll]?{NUMBER}|nan|None|True|False").fullmatch
 
 
 def is_lines(head: bytes) -> bool:
     """Whether the first line is a whole record, which a nested run never is."""
+    line, *rest = re.split(rb"[\r\n]", head.strip(), maxsplit=1)
     try:
-        first = json.loads(_first_line(head))
+        first = json.loads(line)
     except (ValueError, RecursionError):
+        # The first record may be longer than the head.
+        return not rest and bool(STARTS_WITH_SINGLE_VALUE.match(line))
+    if not isinstance(first, dict) or MTEB_KEY in first:
         return False
-    return (
-        isinstance(first, dict)
-        and not all(isinstance(value, dict) for value in first.values())
-        and ("mteb_model_meta" not in first)
-    )
-
-
-def line_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    first = _load(_first_line(content.head).decode(errors="replace"), reading)
-    names = list(first.keys()) if hasattr(first, "keys") else []
-    layout = named_layout(names, reading)
-
-    def table(text: bytes, first_line: int) -> pa.Table:
-        lines = {number: line for number, line in enumerate(text.splitlines(), first_line) if line.strip()}
-        records = [_load(line.decode(), reading, number) for number, line in lines.items()]
-        return _records_table(records, list(lines), names, layout, reading)
-
-    return table_blocks((table(*chunk) for chunk in whole_lines(content.chunks, reading)), layout, reading)
-
-
-def _records_table(
-    records: list[Any], lines: list[int], names: list[str], layout: Layout, reading: Reading
-) -> pa.Table:
-    for record, line in zip(records, lines):
-        if isinstance(record, _Repeats):
-            raise reading.fatal("duplicate", f"the key {record.repeated()} comes twice in one record.", line)
-        if not isinstance(record, dict):
-            raise reading.fatal("shape", f"expected a record with {some(names)}; found {quoted(record)}.", line)
-    columns = {
-        name: memory.as_arrow([record.get(names[place]) for record in records], name, reading).cast(pa.large_string())
-        for name, place in wanted_places(layout, reading).items()
-    }
-    return pa.table({**columns, "line": pa.array(lines, pa.int64())})
+    singles = sum(isinstance(value, str | int | float) for value in first.values())
+    return singles > 0 and (bool(rest) or 2 * sum(isinstance(value, dict) for value in first.values()) <= len(first))
 
 
 def nested_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
+    """Whether the file is a run at all is decided at once, from its first piece."""
     if TOO_DEEP.match(content.head):
         raise reading.fatal("too-deep", NESTED_TOO_DEEP)
-    chunks = []
-    for chunk in content.chunks:
-        if len(chunk) > LINE_LIMIT and b":" not in chunk:
-            raise reading.fatal("long-line", "a value in the JSON is longer than the limit of 64 KiB.")
-        chunks.append(chunk)
-    data = _load_whole(b"".join(chunks), reading)
+    stream = Stream(content.chunks, reading)
+    is_list = stream.peek() == b"["
+    pieces = _then_end(_mteb_split(stream, reading) if STARTS_AS_MTEB.match(content.head) else stream.pieces(), stream)
+    if is_list:
+        return list_blocks(pieces, reading)
+    reading.unit = "entry"
+    first = next(pieces)
+    _require_queries(first, reading)
+    return _query_blocks(chain([first], pieces), reading)
+
+
+def _then_end(pieces: Iterable[Piece], stream: Stream) -> Iterator[Piece]:
+    yield from pieces
+    stream.require_end()
+
+
+def _query_blocks(pieces: Iterable[Piece], reading: Reading) -> Iterator[LazyFrame]:
+    def parse(keys: Keys, first_entry: int) -> pd.DataFrame:
+        return unnesting.frame(*keys.lists(first_entry, reading))
+
+    unnesting = Unnesting(reading)
+    entry = 1
+    for piece in pieces:
+        keys = Keys(piece)
+        if keys.are_queries_and_documents():
+            yield partial(parse, keys, entry)
+            entry += keys.count_documents()
+        else:
+            queries, lists = unnesting.of_mapping(piece.load(reading), entry, piece.continues)
+            yield from unnesting.blocks(queries, lists)
+            entry += int(lists.lengths.sum())
+
+
+def _require_queries(piece: Piece, reading: Reading) -> None:
+    data = piece.start(HEAD_SIZE).load(reading)
     if not len(data):
         raise reading.fatal("empty", "the JSON is empty.")
-    if isinstance(data, list):
-        reading.unit = "record"
-        names = list(data[0].keys()) if hasattr(data[0], "keys") else []
-        layout = named_layout(names, reading)
-        table = _records_table(data, list(range(1, len(data) + 1)), names, layout, reading)
-        return table_blocks([table], layout, reading)
-    if "mteb_model_meta" in data.keys():  # noqa: SIM118
-        data = _mteb_split(data, reading)
-    _require_nested(data, reading)
-    return memory.nested_blocks(data, reading)
-
-
-def _require_nested(data: Any, reading: Reading) -> None:
-    inner = [docs for docs in data.values() if hasattr(docs, "keys")]
-    values = [value for docs in inner[:100] for value in list(docs.values())[:3]]
-    expected = f"expected {{query: {{doc: {reading.value}}}}}"
-    if is_header(data.keys(), reading.kind):
+    expected = f"expected {{query: {{doc: {reading.value}}}}}, {{query: [doc, ...]}} or records"
+    if is_header(list(data), reading.kind, reading.options):
         raise reading.fatal("shape", f'the JSON holds columns; {expected}. From pandas, use orient="records".')
-    if values and all(hasattr(value, "keys") for value in values):
-        raise reading.fatal("too-deep", f"{NESTED_TOO_DEEP[:-1]}; {expected}.")
-    if 2 * len(inner) <= len(data) or not any(isinstance(value, int | float) for value in values or [0]):
-        has_ranking = any(isinstance(docs, list) for docs in data.values()) and "provenance" not in data.keys()  # noqa: SIM118
-        is_all_lists = has_ranking and all(isinstance(docs, list) for docs in data.values())
-        are_text_numbers = bool(values) and all(re.fullmatch(r"L?[-+.\deE]+", str(value)) for value in values)
-        if not are_text_numbers:
-            raise reading.fatal("shape" if is_all_lists else NOT_A_RUN, f"this JSON is no {reading.kind}: {expected}.")
-    if isinstance(data, _Repeats) and reading.kind == "run" and reading.options["duplicates"] == "error":
-        message = f"query {data.repeated()} comes twice. Remove one, or merge them with --duplicates best."
-        reading.refuse("duplicate", message)
+    dicts = [docs for docs in data.values() if isinstance(docs, KEYED)]
+    lists = [docs for docs in data.values() if docs is None or isinstance(docs, list)]
+    values: list[Any] = [value for docs in dicts for value in list(docs.values())[:3]]
+    if values and all(isinstance(value, KEYED) for value in values) and "provenance" not in data:
+        raise reading.fatal("too-deep", f"{NESTED_TOO_DEEP[:-1]}; {expected}. Save each run as a file.")
+    has_numbers = not values or any(IS_NUMBER(str(value)) for value in values)
+    singles = len(data) - len(dicts) - len(lists)
+    if 2 * singles >= len(data) or not has_numbers or "provenance" in data:
+        raise reading.fatal(NOT_A_RUN, f"this JSON is no {reading.kind}: {expected}.")
 
 
-def _mteb_split(data: Any, reading: Reading) -> Any:
-    splits = [
-        (f"{subset}/{split}", run)
-        for subset, parts in zip(data.keys(), data.values())
-        if subset != "mteb_model_meta" and hasattr(parts, "keys")
-        for split, run in zip(parts.keys(), parts.values())
-        if hasattr(run, "keys")
-    ]
-    return memory.chosen_part(splits, "subsets and splits", reading)
+def _mteb_split(stream: Stream, reading: Reading) -> Iterator[Piece]:
+    """`{subset: {split: run}}`. Whether the choice of a split was clear is known only at the end."""
+
+    def skip() -> None:
+        for piece in stream.pieces():
+            require_valid(piece.text, reading, piece.line, piece.column)
+
+    wanted = reading.options["subset"]
+    names: list[str] = []
+    is_read = False
+    for subset in stream.each_key():
+        if subset == MTEB_KEY:
+            skip()
+            continue
+        for split in stream.each_key():
+            names.append(f"{subset}/{split}")
+            if is_read or wanted not in (None, subset, split, names[-1]):
+                skip()
+            else:
+                is_read = True
+                yield from stream.pieces()
+    if not is_read:
+        raise ambiguous_part(names, "subsets and splits", reading)
+    chosen_part([(name, None) for name in names], "subsets and splits", reading)

@@ -1,101 +1,82 @@
-"""Inputs that are already in memory: DataFrames, Arrow and Polars tables, nested dicts and tuples."""
+"""Inputs that are already in memory: tables, nested dicts and lists, records and tuples."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
-from numbers import Integral, Real
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rankeval.arrays.ids import TEXT, offsets_of, take
+from rankeval.arrays.ids import offsets_of
 from rankeval.errors import quoted, some
 from rankeval.parallel.threads import Threads
-from rankeval.readers.frames import WORDS, numbered, table_blocks, wanted_places
-from rankeval.readers.layouts import LAYOUTS, Layout, named_layout
+from rankeval.readers.list_fields import Holds
+from rankeval.readers.lists import KEYED, fields_of, is_collection
+from rankeval.readers.nesting import Unnesting
 from rankeval.readers.reading import LazyFrame, Reading
-
-
-def is_table(data: Any) -> bool:
-    return isinstance(data, pd.DataFrame) or hasattr(data, "__arrow_c_stream__")
+from rankeval.readers.records import Column, Records, dict_batch, records_like, type_holds, values_hold
+from rankeval.readers.shapes import SAMPLE_RECORDS, is_columns
+from rankeval.readers.shapes import is_table as is_table
 
 
 def blocks(data: Any, reading: Reading) -> Iterator[LazyFrame]:
     reading.unit = "row"
-    if isinstance(data, Mapping):
-        return nested_blocks(data, reading)
     if isinstance(data, pd.DataFrame):
-        names, columns = list(data.columns), lambda place: data[data.columns[place]]
-    elif is_table(data):
-        table = pa.table(data)
-        names, columns = table.column_names, table.column
-    else:
-        names, columns = _tuple_columns(data, reading)
-    layout = named_layout(names, reading)
-    wanted = {name: as_arrow(columns(place), name, reading) for name, place in wanted_places(layout, reading).items()}
-    return table_blocks([numbered(wanted, 1)], layout, reading)
-
-
-def _tuple_columns(rows: Any, reading: Reading) -> tuple[Any, Any]:
-    if not isinstance(rows, Sequence) or not all(isinstance(row, tuple) for row in rows):
-        message = f"a {type(rows).__name__} is no {reading.kind}. Give a path, a table, nested dicts or tuples."
+        return _column_blocks(list(data.columns), [column for _, column in data.items()], reading)
+    if isinstance(data, pa.Table):
+        return _column_blocks(data.column_names, data.columns, reading)
+    if isinstance(data, KEYED):
+        return _dict_blocks(data, reading)
+    if not isinstance(data, Sequence) or isinstance(data, bytes):
+        message = f"a {type(data).__name__} is no {reading.kind}. Give a path, a table, a dict or a list of records."
         raise reading.fatal("type", message)
-    if not rows:
+    if not data:
         raise reading.no_rows()
-    names = getattr(rows[0], "_fields", ("query_id", "doc_id", reading.value))
-    if set(map(len, rows)) != {len(names)}:
+    if isinstance(data[0], tuple):
+        return _tuple_blocks(data, reading)
+    return _record_blocks(data, reading)
+
+
+def _column_blocks(names: Sequence[Any], columns: Sequence[Column], reading: Reading) -> Iterator[LazyFrame]:
+    def holds(place: int) -> Holds:
+        column = columns[place]
+        return values_hold(column) if isinstance(column, list | pd.Series) else type_holds(column.type)
+
+    records = Records(names, holds, reading)
+    return records.blocks([(columns.__getitem__, np.arange(1, len(columns[0]) + 1))])
+
+
+def _dict_blocks(data: Any, reading: Reading) -> Iterator[LazyFrame]:
+    if not is_columns(data, reading.kind, reading.options):
+        reading.unit = "entry"
+        unnesting = Unnesting(reading)
+        return unnesting.blocks(*unnesting.of_mapping(data))
+    columns = [column.tolist() if hasattr(column, "tolist") else list(column) for column in data.values()]
+    if len(set(map(len, columns))) > 1:
+        raise reading.fatal("columns", f"the columns {some(list(data), limit=8)} differ in length.")
+    return _column_blocks(list(data), columns, reading)
+
+
+def _tuple_blocks(rows: Sequence[Any], reading: Reading) -> Iterator[LazyFrame]:
+    is_listed = len(rows[0]) == 2 and is_collection(rows[0][1])
+    names = getattr(rows[0], "_fields", ("query_id", "doc_id") if is_listed else ("query_id", "doc_id", reading.value))
+    if not all(issubclass(kind, tuple) for kind in set(map(type, rows))) or set(map(len, rows)) != {len(names)}:
         raise reading.fatal("columns", f"each tuple must be ({', '.join(names)}).")
-    return names, lambda place: [row[place] for row in rows]
+    return _column_blocks(names, [[row[place] for row in rows] for place in range(len(names))], reading)
 
 
-def nested_blocks(data: Any, reading: Reading) -> Iterator[LazyFrame]:
-    """`{query: {doc: value}}`"""
-    reading.unit = "entry"
-    inner = list(data.values())
-    if not all(hasattr(kind, "keys") for kind in set(map(type, inner))):
-        query, wrong = next((key, value) for key, value in zip(data.keys(), inner) if not hasattr(value, "keys"))
-        message = f"query {quoted(query)} holds {quoted(wrong)}; expected {{query: {{doc: {reading.value}}}}}."
-        raise reading.fatal("shape", message)
-    queries = as_arrow(list(data.keys()), "query_id", reading)
-    columns = {
-        "query_id": take(queries, np.arange(len(inner)).repeat(np.fromiter(map(len, inner), int, len(inner)))),
-        "doc_id": as_arrow(list(chain.from_iterable(docs.keys() for docs in inner)), "doc_id", reading),
-        reading.value: as_arrow(list(chain.from_iterable(docs.values() for docs in inner)), reading.value, reading),
-    }
-    layout: Layout = LAYOUTS["run"]["scores"] if reading.kind == "run" else LAYOUTS["qrels"]["beir"]
-    return table_blocks([numbered(columns, 1)], layout, reading)
-
-
-def as_arrow(values: Any, name: str, reading: Reading) -> Any:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    # Naming the type spares Arrow a pass over the objects to infer it.
-    expected = (TEXT if name.endswith("_id") else pa.float64()) if isinstance(values, list) else None
-    try:
-        return pa.array(values, expected)
-    except (pa.ArrowException, OverflowError, UnicodeError):
-        return pa.array(_as_text(values, name, reading), TEXT)
-
-
-def _as_text(values: Iterable[Any], name: str, reading: Reading) -> Iterator[str | None]:
-    """Objects of mixed kinds, one by one."""
-    is_value = name in ("score", "relevance", "rank")
-    for row, value in enumerate(values, 1):
-        if isinstance(value, str) and (value.isascii() or value == value.encode(errors="replace").decode()):
-            yield value
-        elif isinstance(value, Integral) and not isinstance(value, bool):
-            yield str(value)
-        elif is_value and (isinstance(value, Real) or getattr(value, "shape", None) == ()):
-            yield repr(float(value))
-        elif is_value:
-            yield ascii(value)
-        elif value is None or value is pd.NA or value != value:
-            yield None
-        else:
-            message = f"the {WORDS.get(name, name)} {value!a} is a {type(value).__name__}. Use text or integers."
-            raise reading.fatal("id-type", message, row)
+def _record_blocks(rows: Sequence[Any], reading: Reading) -> Iterator[LazyFrame]:
+    reading.unit = "record"
+    if fields_of(rows[0]) is None:
+        message = (
+            f"{quoted(rows[0])} does not say which query it is for. Give {{query: [doc, ...]}}, "
+            f"(query, doc, {reading.value}) tuples, or the output of a vector search to rankeval.run_from_arrays."
+        )
+        raise reading.fatal("shape", message, 1)
+    dicts = rows if isinstance(rows[0], Mapping) else [fields_of(row) or row for row in rows]
+    records = records_like(dicts[:SAMPLE_RECORDS], reading)
+    return records.blocks([dict_batch(dicts, records, np.arange(1, len(dicts) + 1))])
 
 
 def note_digest(blocks: Sequence[dict[str, Any]], reading: Reading, threads: Threads) -> None:
@@ -124,6 +105,10 @@ def chosen_part(parts: list[tuple[str, Any]], what: str, reading: Reading) -> An
     wanted = reading.options["subset"]
     matching = [part for name, part in parts if len(parts) == 1 or wanted in (name, *name.split("/"))]
     if len(matching) != 1:
-        names = some([name for name, _ in parts], limit=12) or "none"
-        raise reading.fatal("ambiguous-subset", f"the {what} are {names}. Choose one with --subset.")
+        raise ambiguous_part([name for name, _ in parts], what, reading)
     return matching[0]
+
+
+def ambiguous_part(names: list[str], what: str, reading: Reading) -> Exception:
+    message = f"the {what} are {some(names, limit=12) or 'none'}. Choose one with --subset."
+    return reading.fatal("ambiguous-subset", message)

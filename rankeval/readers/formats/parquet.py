@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rankeval.readers.frames import numbered, rows_per_block, table_blocks, wanted_places
-from rankeval.readers.layouts import named_layout
+from rankeval.readers.frames import rows_per_block
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.records import record_blocks
 from rankeval.readers.streams import Content
 from rankeval.readers.tables import IsHeader, Places, Table, as_text
 
@@ -29,17 +29,11 @@ def _open(content: Content, reading: Reading) -> Any:
 
 def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     file = _open(content, reading)
-    names = file.schema_arrow.names
-    layout = named_layout(names, reading)
-    wanted = {name: names[place] for name, place in wanted_places(layout, reading).items()}
 
-    def tables() -> Iterator[pa.Table]:
-        first = 1
-        for batch in file.iter_batches(rows_per_block(reading), columns=list(wanted.values()), use_threads=False):
-            yield numbered({name: batch[stored] for name, stored in wanted.items()}, first)
-            first += len(batch)
+    def batches(names: list[str]) -> Iterator[pa.RecordBatch]:
+        return file.iter_batches(rows_per_block(reading), columns=names, use_threads=False)
 
-    return table_blocks(tables(), layout, reading)
+    return record_blocks(file.schema_arrow, batches, reading)
 
 
 def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
