@@ -57,12 +57,13 @@ def read_scores(
         raise InputError(error)
     reports = {source.name: report for source in listed.sources if (report := saved.read_if_saved(source))}
     _require_comparable([(source, reports[source.name][1]) for source in listed.sources if source.name in reports])
+    wanted = None if measures is None else _names(measures)
     parts = {
-        source.name: _in_report(source, *reports[source.name]) if source.name in reports else _read(source, scoring)
+        source.name: _in_report(source, *reports[source.name]) if source.name in reports else _read(source, wanted or [], scoring)
         for source in listed.sources
     }
     chosen = None if given["queries"] is None else side_tables.read_ids(given["queries"], "queries", scoring)
-    scores = joined(parts, None if measures is None else _names(measures), chosen, given["missing"])
+    scores = joined(parts, wanted, chosen, given["missing"])
     problems = [*listed.problems, *scores.reported]
     names = [measure.name for measure in scores.measures]
     queries = with_query_info(scores.queries, names, _with_saved_weights(given, parts), scoring, problems)
@@ -105,18 +106,20 @@ def _names(measures: Any) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _read(source: Source, options: ScoringOptions) -> Scores:
+def _read(source: Source, wanted: list[str], options: ScoringOptions) -> Scores:
     reading = Reading(source, "qrels", options)
+    if source.label.lower().endswith((".md", ".tex", ".html")):
+        raise _refusal(source, "a table for people holds rounded values. Write it as CSV, JSON, Parquet or xlsx.")
     if isinstance(source.data, Mapping):
         columns = _as_text(pd.DataFrame.from_dict(dict(source.data), orient="index").rename_axis("query_id"))
     elif isinstance(source.data, pd.DataFrame):
         columns = _as_text(source.data)
     elif source.open and is_printed(reading):
         rows = printed_rows(reading).rename(columns={"saved": "value"})
-        return scores_in(rows.assign(run=source.name), reading)
+        return scores_in(rows.assign(run=source.name), wanted, reading)
     else:
         columns = side_tables.read_columns(reading, "query_id")
-    return scores_in(long_rows(columns, reading), reading)
+    return scores_in(long_rows(columns, wanted, reading), wanted, reading)
 
 
 def _as_text(table: pd.DataFrame) -> dict[str, pa.Array]:

@@ -1,12 +1,14 @@
 """Scores from a table of per-query values, for runs that are not at hand."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.arrays.segments import Floats, Ints
-from rankeval.errors import MeasureError, quoted, some
+from rankeval.errors import InputError, MeasureError, quoted, some
 from rankeval.evaluation.job import ScoredRun
 from rankeval.evaluation.queries import ALL, QuerySet, summary_of
 from rankeval.evaluation.scores import MeasureInfo, Scores
@@ -20,6 +22,9 @@ from rankeval.readers.reading import Reading
 
 NULLS = ("", "nan", "-nan", "null", "none", "na", "<na>")
 FOREIGN = "foreign:"
+# A run or qrels of three columns would pass for scores with a "measure" for each document.
+SPARSEST = 100
+NAMES_TRIED = 50
 
 
 def measure_named(name: str) -> MeasureInfo:
@@ -37,11 +42,22 @@ def queries_of(ids: pa.Array) -> QuerySet:
     return QuerySet(take(distinct, Ids(distinct).order()), np.zeros(len(distinct), bool))
 
 
-def long_rows(columns: dict[str, pa.Array], reading: Reading) -> pd.DataFrame:
+def _is_measure(name: str, wanted: Collection[str]) -> bool:
+    return name in wanted or not measure_named(name).definition.startswith(FOREIGN)
+
+
+def _no_scores(found: str, reading: Reading) -> InputError:
+    message = (
+        f"it has no per-query scores: found {found}. They are what trec_eval or ir_measures print with -q, or what "
+        "rankeval eval -q writes as CSV, JSON, Parquet or xlsx. Name a measure that rankeval lacks with -m."
+    )
+    return reading.fatal("no-scores", message)
+
+
+def long_rows(columns: dict[str, pa.Array], wanted: Collection[str], reading: Reading) -> pd.DataFrame:
     """The columns run, query_id, measure and value, from the cells of a wide or a long table."""
     if "query_id" not in columns:
-        message = f"there is no column query_id among {some(list(columns), limit=8)}. Write the scores with -q."
-        raise reading.fatal("columns", message)
+        raise _no_scores(f"no column query_id among {some(list(columns), limit=8)}", reading)
     for name in ("collection", "seed"):
         if name in columns and len(columns[name].unique()) > 1:
             raise reading.fatal(
@@ -53,18 +69,18 @@ def long_rows(columns: dict[str, pa.Array], reading: Reading) -> pd.DataFrame:
         raise reading.fatal("empty-id", f"row {is_blank.argmax() + 1:,} has no run or no query.")
     if "measure" in columns and "value" in columns:
         return labels.assign(measure=columns["measure"].to_pandas(), value=_values(columns, "value", reading))
-    parts = [labels.assign(measure=name, value=_values(columns, name, reading)) for name in _measures(columns, reading)]
+    parts = [labels.assign(measure=name, value=_values(columns, name, reading)) for name in _measures(columns, wanted, reading)]
     return pd.concat(parts, ignore_index=True)
 
 
-def _measures(columns: dict[str, pa.Array], reading: Reading) -> list[str]:
+def _measures(columns: dict[str, pa.Array], wanted: Collection[str], reading: Reading) -> list[str]:
     """In our own tables, whatever stands before the first measure describes the query."""
     names = [name for name in columns if name not in RESERVED]
-    known = [name for name in names if not measure_named(name).definition.startswith(FOREIGN)]
-    candidates = names[names.index(known[0]) :] if known else names
+    known = [name for name in names if _is_measure(name, wanted)]
+    if not known:
+        raise _no_scores("no column that is named after a measure", reading)
+    candidates = names[names.index(known[0]) :]
     measures = [name for name in candidates if name in known or not np.isnan(numbers_or_nan(columns[name])).all()]
-    if not measures:
-        raise reading.fatal("columns", f"no column holds scores; found {some(list(columns), limit=8)}.")
     if others := [name for name in names if name not in measures]:
         message = f"the columns {some(others)} are left out. Groups and weights come from --query-info."
         reading.report("warning", "not-scores", message)
@@ -79,17 +95,22 @@ def _values(columns: dict[str, pa.Array], name: str, reading: Reading) -> Floats
     return values
 
 
-def scores_in(rows: pd.DataFrame, reading: Reading) -> Scores:
+def scores_in(rows: pd.DataFrame, wanted: Collection[str], reading: Reading) -> Scores:
     """`rows` has run, query_id, measure and value. Those of the query "all" are summaries."""
     is_summary = rows["query_id"] == ALL
     stated = rows[is_summary]
     rows = rows[~is_summary]
     if rows.empty:
-        raise reading.fatal("no-per-query", "it has no per-query scores. They are printed with -q.")
+        raise _no_scores("only means", reading)
+    if np.isinf(rows["value"]).any():
+        raise reading.fatal("bad-score", "a score is not a finite number.")
     _refuse_repeats(rows, reading)
     run, run_names = pd.factorize(rows["run"])
     measure, measure_names = pd.factorize(rows["measure"])
     queries, query = _numbered(rows["query_id"])
+    is_sparse = len(run_names) * len(measure_names) * len(queries) > SPARSEST * len(rows)
+    if is_sparse or not (len(stated) or any(_is_measure(name, wanted) for name in measure_names[:NAMES_TRIED])):
+        raise _no_scores(f"{some(measure_names)} in the place of measures", reading)
     values = np.full((len(run_names), len(measure_names), len(queries)), np.nan)
     values[run, measure, query] = rows["value"]
     is_given = np.zeros(values.shape, bool)
