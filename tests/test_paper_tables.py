@@ -1,6 +1,9 @@
+import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from support import BM25, DENSE, QRELS, RUNS, cli, flags, needs, saved
 
@@ -36,11 +39,108 @@ def test_latex_compiles_within_the_page(copies):
     rankeval.write(result.compare(), "pairs.tex")
     rankeval.write(result.compare("a_b&c0"), "baseline.tex")
     cli("eval", QRELS, BM25, *flags("nDCG(dcg='exp-log2')@10", "P_5"), "-q", "-o", "queries.tex")
-    body = r"\input{summary}\clearpage\input{pairs}\clearpage\input{baseline}\clearpage\input{queries}"
-    saved(
-        "paper.tex",
-        rf"\documentclass{{article}}\usepackage{{booktabs,longtable}}\begin{{document}}{body}\end{{document}}",
-    )
+    assert b"Overfull" not in compiled("summary", "pairs", "baseline", "queries")
+
+
+def compiled(*names):
+    body = r"\clearpage".join(rf"\input{{{name}}}" for name in names)
+    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}"
+    saved("paper.tex", rf"{preamble}\begin{{document}}{body}\end{{document}}")
     for _ in range(2):  # A longtable learns its widths in the first pass.
         log = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, check=True).stdout
+    return log
+
+
+@needs("pdflatex")
+@pytest.mark.parametrize(("runs", "collections", "measures"), [(3, 5, ["AP"]), (12, 18, ["AP"]), (3, 2, ["AP", "RR"])])
+def test_a_suite_stands_on_one_page(runs, collections, measures):
+    chance = np.random.default_rng(0)
+    qrels = {f"trec_set-{name}": {f"q{query}": {"d0": 1} for query in range(9)} for name in range(collections)}
+
+    def run(skill):
+        return {f"q{query}": {"d0": skill * chance.random(), "d1": chance.random()} for query in range(9)}
+
+    given = {f"model-{skill}": {name: run(skill) for name in qrels} for skill in range(runs)}
+    rankeval.suite(qrels, given, measures, baseline="model-0", output="suite.tex")
+    log = compiled("suite")
+    assert b"(1 page" in log
     assert b"Overfull" not in log
+    assert b"too large" not in log
+    assert Path("suite.tex").read_text(encoding="utf-8").count(r"\caption") == 1
+
+
+def test_each_of_several_baselines_has_its_letter():
+    table = rankeval.evaluate(QRELS, RUNS, "AP").compare(["bm25.txt", "reranked.txt"])
+    text = rankeval.render(table, "markdown").decode()
+    assert "| bm25.txt<sup>a</sup> | 0.3344<sup>▼b</sup> |" in text
+    assert "| dense.txt | 0.4873<sup>▲a▼b</sup> |" in text
+    assert "from bm25.txt (a) or reranked.txt (b)" in text
+
+
+def test_groups_have_their_own_best_and_the_caption_names_the_weights():
+    qrels = {query: {"a": 1} for query in "1234"}
+    first, second = {"a": 2.0, "b": 1.0}, {"a": 1.0, "b": 2.0}
+    runs = {
+        "x": dict(zip("1234", [first, first, second, second])),
+        "y": dict(zip("1234", [second, second, first, first])),
+    }
+    info = pd.DataFrame({"query_id": list("1234"), "kind": ["head", "head", "tail", "tail"], "clicks": [1, 2, 3, 4]})
+    result = rankeval.evaluate(qrels, runs, "RR", query_info=info, by="kind", weights="clicks")
+    for table in (result, result.compare("x")):
+        text = re.sub("<sup>.*?</sup>", "", rankeval.render(table, "markdown", digits=1).decode())
+        assert "| head | x | **1.0** |\n|  | y | 0.5 |\n| tail | x | 0.5 |\n|  | y | **1.0** |" in text
+        assert "weighted by clicks" in text
+
+
+def test_a_caption_states_each_threshold_and_what_is_left_out():
+    result = rankeval.evaluate(
+        QRELS, [BM25, DENSE], ["AP", "P(rel=3)@10", "nDCG@10", "PairAccuracy@2"], rel=2, depth=50
+    )
+    for table in (result, result.compare()):
+        caption = rankeval.render(table, "markdown").decode().splitlines()[-1]
+        assert "a grade of 2 or more for AP and PairAccuracy@2." in caption
+        assert "a grade of 3 or more for P(rel=3)@10." in caption
+        assert "Every grade above 0 has a gain for nDCG@10." in caption
+        assert "cut at 50 documents" in caption
+        assert "no value of PairAccuracy@2 are left out" in caption
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "latex"])
+@pytest.mark.parametrize("command", [["eval"], ["compare"], ["compare", "--baseline", "bm25.txt"]])
+def test_digits_percent_and_sort_reach_every_table(command, format):
+    style = "--percent", "--digits", 1, "--sort", "ap"
+    text = cli(*command, QRELS, RUNS, "-m", "AP", "--format", format, *style).stdout
+    assert text.index("66.5") < text.index("56.3") < text.index("48.7")
+
+
+def test_percent_leaves_counts_and_p_values_alone():
+    table = pd.DataFrame({"run": ["a"], "AP": [0.12345678], "p": [0.0123], "queries": [3]})
+    assert rankeval.render(table, percent=True).split()[-4:] == [b"a", b"12.35", b"0.0123", b"3"]
+    assert rankeval.render(table, digits=0).split()[-4:] == [b"a", b"0", b"0.0123", b"3"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--digits", 0, "--format", "csv"], "exact values"),
+        (["--percent", "-o", "scores.parquet"], "exact values"),
+        (["--sort", "nDCG@20"], "nDCG@10"),
+        (["--sort", "AP", "--long"], "--long"),
+    ],
+)
+def test_a_style_that_cannot_be_followed_is_refused(arguments, message):
+    assert message in cli("eval", QRELS, BM25, *arguments, status=2).stderr
+
+
+def test_a_sorted_report_opens_again():
+    result = rankeval.evaluate(QRELS, RUNS, "AP")
+    result.write("scores.parquet", per_query=True, sort="AP")
+    assert pd.read_parquet("scores.parquet")["AP"][:30].is_monotonic_decreasing
+    assert rankeval.read_report("scores.parquet").summary.equals(result.summary)
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "latex"])
+def test_people_see_numeric_ids_in_the_order_of_numbers(format):
+    qrels = {query: {"a": 1} for query in ("q10", "q9", "q100")}
+    result = rankeval.evaluate(qrels, {query: {"a": 1.0} for query in qrels}, "RR")
+    assert re.findall(r"q\d+", rankeval.render(result.table(per_query=True), format).decode()) == ["q9", "q10", "q100"]

@@ -27,7 +27,9 @@ def test_the_output_of_trec_eval_and_ir_measures_meets_in_one_table():
 
 def test_published_scores_give_their_own_mean(shared):
     path = shared / "data" / "dl-hard" / "bm25.run.eval"
-    stated = next(line.split() for line in path.read_text(encoding="utf-8").splitlines() if line.split()[:2] == ["map", "all"])
+    stated = next(
+        line.split() for line in path.read_text(encoding="utf-8").splitlines() if line.split()[:2] == ["map", "all"]
+    )
     assert rankeval.read_scores(path, "AP").summary["AP"].item() == pytest.approx(float(stated[2]), abs=1e-4)
 
 
@@ -86,7 +88,9 @@ def test_a_stated_mean_over_other_queries_is_pointed_out():
 
 
 def test_a_measure_that_rankeval_lacks_is_a_mean():
-    result = rankeval.read_scores(saved("a", "Q-measure\t1\t0.5\nQ-measure\t2\t0.7\nQ-measure\tall\t0.6\n"), "Q-measure")
+    result = rankeval.read_scores(
+        saved("a", "Q-measure\t1\t0.5\nQ-measure\t2\t0.7\nQ-measure\tall\t0.6\n"), "Q-measure"
+    )
     assert result.summary["Q-measure"].item() == pytest.approx(0.6)
 
 

@@ -57,7 +57,9 @@ def test_public_collections_with_and_without_a_group(shared):
         [0.521581, 0.489569, 0.445517, 0.592693, 0.426185, 0.495109],
         [0.730807, 0.719669, 0.684608, 0.727443, 0.415200, 0.655545],
     ]
-    assert table[["dl19", "dl20", "dl21", "covid", "news", "average"]].to_numpy() == pytest.approx(np.array(expected), abs=1e-6)
+    assert table[["dl19", "dl20", "dl21", "covid", "news", "average"]].to_numpy() == pytest.approx(
+        np.array(expected), abs=1e-6
+    )
     grouped = rankeval.suite(*patterns, "nDCG@10", settings={"collections": {"dl*": {"group": "DL"}}})
     assert means(grouped, "nDCG@10")[:, "average"].tolist() == pytest.approx([0.489005, 0.501478, 0.618112], abs=1e-6)
 
@@ -75,7 +77,8 @@ def test_the_average_is_the_plain_mean_of_the_collections():
 
 
 @pytest.mark.parametrize(
-    "pattern", ["flat/{run}_{collection}.txt", "x/model={run}/{collection}/{collection}.run", "a [b]/{collection}.{run}"]
+    "pattern",
+    ["flat/{run}_{collection}.txt", "x/model={run}/{collection}/{collection}.run", "a [b]/{collection}.{run}"],
 )
 def test_any_layout_gives_the_same_table(pattern):
     for path in Path("runs").glob("*/*.txt"):
@@ -86,7 +89,10 @@ def test_any_layout_gives_the_same_table(pattern):
 def test_dicts_urls_and_named_patterns_give_the_same_table():
     expected = rankeval.suite(QRELS, "bm25=runs/bm25/{collection}.txt", "AP").summary
     qrels = {name: qrels_of(name) for name in COLLECTIONS}
-    for runs in ({name: run_on(name, 0) for name in COLLECTIONS}, f"file://{Path.cwd().as_posix()}/runs/bm25/{{collection}}.txt"):
+    for runs in (
+        {name: run_on(name, 0) for name in COLLECTIONS},
+        f"file://{Path.cwd().as_posix()}/runs/bm25/{{collection}}.txt",
+    ):
         assert_frame_equal(rankeval.suite(qrels, {"bm25": runs}, "AP").summary, expected)
 
 

@@ -59,7 +59,9 @@ def read_scores(
     _require_comparable([(source, reports[source.name][1]) for source in listed.sources if source.name in reports])
     wanted = None if measures is None else _names(measures)
     parts = {
-        source.name: _in_report(source, *reports[source.name]) if source.name in reports else _read(source, wanted or [], scoring)
+        source.name: _in_report(source, *reports[source.name])
+        if source.name in reports
+        else _read(source, wanted or [], scoring)
         for source in listed.sources
     }
     chosen = None if given["queries"] is None else side_tables.read_ids(given["queries"], "queries", scoring)

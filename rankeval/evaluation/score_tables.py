@@ -69,7 +69,10 @@ def long_rows(columns: dict[str, pa.Array], wanted: Collection[str], reading: Re
         raise reading.fatal("empty-id", f"row {is_blank.argmax() + 1:,} has no run or no query.")
     if "measure" in columns and "value" in columns:
         return labels.assign(measure=columns["measure"].to_pandas(), value=_values(columns, "value", reading))
-    parts = [labels.assign(measure=name, value=_values(columns, name, reading)) for name in _measures(columns, wanted, reading)]
+    parts = [
+        labels.assign(measure=name, value=_values(columns, name, reading))
+        for name in _measures(columns, wanted, reading)
+    ]
     return pd.concat(parts, ignore_index=True)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from rankeval.errors import counted, printable
 from rankeval.evaluation.provenance import Provenance
 from rankeval.reports import captions, suite_tables, typesetting
+from rankeval.reports.latex import best_setting
 from rankeval.reports.marks import Marks, with_best
 from rankeval.reports.terminal import PLAIN, Style, cells, is_numeric
 from rankeval.reports.typesetting import Cell, Grid
@@ -20,8 +21,8 @@ def markdown(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) 
 
 def latex(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
     if provenance.get("table") == "suite":
-        return "\n".join(map(typesetting.latex, suite_tables.Layout(table, provenance, style).for_a_page()))
-    return typesetting.latex(_grid(table, provenance, style))
+        return "\n".join(each.source() for each in suite_tables.Layout(table, provenance, style).for_latex())
+    return best_setting(_grid(table, provenance, style)).source()
 
 
 def _grid(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
@@ -69,7 +70,7 @@ def _summary(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
     lower_is_better = _directions(provenance)
     extent = "the queries counted in each row"
     if table["queries"].nunique() == 1:
-        extent = counted(table["queries"].iloc[0], "query")
+        extent = counted(table["queries"].iloc[0], "query") + " in each group" * ("group" in table)
         table = table if table["missing"].any() else table.drop(columns="queries")
     table = table if table["missing"].any() else table.drop(columns="missing")
     groups = _groups(table)

@@ -9,6 +9,7 @@ import pandas as pd
 from rankeval.evaluation.averages import AVERAGE
 from rankeval.evaluation.provenance import Provenance
 from rankeval.reports import captions, terminal
+from rankeval.reports.latex import Setting, best_setting
 from rankeval.reports.marks import Marks, with_best
 from rankeval.reports.report import Report
 from rankeval.reports.typesetting import Cell, Grid
@@ -40,13 +41,11 @@ class Layout:
     def by_measure(self) -> list[Grid]:
         return [self._grid(measure, self.caption([measure])) for measure in self.columns_of]
 
-    def for_a_page(self) -> list[Grid]:
-        """All measures in one table if that fits. A table that fits only on its side is turned."""
-        if len(self.columns_of) > 1 and (together := self._together()).fits_a_line:
+    def for_latex(self) -> list[Setting]:
+        """All measures in one table if that fits the line. A table is turned on its side if it then fits better."""
+        if len(self.columns_of) > 1 and len((together := best_setting(self._together())).parts) == 1:
             return [together]
-        return [
-            grid if grid.fits_a_line or not _turned(grid).fits_a_line else _turned(grid) for grid in self.by_measure()
-        ]
+        return [best_setting(grid, _turned(grid)) for grid in self.by_measure()]
 
     def as_text(self, width: int | None) -> str:
         parts = [_for_terminal(self._grid(measure, ""), measure, width) for measure in self.columns_of]
@@ -121,7 +120,8 @@ class Layout:
 def _turned(grid: Grid) -> Grid:
     columns = [list(row) for row in zip(*grid.columns)]
     columns[0][0] = Cell("collection")
-    return Grid(columns, [False] + [True] * (len(columns) - 1), 1, grid.caption)
+    above_average = [len(grid.columns) - 2] if columns[0][-1].text == AVERAGE else []
+    return Grid(columns, [False] + [True] * (len(columns) - 1), 1, grid.caption, above_average)
 
 
 def _for_terminal(grid: Grid, corner: str, width: int | None) -> str:
