@@ -1,26 +1,22 @@
-"""Turns what the user gave into a list of named runs: directories, archives, lists and dicts."""
+"""Turns what the user gave into a list of named runs: paths, patterns, lists and dicts."""
 
+import glob
 import os
-import re
-import tarfile
-import zipfile
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
-from typing import IO, Any
+from typing import Any
 
-from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError
+from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError, some
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.memory import is_table
+from rankeval.readers import memory
+from rankeval.readers.formats import first_rows, will_be_skipped
+from rankeval.readers.listing import BY_ITS_NAME as BY_ITS_NAME
+from rankeval.readers.listing import Entry, File, entries_at, skipped
+from rankeval.readers.naming import named_apart as named_apart
 from rankeval.readers.reading import Kind, Mode, Reading
-from rankeval.readers.sources import Source, Spool, is_path, is_url, label_of, source_of
-from rankeval.readers.streams import READ_ERRORS, cause_of, compression_of, decompressed
-
-COMPRESSION_SUFFIX = re.compile(r"(?<=[^/])\.(gz|bz2|xz|zst)$", re.IGNORECASE)
-ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.\w+)$", re.IGNORECASE)
-NEVER_A_RUN = re.compile(r"(\..*|__MACOSX|__pycache__|~\$.*|(?i:readme|license)(\.\w+)?|.*\.(md|py|sh|tex|ipynb))")
+from rankeval.readers.sources import Source, is_path, is_url, label_of, source_of, start_of
+from rankeval.readers.splitting import runs_in
 
 
 @dataclass(frozen=True)
@@ -32,225 +28,141 @@ class RunList:
 
 
 def find_runs(given: Any, options: ScoringOptions, qrels: Source | None = None) -> RunList:
-    entries = list(_entries(given))
-    if not entries:
-        raise UsageError("No run was given.")
-    sources = [entry for entry in entries if isinstance(entry, Source)]
-    return RunList(_named_apart(sources), [entry for entry in entries if isinstance(entry, Problem)])
+    entries = _entries(given, "run", "run", options)
+    return _listed((found for entry in entries for found in _as_runs(entry, options, qrels)), "run")
+
+
+def find_qrels(given: Any, options: ScoringOptions, name: str = "qrels") -> RunList:
+    """Several sets of judgments. Those in memory are called `name`, with a number."""
+    entries = _entries(given, name, "qrels", options)
+    return _listed((entry.source if isinstance(entry, File) else entry for entry in entries), "qrels")
 
 
 def find_one(given: Any, name: str) -> Source:
-    """A single input. An archive will do if it holds one file."""
-    source = source_of(_repeatable(given), name)
-    if source.open is None or not _is_archive(source):
-        return source
-    members = list(_members(source))
-    files = [member for member in members if isinstance(member, Source)]
+    """A single input. An archive will do if it holds one file, and a directory if it holds one Parquet table."""
+    if not is_path(given):
+        return source_of(memory.repeatable(given), name)
+    entries = entries_at(os.fspath(given), as_one_table=True)
+    files = [entry.source for entry in entries if isinstance(entry, File)]
+    if failures := [entry for entry in entries if isinstance(entry, Problem) and entry.severity == "error"]:
+        raise InputError(failures[0])
     if len(files) != 1:
-        failures = [member for member in members if isinstance(member, Problem) and member.severity == "error"]
-        message = f"the archive holds {len(files)} files, and one is needed here."
-        raise InputError(failures[0] if failures else Problem("error", "archive", message, name, source.label))
+        names = some([file.name for file in files])
+        message = f"it holds {len(files)} files{f' ({names})' if files else ''}, and one is needed here."
+        raise InputError(Problem("error", "archive", message, name, label_of(os.fspath(given))))
     return replace(files[0], name=name, discovered=False)
 
 
 def reading_of(given: Any, kind: Kind, options: ScoringOptions, mode: Mode = "strict", groups: bool = False) -> Reading:
-    """A single input, named after its file."""
-    name = os.path.basename(label_of(os.fspath(given))) if is_path(given) else kind
-    return Reading(find_one(given, name or kind), kind, options, mode, groups=groups)
+    """A single input, named after its file. Of a table's several runs, the `subset` option chooses one."""
+    name = os.path.basename(label_of(os.fspath(given)).rstrip("/")) if is_path(given) else kind
+    reading = Reading(find_one(given, name or kind), kind, options, mode, groups=groups)
+    if kind == "run" and mode != "lenient" and (runs := runs_in(reading.source, start_of(reading.source), options)):
+        reading.source = memory.chosen_part(list(runs.items()), "runs in it", reading)
+    return reading
 
 
-def _repeatable(given: Any) -> Any:
-    """Iterators become lists, since an input may be read twice; ranx's objects become dicts."""
-    if is_path(given) or is_table(given) or isinstance(given, Mapping):
-        return given
-    if hasattr(given, "to_dict"):
-        return given.to_dict()
-    return list(given) if isinstance(given, Iterable) else given
+def _listed(found: Iterable[Source | Problem], kind: Kind) -> RunList:
+    entries = list(found)
+    if not entries:
+        raise UsageError("No run was given." if kind == "run" else "No qrels were given.")
+    sources = [entry for entry in entries if isinstance(entry, Source)]
+    return RunList(named_apart(sources), [entry for entry in entries if isinstance(entry, Problem)])
 
 
-def _is_one_run(given: Any) -> bool:
-    if isinstance(given, Mapping):
-        first = next((docs for docs in given.values() if not isinstance(docs, Mapping) or docs), {})
-        return isinstance(first, Mapping) and not isinstance(next(iter(first.values()), None), Mapping)
-    return not isinstance(given, list) or (bool(given) and isinstance(given[0], tuple))
-
-
-def _entries(given: Any, name: str = "run") -> Iterator[Source | Problem]:
-    given = _repeatable(given)
+def _entries(given: Any, name: str, kind: Kind, options: ScoringOptions) -> Iterator[Entry]:
+    given = memory.repeatable(given)
     if is_path(given):
-        yield from _at_path(os.fspath(given))
-    elif _is_one_run(given):
-        yield source_of(given, name)
+        own_name, path = _name_and_path(given)
+        entries = (entry for each in _expanded(path) for entry in _at_path(each, kind))
+        yield from _called(own_name, entries) if own_name else entries
+    elif memory.is_one_run(given, options):
+        yield File(source_of(given, name), b"")
     elif isinstance(given, Mapping):
-        for key, run in given.items():
-            for entry in _entries(run, str(key)):
-                if isinstance(entry, Source):
-                    entry = replace(entry, name=f"{key}/{entry.name}" if entry.discovered else str(key))
-                yield entry
+        for key, each in given.items():
+            yield from _called(str(key), _entries(each, str(key), kind, options))
     else:
-        if sum(is_path(run) and run == "-" for run in given) > 1:
-            raise UsageError("Standard input can be only one of the runs.")
-        for number, run in enumerate(given, 1):
-            yield from _entries(run, f"run{number}")
+        if sum(is_path(each) and _name_and_path(each)[1] == "-" for each in given) > 1:
+            raise UsageError("Standard input can be read only once.")
+        for number, each in enumerate(given, 1):
+            yield from _entries(each, f"{name}{number}", kind, options)
 
 
-def _at_path(path: str) -> Iterator[Source | Problem]:
-    label = label_of(path)
-    try:
-        listing = _list_url(path) if is_url(path) else _list_directory(path)
-    except Exception as error:  # Each storage library has its own kinds.
-        yield Problem("error", "unreadable", f"cannot be read: {cause_of(error)}.", label, label)
-        return
-    if listing is None:
-        source = source_of(path, "stdin" if path == "-" else _run_name(re.split(r"[/\\]", label)[-1]))
-        entries = list(_members(source)) if _is_archive(source) else [source]
-    else:
-        entries = list(chain.from_iterable(map(_unpacked, listing)))
+def _name_and_path(given: Any) -> tuple[str, str]:
+    """NAME=PATH, unless a file is called all that. Both the name and the path may hold a = of their own."""
+    text = os.fspath(given)
+    if isinstance(given, str) and not os.path.lexists(os.path.expanduser(text)):
+        for place in (place for place, character in enumerate(text) if character == "=" and place):
+            name = text[:place]
+            path = text[place + 1 :]
+            is_somewhere = path == "-" or is_url(path.partition("=")[0]) or os.path.lexists(_expanded(path)[0])
+            if is_somewhere and not is_url(name):
+                return name, path
+    return "", text
+
+
+def _expanded(path: str) -> list[str]:
+    """Windows' shells leave a pattern such as runs/*.txt to the program."""
+    if is_url(path):
+        return [path]
+    at_home = os.path.expanduser(path)
+    return [at_home] if os.path.lexists(at_home) else sorted(glob.glob(at_home, recursive=True)) or [path]
+
+
+def _at_path(path: str, kind: Kind) -> Iterator[Entry]:
+    entries = entries_at(path)
     yield from entries
-    if not any(isinstance(entry, Source) or entry.severity == "error" for entry in entries):
-        yield Problem("error", "no-runs", "there is no run in it.", label, label)
+    if not any(isinstance(entry, File) or entry.severity == "error" for entry in entries):
+        message = "there is no run in it." if kind == "run" else "there are no qrels in it."
+        yield Problem("error", "no-runs", message, label_of(path), label_of(path))
 
 
-def _run_name(relative: str) -> str:
-    return COMPRESSION_SUFFIX.sub("", label_of(relative).replace(os.sep, "/"))
+def _called(name: str, entries: Iterable[Entry]) -> list[Entry]:
+    """Where the name stands for several files, it is put before theirs."""
+    entries = list(entries)
+
+    def renamed(source: Source) -> Source:
+        is_one_of_many = source.discovered or len(entries) > 1
+        return replace(source, name=f"{name}/{source.name}" if is_one_of_many else name, is_named=True)
+
+    return [replace(entry, source=renamed(entry.source)) if isinstance(entry, File) else entry for entry in entries]
 
 
-def _skipped(label: str, reason: str) -> Problem:
-    return Problem("note", NOT_A_RUN, reason, label, label)
-
-
-def _list_directory(top: str) -> list[Source | Problem] | None:
-    if top == "-" or not os.path.isdir(top := os.path.expanduser(top)):
-        return None
-    entries: list[Source | Problem] = []
-
-    def visit(directory: str, relative: str, ancestors: frozenset[str]) -> None:
-        if (real := os.path.realpath(directory)) in ancestors:
-            entries.append(_skipped(label_of(directory), "a link to a directory that contains it."))
-            return
-        for entry in sorted(os.scandir(directory), key=lambda entry: entry.name):
-            name, label = relative + entry.name, label_of(entry.path)
-            try:
-                if NEVER_A_RUN.fullmatch(entry.name):
-                    entries.append(_skipped(label, "not a run, by its name."))
-                elif entry.is_dir():
-                    visit(entry.path, f"{name}/", ancestors | {real})
-                elif entry.is_file() or not os.path.exists(entry.path):
-                    entries.append(source_of(entry.path, _run_name(name), discovered=True))
-                else:
-                    entries.append(_skipped(label, "a pipe or device, which is read only when named."))
-            except OSError as error:
-                message = f"cannot be read: {cause_of(error)}."
-                entries.append(Problem("error", "unreadable", message, _run_name(name), label))
-
-    visit(top, "", frozenset())
-    return entries
-
-
-def _list_url(url: str) -> list[Source | Problem] | None:
-    import fsspec
-
-    if url.startswith("http"):
-        return None
-    filesystem, top = fsspec.url_to_fs(url)
-    filesystem.invalidate_cache()
-    if filesystem.info(top)["type"] != "directory":
-        return None
-    names = [path.removeprefix(top).lstrip("/") for path in sorted(filesystem.find(top)) if not path.endswith("/")]
-    return [
-        _unless_stray(source_of(f"{url.rstrip('/')}/{name}", _run_name(name), discovered=True), name) for name in names
-    ]
-
-
-def _unless_stray(source: Source, path: str) -> Source | Problem:
-    is_stray = any(NEVER_A_RUN.fullmatch(part) for part in path.split("/") if part not in (".", ".."))
-    return _skipped(source.label, "not a run, by its name.") if is_stray else source
-
-
-def _unpacked(entry: Source | Problem) -> Iterable[Source | Problem]:
-    """In a directory only a file's name marks it as an archive, which spares opening each file twice."""
-    if isinstance(entry, Problem) or not ARCHIVE_SUFFIX.search(entry.label) or not _is_archive(entry):
+def _as_runs(entry: Entry, options: ScoringOptions, qrels: Source | None) -> list[Source] | list[Problem]:
+    if isinstance(entry, Problem):
         return [entry]
-    return _members(entry, f"{entry.name}/")
-
-
-def _is_archive(source: Source) -> bool:
-    assert source.open is not None
+    source = entry.source
+    if qrels and _is_same(source, qrels) and not _has_other_columns(source, options):
+        message = "these are the qrels, not a run."
+        error = Problem("error", NOT_A_RUN, message, source.name, source.label)
+        return [skipped(source.label, message) if source.discovered else error]
+    if options["run_format"] != "auto" and will_be_skipped(Reading(source, "run", options | {"run_format": "auto"})):
+        return [skipped(source.label, "not a run in any format.")]
     try:
-        with source.open() as file:
-            head = decompressed(file, compression_of(file)).read(512)
-        if not head.startswith(b"PK\x03\x04"):
-            return head[257:262] == b"ustar" and b"\0" in head
-        with source.open() as file:
-            return not {"[Content_Types].xml", "mimetype"} & set(zipfile.ZipFile(file).namelist())
-    except Exception:  # Reading it as a run will name the fault.
-        return bool(ARCHIVE_SUFFIX.search(source.label)) and os.path.isfile(source.location or "")
+        runs = runs_in(source, entry.start, options)
+    except InputError as error:
+        is_stray = source.discovered and error.problem.code == NOT_A_RUN
+        return [skipped(source.label, error.problem.message) if is_stray else error.problem]
+    prefix = f"{source.name}/" if source.discovered or source.is_named else ""
+    return [replace(run, name=prefix + name, is_named=True) for name, run in runs.items()] or [source]
 
 
-def _members(archive: Source, prefix: str = "") -> Iterator[Source | Problem]:
+def _is_same(source: Source, qrels: Source) -> bool:
+    if source.open is None or qrels.open is None:
+        return source.data is qrels.data
+    with suppress(OSError):
+        return os.path.samefile(source.location or "", qrels.location or "")
+    return source.label == qrels.label and source.location == qrels.location
+
+
+def _has_other_columns(source: Source, options: ScoringOptions) -> bool:
+    """One table may hold both a ranking and its judgments."""
+    as_run = Reading(source, "run", options, "lenient")
+    as_qrels = Reading(source, "qrels", options, "lenient")
     try:
-        members = sorted(_list_archive(archive), key=lambda member: member[0])
-    except (*READ_ERRORS, tarfile.TarError) as error:
-        message = f"the archive is cut off or damaged ({cause_of(error)})."
-        yield Problem("error", "damaged", message, archive.name, archive.label)
-        return
-    for path, opener in members:
-        path = path.removeprefix("./")
-        label = f"{archive.label}/{label_of(path)}"
-        if opener is None:
-            yield _skipped(label, "a link or device in an archive.")
-        else:
-            yield _unless_stray(
-                Source(prefix + _run_name(path), label, opener, discovered=True, archive=archive.location), path
-            )
-
-
-def _list_archive(archive: Source) -> list[tuple[str, Any]]:
-    """Each member's path, and a way to open it. No path in an archive is ever written to."""
-    assert archive.open is not None
-    file: IO[bytes] = archive.open()
-    if file.read(2) == b"PK":
-        zipped = zipfile.ZipFile(file)
-        return [(info.filename, partial(zipped.open, info)) for info in zipped.infolist() if not info.is_dir()]
-    file.seek(0)
-    spool = Spool(lambda: decompressed(file, compression_of(file)))
-    with tarfile.open(fileobj=spool.open(), mode="r:") as tar:
-        members = [info for info in tar if not info.isdir()]
-        # tarfile takes a missing header for the end, so a cut between members would lose runs in silence.
-        if spool.size() < tar.offset + tarfile.BLOCKSIZE or any(spool.read(tar.offset, tarfile.BLOCKSIZE)):
-            raise EOFError("it has no end marker")
-    return [
-        (info.name, partial(spool.open, info.offset_data, info.size) if info.isreg() and not info.issparse() else None)
-        for info in members
-    ]
-
-
-def _named_apart(sources: list[Source]) -> list[Source]:
-    """Names that would collide keep more of their path, then their compression suffix, then get a number."""
-    names = [source.name for source in sources]
-
-    def clashing() -> list[int]:
-        counts = Counter(names)
-        return [index for index, name in enumerate(names) if counts[name] > 1]
-
-    paths = {index: sources[index].label.replace(os.sep, "/").strip("/").split("/") for index in clashing()}
-    stems = {index: _run_name("/".join(parts)) for index, parts in paths.items()}
-    uses = Counter(stems.values())
-    shares_stem = {index for index, stem in stems.items() if uses[stem] > 1}
-    for index in shares_stem:
-        names[index] = "/".join(paths[index][-1 - names[index].count("/") :])
-    for _ in range(max(map(len, paths.values()), default=0)):
-        rivals = Counter(name for name, _ in {(names[index], tuple(parts)) for index, parts in paths.items()})
-        for index in set(clashing()) & paths.keys():
-            parts, kept = paths[index], names[index].count("/") + 1
-            is_one_file_twice = index in shares_stem and rivals[names[index]] == 1
-            if kept < len(parts) and not is_one_file_twice:
-                names[index] = f"{parts[-kept - 1]}/{names[index]}"
-    taken: set[str] = set()
-    for index, name in enumerate(names):
-        number = 1
-        while names[index] in taken:
-            number += 1
-            names[index] = f"{name} ({number})"
-        taken.add(names[index])
-    return [source if source.name == name else replace(source, name=name) for source, name in zip(sources, names)]
+        first_rows(as_run)
+        first_rows(as_qrels)
+    except InputError as error:
+        return error.problem.code != NOT_A_RUN and bool(options["run_columns"])
+    has_own_column = not set(as_run.column_names.values()) <= set(as_qrels.column_names.values())
+    return has_own_column or bool(options["order"] or options["run_columns"])

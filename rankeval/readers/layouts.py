@@ -43,6 +43,8 @@ NAMES: dict[Kind, dict[str, Tiers]] = {
         "subgroup": [("subgroup",)],
     },
 }
+# The code for a file in no known format. Its first bytes then decide whether it is `NOT_A_RUN`.
+UNKNOWN = "unknown-format"
 ROLE_OF_OPTION = {"run": "system", "subtopic": "iteration"}
 
 
@@ -113,6 +115,23 @@ def chosen_columns(kind: Kind, options: Mapping[str, Any] | None) -> dict[str, s
     return {ROLE_OF_OPTION.get(role, role): name for role, name in column_pairs(given)}
 
 
+def is_report(cells: Sequence[Any]) -> bool:
+    """Whether a header is that of a table about runs or qrels, as all of rankeval's reports are.
+
+    Such a table names runs, qrels or measures but lists no ranking; or else it says what each document contributes.
+    """
+    names = [plain(cell) for cell in cells]
+
+    def has(*tiers: tuple[str, ...]) -> bool:
+        return any(name in tier for name in names for tier in tiers)
+
+    if has(*DOC_NAMES):
+        explains = has(("contribution", "contributionafter")) or names[:3] == ["queryid", "docid", "spread"]
+        return explains and not has(("relevance",))
+    is_ranking = has(*QUERY_NAMES) and has(("score", "rank"))
+    return (names[:1] in (["run"], ["qrels"]) or has(("measure", "metric"))) and not is_ranking
+
+
 def matching_columns(names: Sequence[Any], kind: Kind, options: Mapping[str, Any] | None) -> dict[str, list[int]]:
     """The places of the columns that could play each role."""
     return _matches(tuple(map(str, names)), kind, tuple(chosen_columns(kind, options).items()))
@@ -120,6 +139,8 @@ def matching_columns(names: Sequence[Any], kind: Kind, options: Mapping[str, Any
 
 @lru_cache(maxsize=256)
 def _matches(names: tuple[str, ...], kind: Kind, chosen: tuple[tuple[str, str], ...]) -> dict[str, list[int]]:
+    if not chosen and is_report(names) and any(plain(name) in DOC_NAMES[0] for name in names):
+        return {}
     matches = {role: places_named(names, name) if name else [] for role, name in chosen}
     taken = {place for places in matches.values() for place in places}
     free = {place: plain(name) for place, name in enumerate(names) if place not in taken}
@@ -172,6 +193,8 @@ def read_columns(matches: Mapping[str, list[int]], names: Sequence[str], reading
 
 def no_header(cells: Sequence[Any], reading: Reading) -> Exception:
     names = tuple(map(str, cells))
+    if is_report(names):
+        return reading.fatal(NOT_A_RUN, f"this is a table of results, not a {reading.kind} file.")
     found = matching_columns(names, reading.kind, reading.options)
     chosen = chosen_columns(reading.kind, reading.options)
     absent = [role for role in ("query_id", "doc_id", reading.value) if role not in found]
@@ -181,5 +204,5 @@ def no_header(cells: Sequence[Any], reading: Reading) -> Exception:
         return reading.fatal(NOT_A_RUN, f"{message} These look like qrels, which go before the runs.")
     example = ",".join(f"{role}=NAME" for role in absent)
     advice = f" Say which is which with --{reading.kind}-columns {example}." if wanted is absent else ""
-    is_stray = (len(absent) > 1 or names[0] == "run") and not is_header(names, reading.kind)
-    return reading.fatal(NOT_A_RUN if is_stray else "columns", message + advice)
+    is_stray = len(absent) > 1 and not is_header(names, reading.kind) and not ("doc_id" in found or "rank" in found)
+    return reading.fatal(UNKNOWN if is_stray else "columns", message + advice)

@@ -36,6 +36,7 @@ class Reading:
         self.value = "score" if kind == "run" else "relevance"
         self.tags_matter = mode == "thorough"
         self.splits_runs = False  # Whether a column that names each row's run is read, as `system`.
+        self.only_ids_matter = False  # If so, nobody asks whether its values are scores, ranks or grades.
         self.known_ids: pa.Array | None = None  # In a list with no header, they show where an id ends.
         self.has_names = False  # Whether such a list starts its lines with names, which often hold spaces.
         self.on_tag: Callable[[int, str], None] | None = None  # Hears each block's first line, and its last tag.

@@ -12,11 +12,12 @@ from rankeval.arrays.ids import TEXT, Ids, equal, first_occurrences, take
 from rankeval.errors import quoted, some
 from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.delimited import with_decimal_points
+from rankeval.readers.finding import find_one
 from rankeval.readers.formats import open_table
 from rankeval.readers.frames import contiguous
 from rankeval.readers.layouts import DOC_NAMES, QUERY_NAMES, RUN_NAMES, Tiers, chosen_columns, places_named, plain
 from rankeval.readers.reading import Reading
-from rankeval.readers.sources import source_of
+from rankeval.readers.sources import is_path, source_of
 from rankeval.readers.streams import as_utf8, opened, whole_lines
 from rankeval.readers.tables import Table
 
@@ -156,7 +157,7 @@ def read_lines(path: object, name: str, options: ScoringOptions) -> list[str]:
 
 
 def side_reading(given: object, name: str, options: ScoringOptions, known: pa.Array | None = None) -> Reading:
-    reading = Reading(source_of(given, name), "qrels", options)
+    reading = Reading(find_one(given, name) if is_path(given) else source_of(given, name), "qrels", options)
     reading.known_ids = known
     return reading
 

@@ -2,19 +2,27 @@
 
 import io
 import os
+import re
 import stat
 import sys
-import tempfile
-import threading
-import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from rankeval.errors import without_credentials
+from rankeval.readers.compression import compression_of, decompressed
+from rankeval.readers.spool import Spool
+from rankeval.readers.urls import cause_of as cause_of
+from rankeval.readers.urls import is_url as is_url
+from rankeval.readers.urls import open_url
+
+if TYPE_CHECKING:
+    from rankeval.readers.reading import LazyFrame, Reading
 
 STANDARD_INPUT = "standard input"
+START_SIZE = 8192
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,10 @@ class Source:
 
     `location` is set when another process could open it too, and `data` when it is already in memory.
     One that was `discovered` in a directory or an archive may turn out to be something else.
+    One that `is_named` has its name from the user, and not from its path.
+
+    Two kinds are not one file: a directory of Parquet `parts`, and one of a table's runs, whose `rows` have been
+    set aside. For these, `open` gives a few bytes that change whenever the content does, to be digested.
     """
 
     name: str
@@ -32,11 +44,17 @@ class Source:
     data: Any = None
     discovered: bool = False
     archive: str | None = None
+    is_named: bool = False
+    parts: "tuple[Source, ...]" = ()
+    rows: "Callable[[Reading], Iterator[LazyFrame]] | None" = None
 
     @property
     def paths(self) -> list[str]:
         """The files that it is read from, which no report may replace. "-" is standard input."""
-        return ["-"] if self.label == STANDARD_INPUT else [path for path in (self.location, self.archive) if path]
+        if self.label == STANDARD_INPUT:
+            return ["-"]
+        own = [path for path in (self.location, self.archive) if path]
+        return [*own, *(path for part in self.parts for path in part.paths)]
 
 
 def is_path(given: Any) -> bool:
@@ -47,13 +65,18 @@ def paths_among(*given: Any) -> list[str]:
     return [os.fspath(each) for each in given if is_path(each)]
 
 
-def is_url(path: str) -> bool:
-    return "://" in path
+def without_file_scheme(path: str) -> str:
+    """A file:// URL as this system's path. Anything else is unchanged."""
+    if not path.startswith("file://"):
+        return path
+    from urllib.request import url2pathname
+
+    return url2pathname(re.sub(r"^file://(localhost(?=/))?", "", path))
 
 
 def label_of(path: str) -> str:
     """A path as it is shown: without credentials, and as valid text whatever its bytes."""
-    shown = without_credentials(path) if is_url(path) else path
+    shown = without_credentials(re.sub(r"(?i)(https?://[^?#]*)[?#].*", r"\1", path)) if is_url(path) else path
     return os.fsencode(shown).decode("utf-8", "backslashreplace")
 
 
@@ -64,11 +87,11 @@ def absolute_path(path: str) -> str:
 def source_of(given: Any, name: str, discovered: bool = False) -> Source:
     if not is_path(given):
         return Source(name, name, data=given)
-    path = os.fspath(given)
+    path = without_file_scheme(os.fspath(given))
     if path == "-":
-        return Source(name, STANDARD_INPUT, Spool(lambda: sys.stdin.buffer).open)
+        return Source(name, STANDARD_INPUT, Spool(_standard_input).open)
     if is_url(path):
-        return Source(name, label_of(path), partial(_open_url, path), path, discovered=discovered)
+        return Source(name, label_of(path), partial(open_url, path), path, discovered=discovered)
     absolute = absolute_path(path)
     opener = partial(_open_file, absolute)
     if not discovered and _is_pipe(absolute):
@@ -82,92 +105,33 @@ def exists(given: Any) -> bool:
     assert opener is not None
     try:
         opener().close()
-    except Exception as error:  # Each storage library has its own kinds.
+    except OSError as error:
         return not isinstance(error, FileNotFoundError)
     return True
 
 
-def cause_of(error: BaseException) -> str:
-    if isinstance(error, FileNotFoundError):
-        return "no such file or directory"
-    return without_credentials(getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
+def start_of(source: Source) -> bytes:
+    """Its first bytes, decompressed, or none if that fails. Reading it will then name the fault."""
+    opener = source.open
+    if source.location and is_url(source.location):  # A store's library would fetch many megabytes ahead.
+        opener = partial(open_url, source.location, block_size=1 << 16)
+    if opener is None or source.parts:
+        return b""
+    try:
+        with opener() as file:
+            return decompressed(file, compression_of(file)).read(START_SIZE)
+    except Exception:  # Each library has its own kinds.
+        return b""
+
+
+def _standard_input() -> Any:
+    """It stays open when its reader is closed."""
+    return nullcontext(sys.stdin.buffer if sys.stdin else io.BytesIO())
 
 
 def _open_file(path: str) -> IO[bytes]:
     return open(path, "rb")
 
 
-def _open_url(url: str) -> IO[bytes]:
-    import fsspec
-
-    filesystem, path = fsspec.url_to_fs(url, skip_instance_cache=url.startswith("http"))
-    filesystem.invalidate_cache(path)
-    return filesystem.open(path, "rb")
-
-
 def _is_pipe(path: str) -> bool:
     return os.path.exists(path) and not stat.S_ISREG(os.stat(path).st_mode) and not os.path.isdir(path)
-
-
-class Spool:
-    """Makes a stream readable again, by copying it to a temporary file as far as it has been read.
-
-    A run whose queries turn out to be scattered needs a second pass, and memory must stay flat.
-    """
-
-    def __init__(self, open_stream: Callable[[], IO[bytes]]) -> None:
-        self._open_stream = open_stream
-        self._stream: IO[bytes] | None = None
-        self._copy = tempfile.TemporaryFile()  # noqa: SIM115
-        self._copied = 0
-        self._ended = False
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._copy.close)
-
-    def open(self, start: int = 0, size: int | None = None) -> IO[bytes]:
-        return io.BufferedReader(_Window(self, start, size))
-
-    def read(self, position: int, size: int) -> bytes:
-        with self._lock:
-            self._copy_to(position + size)
-            self._copy.seek(position)
-            return self._copy.read(size)
-
-    def size(self) -> int:
-        with self._lock:
-            self._copy_to(sys.maxsize)
-            return self._copied
-
-    def _copy_to(self, end: int) -> None:
-        self._stream = self._stream or self._open_stream()
-        self._copy.seek(self._copied)
-        while self._copied < end and not self._ended:
-            data = self._stream.read(1 << 20)
-            self._copied += self._copy.write(data)
-            self._ended = not data
-
-
-class _Window(io.RawIOBase):
-    """One reader's view of a part of a spool."""
-
-    def __init__(self, spool: Spool, start: int, size: int | None) -> None:
-        self._spool, self._start, self._size, self._position = spool, start, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        if whence == os.SEEK_END:
-            offset += self._spool.size() if self._size is None else self._size
-        self._position = offset + (self._position if whence == os.SEEK_CUR else 0)
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        size = len(buffer) if self._size is None else max(0, min(len(buffer), self._size - self._position))
-        data = self._spool.read(self._start + self._position, size)
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)

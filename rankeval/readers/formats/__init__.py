@@ -5,6 +5,7 @@ A format is a module of this package that is a `Format`, with its name in `Table
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from itertools import islice
@@ -14,10 +15,12 @@ from rankeval.errors import NOT_A_RUN, InputError
 from rankeval.options.declaration import with_defaults
 from rankeval.options.reading import TableFormat
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers import memory, tables, trec
+from rankeval.readers import memory, strays, tables, trec
+from rankeval.readers.impostors import unless_impostor
+from rankeval.readers.layouts import UNKNOWN
 from rankeval.readers.reading import Kind, LazyFrame, Reading
-from rankeval.readers.sources import source_of
-from rankeval.readers.streams import Content, as_utf8, opened
+from rankeval.readers.sources import START_SIZE
+from rankeval.readers.streams import Content, as_utf8, digest_of, opened
 
 PICTURES_AND_DOCUMENTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"%PDF-", b"<!", b"<?xml", b"<svg", b"<html")
 
@@ -44,12 +47,28 @@ def read_blocks(reading: Reading) -> Iterator[Iterator[LazyFrame]]:
     """Blocks that each end with a query. Checks on the file as a whole follow when the context ends."""
     reading.reported.clear()
     reading.empty_queries.clear()
-    if reading.source.open is None:
-        yield memory.blocks(reading.source.data, reading)
-        return
-    with opened(reading) as content:
-        yield _file_blocks(content, reading)
-    trec.check_tags_of_file(reading, lambda: _parse_all(reading))
+    source = reading.source
+    if source.rows:
+        reading.digest = digest_of(reading) if source.open else reading.digest
+        yield source.rows(reading)
+    elif source.open is None:
+        with _judging_unknown(reading, b""):
+            yield unless_impostor(memory.blocks(source.data, reading), reading)
+    else:
+        with opened(reading) as content, _judging_unknown(reading, content.head):
+            yield unless_impostor(_file_blocks(content, reading), reading)
+        trec.check_tags_of_file(reading, lambda: _parse_all(reading))
+
+
+@contextmanager
+def _judging_unknown(reading: Reading, head: bytes) -> Iterator[None]:
+    """A file in no known format is a stray, unless it may be a run."""
+    try:
+        yield
+    except InputError as error:
+        if error.problem.code == UNKNOWN and not strays.may_be_a_run(reading.source.label, head[:START_SIZE]):
+            raise InputError(replace(error.problem, code=NOT_A_RUN)) from None
+        raise
 
 
 @contextmanager
@@ -75,14 +94,18 @@ def _file_blocks(stored: Content, reading: Reading) -> Iterator[LazyFrame]:
 
 def _recognise(content: Content, reading: Reading) -> tuple[Format, Content]:
     """The format, and the content as it takes it."""
+    if reading.source.parts:
+        return _formats()["parquet"], content
     if found := _format_among(content, reading, is_text=False):
         return found, content
     if content.head.startswith(b"version https://git-lfs"):
         raise reading.fatal("lfs-pointer", "this is a Git LFS pointer. Fetch the real file with git lfs pull.")
     if content.head and not content.head.strip(b"\0"):
         raise reading.fatal("binary", "the file holds only NUL bytes: it was never written out.")
-    if content.head.startswith(PICTURES_AND_DOCUMENTS) or b"\0\0\0\0" in content.head[:16]:
-        raise reading.fatal(NOT_A_RUN, f"this is not a {reading.kind} file, but a picture, page or program.")
+    if content.head.startswith(strays.OTHER_ARCHIVES):
+        raise reading.fatal(UNKNOWN, "this kind of archive or compression cannot be read. Use zip, tar or gzip.")
+    if content.head.startswith(PICTURES_AND_DOCUMENTS + strays.OTHER_TABLES) or b"\0\0\0\0" in content.head[:16]:
+        raise reading.fatal(UNKNOWN, f"this is not a {reading.kind} file, but a picture, a page or other binary data.")
     content = as_utf8(content, reading)
     return _format_among(content, reading, is_text=True) or _formats()["csv"], content
 
@@ -95,25 +118,27 @@ def _format_among(content: Content, reading: Reading, is_text: bool) -> Format |
     return None
 
 
+def first_rows(reading: Reading) -> int:
+    """Reads no further than the first block that has rows, and counts them."""
+    with read_blocks(reading) as blocks:
+        reading.tags_matter = True  # Spares a second pass.
+        return next(filter(None, (len(parse()) for parse in blocks)), 0)
+
+
 def will_be_skipped(reading: Reading) -> bool:
     """Whether a file will be skipped, judged by its start alone."""
     try:
-        with opened(reading) as content:
-            _file_blocks(content, reading)
+        if reading.source.discovered:
+            first_rows(reading)
     except InputError as error:
-        return reading.source.discovered and error.problem.code == NOT_A_RUN
+        return error.problem.code == NOT_A_RUN
     return False
 
 
 def reads_as_input(path: str) -> bool:
-    """Whether a file that exists starts as a run or as qrels would. rankeval's own reports do not."""
-    kinds: tuple[Kind, ...] = ("run", "qrels")
-    for kind in kinds:
-        reading = Reading(source_of(path, "output"), kind, with_defaults(ScoringOptions, {}))
-        with suppress(InputError), opened(reading) as content:
-            if any(len(parse()) for parse in islice(_file_blocks(content, reading), 1)):
-                return True
-    return False
+    from rankeval.readers import protection
+
+    return protection.reads_as_input(path)
 
 
 def read_text(reading: Reading) -> bytes:

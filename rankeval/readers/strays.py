@@ -1,0 +1,85 @@
+"""Tells what only lies among runs from what may be a submission, by a file's name and its first bytes."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from rankeval.readers.layouts import is_report
+
+NEVER_A_RUN = re.compile(
+    r"\..*|~\$.*|__MACOSX|__pycache__|Icon\r|.*_\$folder\$|_SUCCESS|_(common_)?metadata|_(started|committed)_\d+"
+    r"|(?i:thumbs\.db|desktop\.ini)"
+)
+SELDOM_A_RUN = re.compile(
+    r"(readme|license|licence|notes?)(\.\w+)?|.*\.(md|py|sh|tex|ipynb|ya?ml|toml|ini|cfg|log|sha\d*|md5)|\w+sums",
+    re.IGNORECASE,
+)
+RUN_SUFFIX = re.compile(r"\.(run|trec|res|txt|csv|tsv|jsonl?|parquet)(\.\w{2,3})?$", re.IGNORECASE)
+SETTINGS = re.compile(r"(.*[\W_])?(param(eter)?s|config|args|settings|meta(data)?|stats|timings?)\.json", re.IGNORECASE)
+OTHER_ARCHIVES = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07", b"\x1f\x9d", b"\x5d\x00\x00", b"LZIP", b"PK\x05\x06")
+OTHER_TABLES = (b"ARROW1", b"\xff\xff\xff\xff", b"\x80\x04\x95", b"\x80\x05\x95")
+
+RUN_LINE = re.compile(r"^\S+[ \t]+(Q0[ \t]+\S+[ \t]+\S*\d|\S+[ \t]+\S+[ \t]+\d+[ \t]+-?\d*\.\d\S*[ \t]+\S+\s*$)", re.M)
+NESTED_JSON = re.compile(r'\s*\{\s*"(?!provenance")[^"]*"\s*:\s*\{\s*"[^"]*"\s*:\s*[-\d]')
+MEASURE = re.compile(
+    r"(m?ap|gm_\w+|m?rr|n?dcg|err|rbp|bpref|r-?prec|recip_rank|recall|precision|success|judged|hit_rate|hits|accuracy"
+    r"|inf(ap|ndcg)|i?prec_at_recall|runid|num_(q|ret|rel|rel_ret)|set_\w+|f1)(_cut)?(\(.*\))?((@|_|\.|_at_)[\d.]+)?"
+    r"|[pr](\(.*\))?@\d+|(?-i:P)[_.](5|10|15|20|30|100|200|500|1000)",
+    re.IGNORECASE,
+)
+
+
+def is_never_a_run(path: str) -> bool:
+    return any(NEVER_A_RUN.fullmatch(part) for part in path.split("/") if part not in (".", ".."))
+
+
+def is_stray_by_name(path: str, start: bytes) -> bool:
+    """A run may have any name, so the name counts only if the content agrees."""
+    name = path.split("/")[-1]
+    text = _as_text(start)
+    if SETTINGS.fullmatch(name):
+        inner_keys = {tuple(re.findall(r'"([^"]*)"\s*:', inner)) for inner in re.findall(r"\{([^{}]*)\}", text)}
+        return len(inner_keys) <= 1 and not any(re.search(r"\d{3}", key) for keys in inner_keys for key in keys)
+    return bool(SELDOM_A_RUN.fullmatch(name)) and 2 * len(RUN_LINE.findall(text)) <= len(text.splitlines())
+
+
+def are_measures(names: Iterable[str]) -> bool:
+    """Whether most of the different names are those of measures."""
+    distinct = set(names)
+    return 2 * sum(bool(MEASURE.fullmatch(name)) for name in distinct) > len(distinct)
+
+
+def is_plainly_a_run(start: bytes) -> bool:
+    return bool(RUN_LINE.search(_as_text(start)))
+
+
+def may_be_a_run(label: str, start: bytes) -> bool:
+    """For a file that cannot be read as one. If so, it is an error, since skipping it could lose a submission."""
+    if start.startswith(OTHER_ARCHIVES) or is_plainly_a_run(start):
+        return True
+    text = _as_text(start)
+    if start.startswith(OTHER_TABLES) or "\0" in text:
+        return start.startswith(OTHER_TABLES[:2]) or bool(RUN_SUFFIX.search(label))
+    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):  # A download that gave an error page.
+        return bool(RUN_SUFFIX.search(label))
+    return not text.lstrip().startswith(("{", "[")) and _lists_documents(text.splitlines()[:100])
+
+
+def _as_text(start: bytes) -> str:
+    return start.decode(json.detect_encoding(start), errors="replace")
+
+
+def _lists_documents(lines: list[str]) -> bool:
+    """Whether it is a table in which an early column repeats, like queries, and a later one varies, like documents."""
+    rows = [re.split(r"\s*[\t,;|]\s*|\s+", line.strip(" \t|")) for line in lines if line.strip()]
+    if any(is_report(row) for row in rows[:4]) or not rows:
+        return False
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    regular = [row for row in rows if len(row) == width]
+    columns = list(zip(*regular))
+    if len(regular) < max(3, 0.8 * len(rows)) or any(map(are_measures, columns[:2])):
+        return False
+    repeats = [4 * sum(map(str.__eq__, column, column[1:])) >= len(column) for column in columns]
+    varies = [2 * len(set(column)) > len(column) and "." not in "".join(column[1:3]) for column in columns]
+    return any(repeats[place] and any(varies[place + 1 : place + 3]) for place in range(min(2, width)))
