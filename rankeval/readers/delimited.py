@@ -11,14 +11,12 @@ from rankeval.arrays.ids import TEXT, mask_of
 from rankeval.errors import quoted
 from rankeval.readers.frames import contiguous, table_blocks, wanted_places, without_empty_rows
 from rankeval.readers.layouts import Layout
+from rankeval.readers.lines import count_lines
+from rankeval.readers.protection import unprotected
 from rankeval.readers.quoting import Records, first_lines, whole_records
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.streams import count_lines
 
 QUOTED = r'^"((?:[^"]|"")*)"$'
-# An apostrophe keeps a spreadsheet from running text as a formula. A plain number, such as -1, never gets one.
-PROTECTED = r"^'+(\s*[=+\-@]|[\t\r])"
-NEVER_PROTECTED = r"^'[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 NUMBERS = ("score", "relevance", "rank")
 
 Chunks = Iterable[tuple[bytes, int]]
@@ -114,12 +112,7 @@ def _cells(values: pa.Array, records: Records) -> pa.Array:
         trimmed = unquoted(trimmed)
     elif records.quoted and b' "' in records.text:  # Arrow takes a quotation mark after a space for text.
         trimmed = pc.if_else(pc.starts_with(values, " "), unquoted(trimmed), trimmed)
-    if b"'" not in records.text:
-        return trimmed
-    is_protected = pc.and_not(
-        pc.match_substring_regex(trimmed, PROTECTED), pc.match_substring_regex(trimmed, NEVER_PROTECTED)
-    )
-    return pc.if_else(is_protected, pc.utf8_slice_codeunits(trimmed, 1), trimmed)
+    return unprotected(trimmed) if b"'" in records.text else trimmed
 
 
 def unquoted(cells: pa.Array) -> pa.Array:

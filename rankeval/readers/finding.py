@@ -9,7 +9,7 @@ from typing import Any
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError, some
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers import memory
+from rankeval.readers import memory, shapes
 from rankeval.readers.formats import first_rows, will_be_skipped
 from rankeval.readers.listing import BY_ITS_NAME as BY_ITS_NAME
 from rankeval.readers.listing import Entry, File, entries_at, skipped
@@ -41,7 +41,7 @@ def find_qrels(given: Any, options: ScoringOptions, name: str = "qrels") -> RunL
 def find_one(given: Any, name: str) -> Source:
     """A single input. An archive will do if it holds one file, and a directory if it holds one Parquet table."""
     if not is_path(given):
-        return source_of(memory.repeatable(given), name)
+        return source_of(shapes.repeatable(given), name)
     entries = entries_at(os.fspath(given), as_one_table=True)
     files = [entry.source for entry in entries if isinstance(entry, File)]
     if failures := [entry for entry in entries if isinstance(entry, Problem) and entry.severity == "error"]:
@@ -71,12 +71,12 @@ def _listed(found: Iterable[Source | Problem], kind: Kind) -> RunList:
 
 
 def _entries(given: Any, name: str, kind: Kind, options: ScoringOptions) -> Iterator[Entry]:
-    given = memory.repeatable(given)
+    given = shapes.repeatable(given)
     if is_path(given):
         own_name, path = _name_and_path(given)
         entries = (entry for each in _expanded(path) for entry in _at_path(each, kind))
         yield from _called(own_name, entries) if own_name else entries
-    elif memory.is_one_run(given, options):
+    elif shapes.is_one_run(given, options):
         yield File(source_of(given, name), b"")
     elif isinstance(given, Mapping):
         for key, each in given.items():
@@ -166,3 +166,6 @@ def _has_other_columns(source: Source, options: ScoringOptions) -> bool:
         return error.problem.code != NOT_A_RUN and bool(options["run_columns"])
     has_own_column = not set(as_run.column_names.values()) <= set(as_qrels.column_names.values())
     return has_own_column or bool(options["order"] or options["run_columns"])
+
+
+_named_apart = named_apart

@@ -22,7 +22,8 @@ BY_ITS_NAME = "not a run, by its name."
 REQUESTS_AT_ONCE = 16
 # As Spark, Hive, Dask, Arrow, DuckDB and Hugging Face name the files of one table.
 PART = re.compile(
-    r"part[-.](r-|m-)?\d+\b.*|data_\d+\.parquet|[0-9a-f]{32}-\d+\.parquet|\d{6}_\d+|.*-\d{5}-of-\d{5}\b.*"
+    r"part[-.](r-|m-)?\d+\b.*|data_\d+\.parquet|"
+    r"[0-9a-f]{32}-\d+\.parquet|\d{6}_\d+|.*-\d{5}-of-\d{5}\b.*"
 )
 
 

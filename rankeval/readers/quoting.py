@@ -8,8 +8,8 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankeval.readers.lines import count_lines
 from rankeval.readers.reading import Reading
-from rankeval.readers.streams import count_lines
 from rankeval.readers.tables import ROW_LIMIT
 
 OPEN_CELL = re.compile(rb'"(?:[^"]++|"")*+\Z')

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from rankeval.errors import InputError, quoted, some
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
-from rankeval.readers import memory
+from rankeval.readers import shapes
 from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import columns_of, table_blocks
 from rankeval.readers.layouts import LAYOUTS, RUN_NAMES, chosen_columns, matching_columns, plain
@@ -93,7 +93,7 @@ def runs_in(source: Source, start: bytes, options: ScoringOptions) -> dict[str, 
 def _may_be_a_table(source: Source, start: bytes, options: ScoringOptions) -> bool:
     """Spares most runs a second look."""
     if source.open is None:
-        return "system" in matching_columns(memory.column_names(source.data), "run", options)
+        return "system" in matching_columns(shapes.column_names(source.data), "run", options)
     return not (TREC_LINE.match(start) or NESTED_JSON.match(start.decode(errors="replace")))
 
 

@@ -4,21 +4,18 @@ A format is a module of this package that is a `Format`, with its name in `Table
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
-from itertools import islice
 from typing import Protocol, cast, get_args
 
 from rankeval.errors import NOT_A_RUN, InputError
-from rankeval.options.declaration import with_defaults
 from rankeval.options.reading import TableFormat
-from rankeval.options.scoring import ScoringOptions
 from rankeval.readers import memory, strays, tables, trec
 from rankeval.readers.impostors import unless_impostor
 from rankeval.readers.layouts import UNKNOWN
-from rankeval.readers.reading import Kind, LazyFrame, Reading
+from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.sources import START_SIZE
 from rankeval.readers.streams import Content, as_utf8, digest_of, opened
 
@@ -136,9 +133,9 @@ def will_be_skipped(reading: Reading) -> bool:
 
 
 def reads_as_input(path: str) -> bool:
-    from rankeval.readers import protection
+    from rankeval.readers import overwriting
 
-    return protection.reads_as_input(path)
+    return overwriting.reads_as_input(path)
 
 
 def read_text(reading: Reading) -> bytes:

@@ -12,7 +12,7 @@ from rankeval.readers.frames import without_empty_rows
 from rankeval.readers.layouts import Layout
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import Content, whole_lines
-from rankeval.readers.tables import SAMPLE_ROWS, IsHeader, Places, Table
+from rankeval.readers.tables import ROW_LIMIT, SAMPLE_ROWS, IsHeader, Places, Table
 
 IS_TEXT = True
 WHOLE_LINE = "\n"
@@ -38,7 +38,7 @@ def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
     is_csv = delimiter not in (None, WHOLE_LINE) and (header or (delimiter != "\t" and len(widths) == 1))
 
     def parts(places: Places) -> Iterator[pa.Table]:
-        chunks = whole_lines(content.chunks, reading)
+        chunks = whole_lines(content.chunks, reading, ROW_LIMIT)
         if is_csv and delimiter:
             layout = Layout(dict(places), len(names), " ".join(names).strip() or "as in the first lines")
             return delimited.tables(chunks, layout, skip, delimiter, reading)

@@ -1,21 +1,33 @@
 """One JSON value. `jsons` reads it as a run or qrels."""
 
 import json
+import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from rankeval.errors import quoted
-from rankeval.readers import jsons, tables
-from rankeval.readers.reading import Reading
-from rankeval.readers.streams import Content, decode
+from rankeval.readers import jsons, layouts, memory, tables
+from rankeval.readers.lines import decode
+from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import Content
 
 IS_TEXT = True
-blocks = jsons.nested_blocks
+OUR_FILE = re.compile(rb'\{\s*"provenance": ')
 
 
 def recognises(head: bytes) -> bool:
     is_list_of_ids = head.lstrip()[:1] == b"[" and head.lstrip()[1:].lstrip()[:1] in b'"0123456789' and b"," in head
     return bool(jsons.STARTS_AS_JSON.match(head)) or (is_list_of_ids and head.rstrip().endswith(b"]"))
+
+
+def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
+    if not OUR_FILE.match(content.head):
+        return jsons.nested_blocks(content, reading)
+    document = load(b"".join(content.chunks), reading)
+    if not layouts.is_header(document.get("columns", ()), reading.kind, reading.options):
+        raise layouts.no_header(document.get("columns", ()), reading)
+    return memory.blocks(document.get("rows"), reading)
 
 
 def load(text: bytes, reading: Reading, first_line: int = 1) -> Any:
@@ -37,5 +49,4 @@ def load(text: bytes, reading: Reading, first_line: int = 1) -> Any:
 
 def table(content: Content, reading: Reading, is_header: tables.IsHeader) -> tables.Table:
     data = load(b"".join(content.chunks), reading)
-    is_our_report = isinstance(data, dict) and {"provenance", "rows"} <= data.keys()
-    return tables.of_data(data["rows"] if is_our_report else data, is_header, reading)
+    return tables.of_data(data.get("rows") if OUR_FILE.match(content.head) else data, is_header, reading)

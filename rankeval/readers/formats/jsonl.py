@@ -23,7 +23,7 @@ def recognises(head: bytes) -> bool:
 
 def table(content: Content, reading: Reading, is_header: tables.IsHeader) -> tables.Table:
     """The records of the first chunk name the columns."""
-    chunks = (_records(text, line, reading) for text, line in whole_lines(content.chunks, reading))
+    chunks = (_records(text, line, reading) for text, line in whole_lines(content.chunks, reading, tables.ROW_LIMIT))
     first = next(filter(None, chunks), {})
     names = list(dict.fromkeys(name for record in first.values() for name in record))
     if len(first) == 1 and not is_header(names):  # Not a record, but a dict by id on one line.

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT
-from rankeval.errors import quoted
+from rankeval.errors import NOT_A_RUN, quoted
 from rankeval.readers import memory
 from rankeval.readers.delimited import with_decimal_points, with_truth_as_numbers
 from rankeval.readers.frames import WORDS, numbered, table_blocks, wanted_places, without_empty_rows
-from rankeval.readers.layouts import is_header, named_layout, no_header
+from rankeval.readers.layouts import is_header, is_report, named_layout, no_header
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.sheets import Fault, Sheet, read_sheets
 from rankeval.readers.streams import Content
@@ -33,7 +33,10 @@ def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     found = _find_header(sheets, lambda row: is_header(row, reading.kind, reading.options), reading)
     if found is None:
         first_rows = [row for sheet in sheets[:1] for row in sheet.rows[:SAMPLE_ROWS]]
-        raise no_header(max(first_rows, key=lambda row: sum(map(bool, row)), default=[]), reading)
+        names = max(first_rows, key=lambda row: sum(map(bool, row)), default=[])
+        if any(is_report(row) for sheet in sheets for row in sheet.rows[:1]):
+            raise reading.fatal(NOT_A_RUN, f"this is a table of results, not a {reading.kind} file.")
+        raise no_header(names, reading)
     rows, header = found
     layout = named_layout(rows[header], reading)
     titles = [(number, [str(cell) for cell in row]) for number, row in enumerate(rows[:header], 1) if any(row)]
@@ -79,6 +82,8 @@ def _find_header(sheets: list[Sheet], is_header: IsHeader, reading: Reading) -> 
         places = [place for place, row in enumerate(sheet.rows[:SAMPLE_ROWS]) if is_header(row)]
         if places:
             headed.append((sheet.name, (sheet.rows, places[0])))
+    if not reading.options["subset"] and "provenance" in [sheet.name for sheet in sheets]:  # It is one of ours.
+        headed = [each for each in headed if each[0].startswith("per_query")] or headed[:1]
     return memory.chosen_part(headed, "sheets with data", reading) if headed else None
 
 
