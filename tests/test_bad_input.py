@@ -137,4 +137,4 @@ def test_a_small_gzip_file_with_one_endless_line_is_refused_quickly(start):
         resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
-    assert "64 KiB" in process("eval", *files, status=2, preexec_fn=cap).stderr
+    assert "longer than the limit" in process("eval", *files, status=2, preexec_fn=cap).stderr
