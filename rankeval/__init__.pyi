@@ -17,9 +17,9 @@ from .api.output import render as render
 from .api.output import write as write
 from .api.pooling import pool as pool
 from .api.published import read_scores as read_scores
+from .api.reopening import read_report as read_report
 from .api.result import Result as Result
-from .api.result import read_report as read_report
-from .api.suites import Suite as Suite
+from .api.suite_result import Suite as Suite
 from .api.suites import suite as suite
 from .api.trec import trec_eval as trec_eval
 from .api.validation import validate as validate

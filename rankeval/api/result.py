@@ -20,7 +20,6 @@ from rankeval.evaluation.scores import Scores
 from rankeval.options.comparing import MethodOptions
 from rankeval.options.output import FileOptions, OutputFormat
 from rankeval.options.types import PathLike
-from rankeval.readers.sources import source_of
 from rankeval.reports.report import Report
 
 
@@ -145,23 +144,3 @@ def result_from(table: pd.DataFrame, facts: Provenance, inputs: Sequence[str] = 
     )
     result.provenance = setting
     return result
-
-
-def read_report(path: PathLike) -> Any:
-    """Open a Parquet or JSON report that any release of rankeval has written.
-
-    Scores come back as a `Result`. Any other table is a DataFrame with `attrs["provenance"]`.
-
-    Args:
-        path: A file or URL.
-
-    Example:
-        >>> import rankeval
-        >>> rankeval.evaluate("data/sample/qrels.txt", "data/sample/runs", "AP").write("scores.json")
-        >>> rankeval.read_report("scores.json").summary.shape
-        (6, 4)
-    """
-    table, facts = saved.read_saved(source_of(path, "report"))
-    if str(facts.get("table")).startswith(("summary", "per_query")):
-        return result_from(table, facts)
-    return described(Report(table, facts))

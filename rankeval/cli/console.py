@@ -11,7 +11,7 @@ from typing import Any
 import rankeval
 from rankeval.errors import Listener, Problem, UsageError, first_error, in_brief, printable
 from rankeval.options.declaration import among
-from rankeval.options.output import FileOptions
+from rankeval.options.output import FileOptions, format_for
 from rankeval.options.style import require_style_fits
 
 PATIENCE_SECONDS = 0.5
@@ -109,6 +109,12 @@ class Destination:
             require_style_fits(self.style, self.format)
         if self.format in ("parquet", "xlsx") and sys.stdout.isatty():
             raise UsageError(f"{self.format} cannot be shown on a terminal. Name a file with -o.")
+
+    def for_update(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The keywords that --update stands for."""
+        if not self.is_file or format_for(options["output"], options.get("format")) != "parquet":
+            raise UsageError("--update needs a Parquet report, as in: --update -o scores.parquet")
+        return {"update": options["output"], "per_query": True}
 
     def show(self, table: Any) -> None:
         """People still see their view when the table has gone to a file."""

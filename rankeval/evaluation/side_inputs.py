@@ -19,6 +19,7 @@ from rankeval.ranking.exclusions import Exclusions
 from rankeval.ranking.judgments import Lines, read_judgments
 from rankeval.ranking.steps import KnownDocuments, Step, without_duplicates, without_self_hits
 from rankeval.readers import side_tables
+from rankeval.readers.pairs import read_pairs
 from rankeval.readers.reading import Reading
 from rankeval.readers.sources import paths_among
 
@@ -35,7 +36,7 @@ class SideInputs:
         self.collection = None if doc_ids is None else IdSet(Ids(doc_ids))
         self._exclusions = None
         if given["exclude"] is not None:
-            self._exclusions = Exclusions(*side_tables.read_pairs(given["exclude"], "exclude", given))
+            self._exclusions = Exclusions(*read_pairs(given["exclude"], "exclude", given))
             self.options["exclude"] = self._exclusions.digest
         self.steps = self._steps()
 

@@ -53,7 +53,9 @@ class RankingOptions(SelectingOptions, total=False):
     chunk_depth: Annotated[
         int | None, _ranking("Keep the first N chunks, before they become documents", rule=COUNT, metavar="N")
     ]
-    exact_ids: Annotated[bool, _ranking("Score ids as they stand, even if they nearly match the qrels'", False)]
+    exact_ids: Annotated[
+        bool, _ranking("Score ids as they stand, even if they nearly match, or fit another collection", False)
+    ]
     doc_ids: Annotated[IdsLike | None, _ranking("Refuse documents that are not in this list", metavar="FILE")]
 
 

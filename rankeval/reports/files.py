@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from rankeval.errors import OutputError, UsageError
-from rankeval.readers.formats import reads_as_input
-from rankeval.readers.sources import absolute_path, cause_of, exists, is_url, label_of
+from rankeval.readers.overwriting import reads_as_input
+from rankeval.readers.sources import absolute_path, cause_of, exists, is_url, label_of, without_file_scheme
 
 STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2, "/proc/self/fd/1": 1}
 SAME_PROTOCOL = {"s3a": "s3", "gcs": "gs", "az": "abfs"}
@@ -23,10 +23,7 @@ def absolute(path: Any) -> str:
     path = os.fspath(path)
     if path == "-" or path in STREAMS:
         return path
-    if path.startswith("file://"):
-        from urllib.request import url2pathname
-
-        path = url2pathname(path.removeprefix("file://").removeprefix("localhost"))
+    path = without_file_scheme(path)
     return label_of(path).rstrip("/") if is_url(path) else absolute_path(path)
 
 

@@ -57,9 +57,7 @@ def steps(bench: Bench) -> Iterator[Row]:
     expected = _expected_ap(
         plain, table.to_pandas(), set(zip(seen["query_id"].to_pylist(), seen["doc_id"].to_pylist()))
     )
-    yield _against_plain(
-        bench, "deep, --exclude", plain, bench.eval(plain, "--exclude", str(path)), expected
-    )
+    yield _against_plain(bench, "deep, --exclude", plain, bench.eval(plain, "--exclude", str(path)), expected)
 
 
 CASES = (steps,)

@@ -4,9 +4,7 @@ import click
 
 import rankeval
 from rankeval.cli import console, flags
-from rankeval.errors import UsageError
 from rankeval.options.commands import EvaluateOptions
-from rankeval.options.output import format_for
 
 
 @flags.command("eval", "Score runs.")
@@ -22,9 +20,7 @@ def command(qrels: str, runs: tuple[str, ...], update: bool = False, **options: 
     """
     destination = console.Destination(options)
     if update:
-        if not destination.is_file or format_for(options["output"], options.get("format")) != "parquet":
-            raise UsageError("--update needs a Parquet report, as in: -q --update -o scores.parquet")
-        options |= {"update": options["output"], "per_query": True}
+        options |= destination.for_update(options)
     shape = {} if destination.is_file else {name: options.pop(name) for name in {"per_query", "long"} & set(options)}
     with console.watching(options) as watcher:
         result = rankeval.evaluate(qrels, list(runs), **options)
