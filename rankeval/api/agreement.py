@@ -23,6 +23,7 @@ from rankeval.options.output import FileOptions, OutputFormat
 from rankeval.options.running import RunningOptions
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import MeasuresLike, PathLike, RunsLike
+from rankeval.parallel.threads import Threads
 from rankeval.readers.finding import RunList
 from rankeval.readers.sources import paths_among
 from rankeval.reports import agreement_text
@@ -34,7 +35,7 @@ METHOD = (
     "Labels are compared on the pairs that both sets judge; an absent or negative grade is not judged. Kappa is "
     "Cohen's, weighted by the distance between grades or by its square. Alpha is Krippendorff's, at the ordinal level."
 )
-SCALE_ADVICE = "Only kappa_binary and overlap suit two scales: give each its threshold, with -l and --other-rel."
+TWO_SCALES = "Of the statistics on labels, only kappa_binary and overlap suit two scales."
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,20 +122,28 @@ def agree(
     given = with_defaults(AgreeOptions, options)
     texts = paths_among(given["query_info"], given["doc_info"])
     output = Output(options, reference, others, runs, texts)
+    if given["per_query"] and given["table"] != "labels" and output.format not in ("xlsx", "html"):
+        raise UsageError(f"-q is for the table of labels, so it cannot go with --table {given['table']}.")
     if runs is None:
         _refuse_options_for_runs(options, measures)
     requests = [] if runs is None else requests_for(measures, given)
     scoring = with_defaults(ScoringOptions, options)
     sets = JudgmentSets.read(_find(reference, others, scoring), scoring)
     jobs = jobs_of(sets, requests, measures is None, given["other_rel"])
-    report_scales(sets.sets, "warning", SCALE_ADVICE)
+    has_two_scales = jobs[0].options["rel"] != jobs[1].options["rel"]
+    if has_two_scales:
+        report_scales(sets.sets, "note", TWO_SCALES)
+    else:
+        report_scales(sets.sets, "warning", f"{TWO_SCALES} Give each scale its threshold, with -l and --other-rel.")
 
     labels = list(map(_labels_of, sets.sets, jobs))
-    pooled = labels_table(labels, sets.pairs, per_query=False)
+    with Threads(given["workers"]) as threads:
+        pooled = labels_table(labels, sets.pairs, False, threads)
+        shown = labels_table(labels, sets.pairs, True, threads) if given["per_query"] else pooled
     _report_disjoint(pooled, sets)
     disagreements, text_problems = with_text(disagreements_table(labels, sets.pairs), given, scoring)
     tables = {
-        "labels": labels_table(labels, sets.pairs, per_query=True) if given["per_query"] else pooled,
+        "labels": shown,
         "confusion": confusion_table(labels, sets.pairs),
         "disagreements": disagreements,
     }
@@ -153,7 +162,7 @@ def agree(
         method += comparison.method
 
     described = sets.described()
-    findings = agreement_text.findings(tables, pooled, labels[0].name)
+    findings = agreement_text.findings(tables, pooled, labels[0].name, has_two_scales)
     facts = {"findings": findings, "method": method, "other_rel": jobs[1].options["rel"], "others": described[1:]}
     provenance |= {"qrels": described[0], "agreement": facts, "problems": [vars(problem) for problem in problems]}
     agreement = Agreement(

@@ -4,7 +4,7 @@ from rankeval.evaluation.judgment_sets import JudgmentSets
 from rankeval.evaluation.provenance import Provenance, of_options, versions
 from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.finding import RunList, _named_apart, find_runs
+from rankeval.readers.finding import RunList, find_qrels, named_apart
 from rankeval.reports.files import identity
 
 
@@ -13,14 +13,14 @@ def read_sets(given: object, options: ScoringOptions) -> JudgmentSets:
 
 
 def find_sets(given: object, options: ScoringOptions, name: str) -> RunList:
-    return without_repeats(find_runs(given, options))
+    return without_repeats(find_qrels(given, options, name))
 
 
 def without_repeats(found: RunList) -> RunList:
     """A file that is named, and also lies in a directory that is named, is one set and has one vote."""
     named = {identity(source.label) for source in found.sources if source.open and not source.discovered}
     sources = [source for source in found.sources if not (source.discovered and identity(source.label) in named)]
-    return RunList(_named_apart(sources), found.problems)
+    return RunList(named_apart(sources), found.problems)
 
 
 def provenance_of(kind: type, options: ScoringOptions) -> Provenance:

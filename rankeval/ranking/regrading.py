@@ -1,12 +1,13 @@
 """Holds a ranking against a part of its judgments, or other grades for them, without reading the run again."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from rankeval.arrays.segments import Ints, Mask, Segments
+from rankeval.arrays.segments import Floats, Ints, Mask, Segments, remembered
 from rankeval.ranking.grades import Grades, Groups
-from rankeval.ranking.hits import Hits
+from rankeval.ranking.hits import Hits, is_relevant
 from rankeval.ranking.join import RankedRun
 from rankeval.ranking.judged import JudgedRanking
 
@@ -38,14 +39,64 @@ class Regrading:
         rankings = {order: self._ranking(ranking) for order, ranking in run.rankings.items()}
         return RankedRun(rankings, run.length[self.query])
 
-    def _ranking(self, ranking: JudgedRanking) -> JudgedRanking:
-        row = self.row[ranking.hits.row]
-        is_judged = row >= 0
-        row = row[is_judged]
-        hits = Hits(self.qrels.query[row], self.qrels.size, ranking.hits.rank[is_judged], self.qrels.grade[row], row)
-        scored_row = self.row[ranking.scores[0]]
-        scores = scored_row[scored_row >= 0], ranking.scores[1][scored_row >= 0]
-        return JudgedRanking(self.qrels, hits, ranking.length[self.query], scores)
+    def _ranking(self, old: JudgedRanking) -> JudgedRanking:
+        hits = _RegradedHits(old.hits, self)
+        return _RegradedRanking(self.qrels, hits, old.length[self.query], old.scores, old=old, regrading=self)
+
+    @remembered
+    def is_judged(self) -> Mask:
+        """For each of the old judgments."""
+        return self.row >= 0
+
+    @remembered
+    def is_relevant(self, rel: float | None) -> Mask:
+        return np.append(is_relevant(self.qrels.grade, rel), False)[self.row]
+
+    def hits(self, old: Hits, is_wanted: Mask) -> Hits:
+        """Those of the old hits whose judgments are wanted, with their new grades."""
+        kept = is_wanted.take(old.row).nonzero()[0]
+        row = self.row[old.row[kept]]
+        return Hits(self.qrels.query[row], self.qrels.size, old.rank[kept], self.qrels.grade[row], row)
+
+
+class _RegradedHits(Hits):
+    """Most measures look only at the top or at the relevant hits, so those are chosen first and regraded after."""
+
+    def __init__(self, old: Hits, regrading: Regrading) -> None:
+        self.size = regrading.qrels.size
+        self._old = old
+        self._regrading = regrading
+
+    def __getattr__(self, column: str) -> Any:
+        """Only a measure that asks for a column, such as `rank`, has every hit regraded."""
+        return getattr(self._every_hit(), column)
+
+    @remembered
+    def _every_hit(self) -> Hits:
+        return self._regrading.hits(self._old, self._regrading.is_judged())
+
+    @remembered
+    def _top(self, cutoff: int) -> Hits:
+        return _RegradedHits(self._old.top(cutoff), self._regrading)
+
+    @remembered
+    def relevant(self, rel: float | None) -> Hits:
+        return self._regrading.hits(self._old, self._regrading.is_relevant(rel))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RegradedRanking(JudgedRanking):
+    """Its `scores` are still numbered as in the `old` ranking, since hardly any measure reads them."""
+
+    old: JudgedRanking
+    regrading: Regrading
+
+    def score_of_judgments(self) -> Floats:
+        old_row = np.empty(len(self.qrels.grade), np.int64)
+        old_row[self.regrading.row[self.regrading.is_judged()]] = self.regrading.is_judged().nonzero()[0]
+        score = np.zeros(len(old_row))
+        score[self.hits.row] = self.old.score_of_judgments()[old_row[self.hits.row]]
+        return score
 
 
 def _groups_keeping(groups: Groups, is_kept: Mask, row: Ints) -> Groups:

@@ -16,9 +16,9 @@ from rankeval.statistics.system_tables import DECISIONS
 FEW_SETS = 3
 
 
-def findings(tables: Mapping[str, pd.DataFrame], pooled: pd.DataFrame, reference: str) -> list[str]:
+def findings(tables: Mapping[str, pd.DataFrame], pooled: pd.DataFrame, reference: str, is_binary: bool) -> list[str]:
     """`pooled` is the table of labels over all queries. The runs are judged by the first measure."""
-    lines = _on_labels(pooled, reference)
+    lines = _on_labels(pooled, reference, "kappa_binary" if is_binary else "kappa")
     if "alpha_all" in pooled:
         alpha, fleiss = map(_number, pooled.iloc[0][list(OVER_ALL_SETS)])
         lines.append(f"Over all {len(pooled) + 1} sets, ordinal alpha is {alpha} and Fleiss' kappa is {fleiss}.")
@@ -43,16 +43,15 @@ def _of_first_measure(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["measure"] == table["measure"].iloc[0]]
 
 
-def _on_labels(labels: pd.DataFrame, reference: str) -> list[str]:
-    if len(labels) > FEW_SETS and labels["kappa"].notna().any():
-        closest = labels["qrels"][labels["kappa"].idxmax()]
-        return [f"Kappa against {quoted(reference)} is {_span(labels['kappa'])}. The closest set is {quoted(closest)}."]
+def _on_labels(labels: pd.DataFrame, reference: str, column: str) -> list[str]:
+    start = f"{'Kappa' if column == 'kappa' else 'Binary kappa'} against {quoted(reference)} is"
+    kappa = labels[column]
+    if kappa.count() > FEW_SETS:
+        return [f"{start} {_span(kappa)}. The closest set is {quoted(labels['qrels'][kappa.idxmax()])}."]
     return [
-        f"{quoted(row['qrels'])} has the grade of {quoted(reference)} for {row['agreement']:.0%} of the "
-        f"{counted(row['pairs'], 'pair')} that both judge. Kappa is {_number(row['kappa'])}."
-        if row["pairs"]
-        else f"{quoted(row['qrels'])} and {quoted(reference)} judge no pair in common."
-        for row in labels.to_dict("records")
+        f"{start} {_number(value)} for {quoted(name)}, on the {counted(pairs, 'pair')} that both judge."
+        for name, pairs, value in zip(labels["qrels"], labels["pairs"], kappa)
+        if pairs
     ]
 
 
@@ -101,7 +100,9 @@ def _on_estimates(estimates: pd.DataFrame) -> list[str]:
 def render(report: Report, width: int | None) -> str:
     """Reasons and the values over all sets would repeat in each row, so they follow the table."""
     table = report.table
-    reasons = [f"Undefined: {reason}" for reason in table["why_null"].dropna().unique()] if "why_null" in table else []
+    texts = table["why_null"].dropna().unique() if "why_null" in table else []
+    sentences = dict.fromkeys(sentence for text in texts for sentence in text.removesuffix(".").split(". "))
+    reasons = [f"Why a value is undefined: {sentence}." for sentence in sentences]
     repeating = ["why_null", *(() if "query_id" in table else OVER_ALL_SETS)]
     shown = terminal.render(table.drop(columns=repeating, errors="ignore"), width, style=report.numbers)
     lines = [*report.provenance["agreement"]["findings"], *reasons]

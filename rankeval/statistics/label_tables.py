@@ -11,6 +11,7 @@ from rankeval.arrays.ids import TEXT, take
 from rankeval.arrays.natural import natural_order
 from rankeval.arrays.pairs import Pairs
 from rankeval.arrays.segments import Floats, Ints, Mask
+from rankeval.parallel.threads import Threads
 from rankeval.ranking.hits import is_relevant
 from rankeval.statistics.labels import ManyLabels, TwoLabels
 
@@ -41,15 +42,16 @@ def why_null(reasons: dict[str, Mask]) -> pd.Series:
     return take(pa.array(texts, TEXT), kind).to_pandas()
 
 
-def labels_table(sets: list[Labels], pairs: Pairs, per_query: bool) -> pd.DataFrame:
+def labels_table(sets: list[Labels], pairs: Pairs, per_query: bool, threads: Threads) -> pd.DataFrame:
     """A row for each other set; or for each of the queries that it or the reference judges."""
     group = pairs.query_places() if per_query else np.zeros(len(pairs), np.int64)
     groups = len(pairs.queries) if per_query else 1
-    over_all, reasons_over_all = _over_all_sets(sets, group, groups) if len(sets) > 2 else ({}, {})
     query_ids = {"query_id": take(pairs.queries, natural_order(pairs.queries)).to_pandas()} if per_query else {}
+    reference, *others = sets
+    measured = threads.each(lambda other: _against_reference(reference, other, pairs, group, groups), others)
+    over_all, reasons_over_all = _over_all_sets(sets, group, groups) if len(sets) > 2 else ({}, {})
     tables = []
-    for other in sets[1:]:
-        columns = _against_reference(sets[0], other, pairs, group, groups)
+    for other, columns in zip(others, measured):
         reasons = why_null(_reasons(columns) | reasons_over_all)
         table = pd.DataFrame({"qrels": other.name} | query_ids | columns | over_all | {"why_null": reasons})
         is_judged = table[["pairs", "only_reference", "only_other"]].any(axis=1)

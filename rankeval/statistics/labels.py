@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rankeval.arrays.segments import Floats, Ints, Mask, Segments, packed, unpacked
+from rankeval.arrays.segments import Floats, Ints, Mask, Segments, packed, remembered, unpacked
 
 
 def share(numerator: np.ndarray, denominator: np.ndarray) -> Floats:
@@ -106,6 +106,7 @@ class ManyLabels:
     group: Ints
     groups: int
 
+    @remembered
     def labels_of_unit(self) -> Ints:
         return np.bincount(self.unit, minlength=len(self.group))
 
@@ -126,6 +127,7 @@ class ManyLabels:
         observed = np.bincount(self.group, within_unit, self.groups)
         return 1 - share((total - 1) * observed, total * scales.of_group.sum(counts * rank**2))
 
+    @remembered
     def is_even(self) -> Mask:
         """Whether all of a group's units that have labels have equally many."""
         labels = self.labels_of_unit()
@@ -134,12 +136,13 @@ class ManyLabels:
 
     def fleiss_kappa(self) -> Floats:
         labels = self.labels_of_unit()
-        of_units = Scales.of(self.grade, self.unit, len(labels))
-        alike = of_units.of_group.sum(of_units.counts() * (of_units.counts() - 1))
-        couples = np.bincount(self.group, labels * (labels - 1), self.groups)
-        observed = share(np.bincount(self.group, alike, self.groups), couples)
+        is_defined = self.is_even()[self.group][self.unit]
+        unit = self.unit[is_defined]
+        scales = Scales.of(self.grade[is_defined], self.group[unit], self.groups)
+        counts = scales.counts()
+        by_chance = share(scales.of_group.sum(counts**2), scales.of_group.sum(counts) ** 2)
 
-        of_groups = Scales.of(self.grade, self.group[self.unit], self.groups)
-        counts = of_groups.counts()
-        by_chance = share(of_groups.of_group.sum(counts**2), of_groups.of_group.sum(counts) ** 2)
-        return np.where(self.is_even(), share(observed - by_chance, 1 - by_chance), np.nan)
+        cells, alike = np.unique(packed(unit, scales.place), return_counts=True)
+        agreeing = np.bincount(self.group[unpacked(cells)[0]], alike * (alike - 1), self.groups)
+        observed = share(agreeing, np.bincount(self.group, labels * (labels - 1), self.groups))
+        return share(observed - by_chance, 1 - by_chance)
