@@ -39,7 +39,7 @@ def theme(ink: str, paper: str | None = None) -> dict[str, Any]:
         "title": {"color": ink, "fontSize": 12, "fontWeight": "normal", "anchor": "start"},
         "axis": text | lines | {"titleFontWeight": "normal"},
         "axisQuantitative": {"tickCount": 7},
-        "legend": text | {"orient": "top", "title": None, "direction": "horizontal", "symbolOpacity": 1},
+        "legend": text | {"orient": "top", "title": None, "direction": "horizontal", "symbolOpacity": 1, "columns": 3},
     }
 
 
@@ -79,7 +79,8 @@ class Plots:
     def curves(self, across: str, title: str, has_field: bool, cutoffs: list[int] | None = None) -> Plot:
         """Rows: run, label, x, score, role. It is "named", "other", or "field": the median, with min and max."""
         scale = alt.Scale(type="log", nice=False) if cutoffs else alt.Scale(domain=[0, 1])
-        x = alt.X("x:Q", title=across, scale=scale, axis=alt.Axis(values=cutoffs or alt.Undefined, labelOverlap=True))
+        axis = alt.Axis(values=cutoffs, tickCount=100, format="d") if cutoffs else alt.Axis()
+        x = alt.X("x:Q", title=across, scale=scale, axis=axis)
         point = [alt.Tooltip("x:Q", title=across), self._number("score", title)]
         base = alt.Chart().encode(x, alt.Y("score:Q", title=title), tooltip=[_text("run")])
 

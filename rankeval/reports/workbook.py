@@ -1,11 +1,12 @@
 """Excel workbooks, in which numbers stay exact and text stays text."""
 
-import io
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rankeval.arrays.segments import Mask
 from rankeval.errors import OutputError
 from rankeval.reports.glossary import Glossary, provenance_table
 from rankeval.reports.report import Report
@@ -14,10 +15,13 @@ from rankeval.reports.terminal import SMALLEST_P, Style, cells, is_numeric, is_p
 MOST_ROWS = 1_048_575
 MOST_COLUMNS = 16_384
 LONGEST_TEXT = 32_767
+MOST_CELLS_IN_MEMORY = 2_000_000
+ROWS_AT_ONCE = 100_000
+STREAMED = ("column_widths", "column_formats")
 WIDEST = 90
 ROWS_MEASURED = 200
 TEXT_FORMAT = {"num_format": "@"}
-HEADING_FORMAT = TEXT_FORMAT | {"bold": True, "border_bottom": "thin", "bg_color": "#EEF1F5"}
+HEADING_FORMAT: Any = {"bold": True, "border_bottom": "thin", "bg_color": "#EEF1F5"}
 WHITE = "#FFFFFF"
 BLUE = "#9EC5F0"
 PALE_BLUE = "#DCEAFA"
@@ -32,42 +36,67 @@ def require_room(rows: int, what: str, columns: int = 1) -> None:
 
 
 def write(report: Report, file: IO[bytes]) -> None:
-    """The workbook is made in memory, so a failure leaves no temporary file."""
     import xlsxturbo
 
     glossary = Glossary(report.provenance)
-    explained = {"columns": glossary.table(report.all_sheets)}
-    tables = report.all_sheets | {name: table for name, table in explained.items() if len(table)}
+    tables = dict(report.all_sheets)
+    if len(meanings := glossary.table(tables)):
+        tables["columns"] = meanings
     tables["provenance"] = provenance_table(report.provenance)
     for name, table in tables.items():
         require_room(len(table), name, len(table.columns))
     sheets = [_sheet(name, table, report.numbers_of(name), glossary) for name, table in tables.items()]
-    packed = io.BytesIO()
-    xlsxturbo.dfs_to_xlsx(sheets, packed, freeze_panes=(1, 1), autofilter=True, compression_level=1)
-    file.write(packed.getbuffer())
+    # The library can stream only plain cells, and then gives them no colours.
+    is_plain = not any(sheet.options["cells"] or sheet.options["rich_text"] for sheet in sheets)
+    is_streamed = is_plain and sum(table.size for table in tables.values()) > MOST_CELLS_IN_MEMORY
+    xlsxturbo.dfs_to_xlsx(
+        [piece for sheet in sheets for piece in _in_pieces(sheet)] if is_streamed else sheets,
+        file,
+        header_format=HEADING_FORMAT,
+        freeze_panes=(1, 1),
+        autofilter=True,
+        constant_memory=is_streamed,
+        compression_level=1,
+    )
 
 
-def _sheet(name: str, table: pd.DataFrame, style: Style, glossary: Glossary) -> tuple[pd.DataFrame, str, Any]:
-    """Columns go by their letters, since the library would take a heading with a star for a pattern."""
+class _Sheet(NamedTuple):
+    table: pd.DataFrame
+    name: str
+    options: Any
+
+
+def _sheet(name: str, table: pd.DataFrame, style: Style, glossary: Glossary) -> _Sheet:
     columns = {}
-    options: dict[str, dict[Any, Any]] = {
-        kind: {} for kind in ("column_widths", "column_formats", "conditional_formats", "cells", "rich_text")
-    }
-    for place, (heading, column) in enumerate(table.reset_index(drop=True).items()):
-        letter = _letter(place)
-        columns[letter] = column if is_numeric(column) else column.astype("string")
+    options: dict[str, dict[Any, Any]] = {kind: {} for kind in (*STREAMED, "conditional_formats", "cells", "rich_text")}
+    for place, (_, given) in enumerate(table.reset_index(drop=True).items()):
+        column = given if is_numeric(given) else given.astype("string")
+        heading = str(column.name)
+        # The library would take such a heading for a pattern, or for its own markup.
+        if "*" in heading or heading.startswith("<r>"):
+            _put_text(options, f"{_letter(place)}1", heading, HEADING_FORMAT)
+            heading = f"\t{place}"
         options["column_widths"][place] = _width(column, style)
-        options["column_formats"][letter] = _format(column, style)
+        options["column_formats"][heading] = _format(column, style)
         if len(column) > 1 and (colours := _colours(column, name, glossary)):
-            options["conditional_formats"][letter] = colours
+            options["conditional_formats"][heading] = colours
 
-        awkward = _awkward(columns[letter])
-        if len(awkward):
-            columns[letter] = columns[letter].mask(column.index.isin(awkward.index))
-        _put_text(options, f"{letter}1", str(heading), HEADING_FORMAT)
-        for row, value in awkward.items():
-            _put_text(options, f"{letter}{row + 2}", str(value), TEXT_FORMAT)
-    return pd.DataFrame(columns, copy=False), name, options
+        is_awkward = _is_awkward(column)
+        for row in is_awkward.nonzero()[0]:
+            _put_text(options, f"{_letter(place)}{row + 2}", str(column[row]), TEXT_FORMAT)
+        columns[heading] = column.mask(is_awkward) if is_awkward.any() else column
+    return _Sheet(pd.DataFrame(columns, copy=False), name, options)
+
+
+def _in_pieces(sheet: _Sheet) -> Iterator[_Sheet]:
+    """The library makes a Python object of each cell of a piece. Filter buttons would reach only the first piece."""
+    options = {kind: sheet.options[kind] for kind in STREAMED} | {"autofilter": len(sheet.table) <= ROWS_AT_ONCE}
+    yield _Sheet(sheet.table[:ROWS_AT_ONCE], sheet.name, options)
+    for start in range(ROWS_AT_ONCE, len(sheet.table), ROWS_AT_ONCE):
+        below = {"startrow": start + 1, "header": False, "autofilter": False}
+        yield _Sheet(
+            sheet.table[start : start + ROWS_AT_ONCE], sheet.name, below | {"column_formats": options["column_formats"]}
+        )
 
 
 def _letter(place: int) -> str:
@@ -111,11 +140,11 @@ def _colours(column: pd.Series, sheet: str, glossary: Glossary) -> list[dict[str
     return [{"type": "2_color_scale", "min_color": lowest, "max_color": highest}]
 
 
-def _awkward(column: pd.Series) -> pd.Series:
+def _is_awkward(column: pd.Series) -> Mask:
     """The library would leave out an infinity, and would take some text for its own markup."""
     if is_numeric(column):
-        return column[np.isinf(column.to_numpy(float, na_value=np.nan))]
-    return column[(column.str.startswith("<r>") | (column.str.len() > LONGEST_TEXT)).fillna(False)]
+        return np.isinf(column.to_numpy(float, na_value=np.nan))
+    return (column.str.startswith("<r>") | (column.str.len() > LONGEST_TEXT)).to_numpy(bool, na_value=False)
 
 
 def _put_text(options: dict[str, dict[Any, Any]], cell: str, text: str, format: dict[str, Any]) -> None:

@@ -107,9 +107,9 @@ def html(report: Report, file: IO[bytes]) -> None:
 
 def markdown(report: Report, file: IO[bytes]) -> None:
     if report.provenance.get("gate"):
-        from rankeval.reports import gate_comment
+        from rankeval.reports.gate_comment import markdown as comment
 
-        file.write(gate_comment.markdown(report).encode())
+        file.write(comment(report).encode())
     else:
         file.write(paper.markdown(report.table, report.provenance, report.numbers).encode())
 
