@@ -17,6 +17,8 @@ COLUMNS = (
     *("run", "baseline", "measure", "queries", "mean", "baseline_mean", "delta", "ci_low", "ci_high"),
     *("effect_size", "p", "p_adjusted", "wins", "ties", "losses"),
 )
+CELLS_IN_CACHE = 100_000
+ARRANGED_CELLS = 15_000_000
 COUNTS = ("queries", "wins", "ties", "losses")
 ESTIMATES = ("mean", "baseline_mean", "delta", "ci_low", "ci_high", "effect_size", "p", "detectable")
 
@@ -41,24 +43,43 @@ def compare_pairs(
     NaN means that a run has no value for a query. `weights` and `strata` have an entry for each query.
     Strata are numbered from 0, and each has the share in the mean that its queries' weights add up to.
     """
+    columns: dict[str, np.ndarray] = {name: np.zeros(len(runs), np.int64) for name in COUNTS}
+    columns |= {name: np.full(len(runs), np.nan) for name in ESTIMATES}
+    for pairs, shared, design, test in _batches(values, runs, against, method, weights, strata):
+        for name, found in _statistics(shared[runs[pairs]], shared[against[pairs]], design, test, method).items():
+            columns[name][pairs] = found
+    return columns
+
+
+def deltas_and_p(values: Floats, runs: Ints, against: Ints, method: Method) -> tuple[Floats, Floats]:
+    """Only these two of `compare_pairs`, for those who count decisions. Both are NaN where there is no test."""
+    delta = np.full(len(runs), np.nan)
+    p = delta.copy()
+    for pairs, shared, design, test in _batches(values, runs, against, method):
+        if design.has_spread:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                sample = Sample(shared[runs[pairs]] - shared[against[pairs]], design)
+                p[pairs] = np.where((np.abs(sample.values) > ROUNDING).any(axis=1), test(sample, method)["p"], 1)
+            delta[pairs] = sample.mean
+    return delta, p
+
+
+def _batches(
+    values: Floats, runs: Ints, against: Ints, method: Method, weights: Floats | None = None, strata: Ints | None = None
+) -> Iterator[tuple[Ints, Floats, Design, tests.Test]]:
+    """Pairs that can be tested at once, with the values of their queries, those queries' design, and the test."""
     _require_sound(method, Design.of(np.ones(values.shape[1], bool), weights, strata))
     has_value = ~np.isnan(values)
     if method.test == "tukey":
         has_value = np.broadcast_to(has_value.all(axis=0), values.shape)
-    columns: dict[str, np.ndarray] = {name: np.zeros(len(runs), np.int64) for name in COUNTS}
-    columns |= {name: np.full(len(runs), np.nan) for name in ESTIMATES}
     for alike in _on_the_same_queries(has_value, runs, against):
         design = Design.of(has_value[runs[alike[0]]] & has_value[against[alike[0]]], weights, strata)
-        if not len(design):
-            continue
-        test = tests.TESTS.get(method.test) or tests.tukey(values[:, design.places], design, method)
-        size = _pairs_at_once(len(design), method)
-        for pairs in np.split(alike, range(size, len(alike), size)):
-            run = values[runs[pairs]].take(design.places, axis=1)
-            baseline = values[against[pairs]].take(design.places, axis=1)
-            for name, found in _statistics(run, baseline, design, test, method).items():
-                columns[name][pairs] = found
-    return columns
+        if len(design):
+            shared = values.take(design.places, axis=1)
+            test = tests.TESTS.get(method.test) or tests.tukey(shared, design, method)
+            size = _pairs_at_once(len(design), method)
+            for pairs in np.split(alike, range(size, len(alike), size)):
+                yield pairs, shared, design, test
 
 
 def mean_intervals(values: Floats, confidence: float, weights: Floats | None = None) -> tuple[Floats, Floats]:
@@ -92,11 +113,11 @@ def _on_the_same_queries(has_value: Mask, runs: Ints, against: Ints) -> Iterator
 
 
 def _pairs_at_once(queries: int, method: Method) -> int:
-    cells = queries
-    if method.test in ("permutation", "bootstrap"):
-        resamples_held = method.first_resamples if method.test == "bootstrap" else 2 * RESAMPLES_AT_ONCE
-        cells = max(queries * arrangements_for(queries) // 4, resamples_held)
-    return max(1, CELLS_AT_ONCE // cells)
+    """Pairs share their random draws, so those tests take as many as memory allows."""
+    if method.test not in ("permutation", "bootstrap"):
+        return max(1, CELLS_IN_CACHE // queries)
+    resamples_held = method.first_resamples if method.test == "bootstrap" else 2 * RESAMPLES_AT_ONCE
+    return max(1, min(CELLS_AT_ONCE // resamples_held, ARRANGED_CELLS // (queries * arrangements_for(queries))))
 
 
 def _statistics(run: Floats, baseline: Floats, design: Design, test: tests.Test, method: Method) -> dict[str, Any]:

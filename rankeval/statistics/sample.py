@@ -89,15 +89,21 @@ def _variance(values: Floats, shares: Floats) -> tuple[Floats, float]:
     """What a stratum adds to the variance of each row's mean, and the degrees of freedom of that estimate.
 
     A heavy query pulls the mean towards itself, so its residual is scaled up by what it is expected to
-    lose. A few heavy queries also decide the estimate alone, which leaves few degrees of freedom.
+    lose. The degrees of freedom come from the geometric mean of two effective numbers of queries. In
+    simulations, that of the mean alone finds too many differences, and that of the variance hardly any.
     """
     within = shares / shares.sum()
     squares = within**2
     residuals = values - (values @ within)[:, None]
     kept = _others(within) ** 2 + _others(squares)
-    effective_queries = squares.sum() ** 2 / (squares**2).sum()
+    effective_queries = np.sqrt(_effective_number(within) * _effective_number(squares))
     freedom = effective_queries * (len(shares) - 1) / len(shares)
     return residuals**2 @ (shares**2 / kept), max(freedom, 1)
+
+
+def _effective_number(weights: Floats) -> float:
+    """Kish's: how many equal weights would give a mean that is as precise."""
+    return weights.sum() ** 2 / (weights**2).sum()
 
 
 def _others(values: Floats) -> Floats:
