@@ -47,7 +47,7 @@ class Suite:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row for each run and collection, and for each run's groups and average."""
-        return self._summary()
+        return self._summary.copy()
 
     @cached_property
     def per_query(self) -> pd.DataFrame:
@@ -121,7 +121,7 @@ class Suite:
         return replace(self, tests=suite_tests.as_facts(averages, baselines, Method.of(options)))
 
     def as_report(self, per_query: bool = False) -> Report:
-        summary = self._summary()
+        summary = self._summary.copy()
         facts: Provenance = self.provenance | {"table": "suite"}
         sheets = suite_tables.measure_sheets(summary, facts) | {"summary": summary}
         if per_query:
@@ -170,7 +170,9 @@ class Suite:
         collections = {name: Collection(result, self.outline.members[name]) for name, result in self.files.items()}
         return Averages(collections, self.outline.groups, list(self.outline.runs))
 
+    @cached_property
     def _summary(self) -> pd.DataFrame:
+        """`summary` is the user's to change, and reports are made from this one."""
         summary = self._averages.summary()
         if not self.tests:
             return summary
@@ -209,15 +211,12 @@ class _SavedSummary(Suite):
 
     def __init__(self, table: pd.DataFrame, facts: Provenance) -> None:
         super().__init__({}, Outline.from_facts(facts["suite"]), [], (), _tests_in(facts))
-        self._table = with_types(table, [measure["name"] for measure in facts["measures"]])
+        self._summary = with_types(table, [measure["name"] for measure in facts["measures"]])
         self.provenance = facts
 
     @property
     def _averages(self) -> Averages:
         raise UsageError("This report holds only the summary. Write it with -q to keep each query's values.")
-
-    def _summary(self) -> pd.DataFrame:
-        return self._table.copy()
 
 
 def _tests_in(facts: Provenance) -> Provenance | None:

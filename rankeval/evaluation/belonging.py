@@ -47,7 +47,7 @@ class Belonging(Collector[_Sample, None]):
     def from_run(self, job: Job, run: RankedRun, parts: list[_Sample], reading: Reading) -> None:
         answered = int(np.count_nonzero(run.length))
         unjudged = sum(part.unjudged_queries for part in parts)
-        with_judged_document = len(np.unique(next(iter(run.rankings.values())).hits.owner))
+        with_judged_document = int(np.count_nonzero(next(iter(run.rankings.values())).hits.count()))
         if unjudged and 2 * answered < len(job.queries):
             sign = f"it has {answered:,} of the {len(job.queries):,} judged queries, and {unjudged:,} others"
             is_certain = True

@@ -5,7 +5,6 @@ import click
 import rankeval
 from rankeval.cli import console, flags
 from rankeval.errors import UsageError
-from rankeval.options.output import format_for
 from rankeval.options.suite import SuiteOptions
 
 
@@ -27,9 +26,7 @@ def command(qrels: str, runs: tuple[str, ...], update: bool = False, **options: 
     """
     destination = console.Destination(options)
     if update:
-        if not destination.is_file or format_for(options["output"], options.get("format")) != "parquet":
-            raise UsageError("--update needs a Parquet report, as in: --update -o scores.parquet")
-        options |= {"update": options["output"], "per_query": True}
+        options |= destination.for_update(options)
     per_query = not destination.is_file and options.pop("per_query", False)
     if per_query and "baseline" in options and destination.format not in ("json", "parquet", "xlsx", "html"):
         raise UsageError("The per-query table has no place for tests. Leave out -q or --baseline, or write it with -o.")
