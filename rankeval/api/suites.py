@@ -8,7 +8,7 @@ from rankeval.api.evaluation import Evaluator
 from rankeval.api.output import Output
 from rankeval.api.plan import Plan, carry_out, listener_for, update_in_words
 from rankeval.api.signatures import public
-from rankeval.api.suite_inputs import RunFinder, find_qrels, for_collection
+from rankeval.api.suite_inputs import SuiteInputs
 from rankeval.api.suite_result import Suite, baselines_among, collection_tables
 from rankeval.errors import InputError, Problem, RankevalError, UsageError, counted, quoted, some
 from rankeval.evaluation import saved
@@ -21,7 +21,6 @@ from rankeval.options.declaration import among, with_defaults
 from rankeval.options.running import RunningOptions
 from rankeval.options.suite import CollectionOptions, SuiteOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
-from rankeval.readers.finding import RunList
 from rankeval.readers.sources import exists, paths_among, source_of
 from rankeval.reports.files import absolute
 
@@ -60,8 +59,7 @@ def suite(
     if given["per_query"] and given["output"] is None:
         raise UsageError("per_query chooses the table for `output`. The result has both tables.")
     settings = Settings.read(given["settings"])
-    found = RunFinder(find_qrels(qrels, settings.collections, listener), listener)
-    found.add(runs)
+    found = SuiteInputs(qrels, runs, settings.collections, among(CollectionOptions, options), listener)
     outline = _outline(found, settings)
     if given["baseline"]:
         baselines_among(outline.runs, given["baseline"])
@@ -89,7 +87,7 @@ def suite(
     return result
 
 
-def _outline(found: RunFinder, settings: Settings) -> Outline:
+def _outline(found: SuiteInputs, settings: Settings) -> Outline:
     """A collection with no run is left out, unless the settings ask for it by name."""
     if not found.lists:
         raise UsageError("No run was given.")
@@ -104,32 +102,26 @@ def _outline(found: RunFinder, settings: Settings) -> Outline:
     for texts in ([*names, *groups, AVERAGE], [*labels.values(), *groups, AVERAGE, "run"], list(runs.values())):
         if repeated := [text for place, text in enumerate(texts) if text in texts[:place]]:
             raise UsageError(f"Two rows or columns of the table would be called {quoted(repeated[0])}. Rename one.")
-    return Outline(labels, groups, runs, {name: found.members.get(name, {}) for name in names})
+    return Outline(labels, groups, runs, {name: found.members[name] for name in names})
 
 
 def _plans(
-    found: RunFinder, outline: Outline, sections: Sections, measures: Any, options: SuiteOptions
+    found: SuiteInputs, outline: Outline, sections: Sections, measures: Any, options: SuiteOptions
 ) -> dict[str, Plan]:
-    """A collection's own settings win over the options for all."""
-    common = {"measures": measures, **among(CollectionOptions, options)}
     own = {name: sections.of(name) for name in outline.collections}
-    for key, value in common.items():
+    for key, value in {"measures": measures, **among(CollectionOptions, options)}.items():
         if value is not None and all(its.get(key, value) != value for its in own.values()):
-            raise UsageError(
-                f"{sections.file} gives every collection its own {key}, so the one for all would be ignored."
-            )
-    evaluators = {}
-    for name, its in own.items():
-        chosen: Any = {
-            key: for_collection(value, name) for key, value in among(CollectionOptions, common | its).items()
-        }
-        evaluators[name] = Evaluator(found.qrels[name], its.get("measures", measures), **chosen)
+            raise UsageError(f"{sections.file} sets {key} for every collection, so the one for all would be ignored.")
+    evaluators = {
+        name: Evaluator(found.qrels[name], its.get("measures", measures), **found.options_for(name))
+        for name, its in own.items()
+    }
     judgments = {name: evaluator.job.judgments for name, evaluator in evaluators.items()}
     running = with_defaults(RunningOptions, options)
     plans = {}
     for name, evaluator in evaluators.items():
         guards = [] if evaluator.job.options["exact_ids"] else [Belonging(name, judgments)]
-        plans[name] = evaluator.plan(found.lists.get(name, RunList([], [])), guards, running)
+        plans[name] = evaluator.plan(found.lists[name], guards, running)
     return plans
 
 

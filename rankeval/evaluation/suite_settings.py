@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -26,6 +26,12 @@ FILE_KEYS = ("qrels", *(name for name, option in OPTIONS.items() if option.metav
 KEYS = {"collections": ("label", "group", "measures", "qrels", *OPTIONS), "runs": ("label",)}
 
 
+def naturally(names: Iterable[str]) -> list[str]:
+    """The distinct names, with dl9 before dl10."""
+    distinct = list(dict.fromkeys(names))
+    return [distinct[place] for place in natural_order(pa.array(distinct, TEXT))]
+
+
 @dataclass(frozen=True)
 class Sections:
     """The tables of one `kind` in the `file`, under names that may be globs."""
@@ -47,9 +53,8 @@ class Sections:
         return merged | own
 
     def in_order(self, names: Collection[str]) -> list[str]:
-        """As in the file, and then the others. Numbers in names count as numbers."""
-        listed = list(names)
-        natural = [listed[place] for place in natural_order(pa.array(listed, TEXT))]
+        """As in the file, and then the others as they came."""
+        natural = naturally(names)
         ordered: list[str] = []
         for section in self.tables:
             matched = [name for name in natural if name == section or fnmatchcase(name, section)]
@@ -57,7 +62,7 @@ class Sections:
                 advice = suggestion(section, natural) or f" There are {some(natural, limit=20)}."
                 raise UsageError(f"{self.file}: [{self.kind}.{section}] matches none of the {self.kind}.{advice}")
             ordered += [name for name in matched if name == section or name not in self.tables]
-        return list(dict.fromkeys([*ordered, *listed]))
+        return list(dict.fromkeys([*ordered, *names]))
 
     def labels(self, names: Sequence[str]) -> dict[str, str]:
         return {name: self.of(name).get("label", name) for name in names}
