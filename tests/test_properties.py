@@ -74,7 +74,7 @@ def test_forced_key_collisions(pair, data, block_size):
     qrels, run = pair
     expected, path = scored(qrels, run), saved("run", "".join(data.draw(st.permutations(lines_of(run)))))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rankeval.arrays.ids.MULTIPLIER", 0)  # Every key is then 0.
+        patch.setattr("rankeval.arrays.words.MULTIPLIER", 0)  # Every key is then 0.
         assert_same(scored(qrels, path, block_size=block_size), expected)
 
 

@@ -41,7 +41,7 @@ def fields_of(text):
     slots = fields.slots.view("large_binary").to_pylist() if len(fields) else []
     lines = [[] for _ in range(line_count)]
     for line, first, count in zip(fields.line, fields.first, fields.count):
-        lines[line] = slots[first : first + 2 * count : 2]
+        lines[line] = slots[::2][first : first + count]
     return lines
 
 

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Keys = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LONG_GROUP = 32
+ROWS_AT_ONCE = 1 << 16  # Long columns are worked on in parts, which need little memory and stay in the cache.
 
 
 def remembered(function: Function) -> Function:

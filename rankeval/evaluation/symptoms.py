@@ -42,7 +42,7 @@ class Diagnosis(Collector[_Symptoms, None]):
         block = joined.block
         _report_constant_scores(block, reading)
         _report_self_hits(block, reading)
-        sample = take(block.doc_ids.array, evenly(np.arange(len(block.score)), IDS_SAMPLED))
+        sample = block.doc_ids.take(evenly(np.arange(len(block.score)), IDS_SAMPLED))
         has_judged = bool(joined.judgment.max(initial=-1) >= 0)
         trials = [] if reading.options["exact_ids"] else self._trials(joined, sample, has_judged)
         return _Symptoms(take(block.query_ids.array, (joined.query < 0).nonzero()[0]), sample[:3], has_judged, trials)
@@ -89,9 +89,7 @@ class Diagnosis(Collector[_Symptoms, None]):
     def _sides(self, joined: JoinedBlock, in_run: Ints, in_qrels: Ints) -> tuple[Side, Side]:
         block = joined.block
         judgment = joined.judgment[in_run]
-        run = Side(
-            take(block.doc_ids.array, in_run), joined.query[block.rows.owner[in_run]], (judgment < 0).nonzero()[0]
-        )
+        run = Side(block.doc_ids.take(in_run), joined.query[block.rows.owner[in_run]], (judgment < 0).nonzero()[0])
         not_retrieved = (~np.isin(in_qrels, judgment)).nonzero()[0]
         return run, Side(take(self.judgments.doc_ids, in_qrels), self.judgments.query[in_qrels], not_retrieved)
 
@@ -131,7 +129,7 @@ def _report_self_hits(block: Block, reading: Reading) -> None:
     """A query that is in the collection finds itself first."""
     answered = block.rows.count().nonzero()[0]
     first = block.rows.starts()[answered]
-    rows = first[equal(take(block.query_ids.array, answered), take(block.doc_ids.array, first))]
+    rows = first[equal(take(block.query_ids.array, answered), block.doc_ids.take(first))]
     if len(rows):
         row = block.first_in_file(rows)
         message = f"query {quoted(block.query_of(row))} retrieves its own id. BEIR's figures need --drop-self-hits."

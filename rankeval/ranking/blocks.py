@@ -39,7 +39,7 @@ class Block:
         return Block(
             self.query_ids,
             Segments(self.rows.owner[rows], self.rows.size),
-            Ids(take(self.doc_ids.array, rows)),
+            self.doc_ids.select(rows),
             self.score[rows],
             self.line[rows],
             None if self.stated_rank is None else take(self.stated_rank, rows),
@@ -52,7 +52,7 @@ class Block:
         return self.query_ids.array[self.rows.owner[row]].as_py()
 
     def doc_of(self, row: int | np.integer) -> str:
-        return self.doc_ids.array[row].as_py()
+        return self.doc_ids.column[row].as_py()
 
 
 class _Scattered(Exception):

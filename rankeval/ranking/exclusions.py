@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import Ids, KeyIndex, Keys, equal, pair_keys, take
-from rankeval.arrays.segments import Ints, Mask
+from rankeval.arrays.ids import Ids, pair_keys
+from rankeval.arrays.index import KeyIndex
+from rankeval.arrays.segments import Ints, Keys, Mask
 from rankeval.errors import counted, some
 from rankeval.ranking.blocks import Block
 from rankeval.ranking.judgments import Lines, select
@@ -20,14 +21,14 @@ class Exclusions:
     """A step. `digest` is the same for the same pairs, in any order and format."""
 
     def __init__(self, query_ids: pa.Array, doc_ids: pa.Array) -> None:
-        self._query_ids = query_ids
-        self._doc_ids = doc_ids
+        self._query_ids = Ids(query_ids)
+        self._doc_ids = Ids(doc_ids)
         keys = _keys_of(query_ids, doc_ids)
         self._index = KeyIndex(keys)
         self.digest = f"pairs:{int(np.unique(keys).sum()):016x}"
 
     def __call__(self, block: Block, reading: Reading) -> Block:
-        is_excluded = self._has(block.keys(), block.query_ids.array, block.rows.owner, block.doc_ids.array)
+        is_excluded = self._has(block.keys(), block.query_ids, block.rows.owner, block.doc_ids)
         if not is_excluded.any():
             return block
         message = "documents were removed by --exclude."
@@ -38,7 +39,7 @@ class Exclusions:
         """A query that loses all its judgments is no longer judged."""
         query_ids = lines["query_id"]
         keys = _keys_of(query_ids, lines["doc_id"])
-        is_excluded = self._has(keys, query_ids, np.arange(len(keys)), lines["doc_id"])
+        is_excluded = self._has(keys, Ids(query_ids), np.arange(len(keys)), Ids(lines["doc_id"]))
         if len(keys) and is_excluded.all():
             raise reading.fatal("all-excluded", "--exclude removes every judgment.")
         kept = select(lines, (~is_excluded).nonzero()[0])
@@ -47,14 +48,14 @@ class Exclusions:
         if len(lost):
             message += f" That leaves out {counted(len(lost), 'query')} with no other: {some(lost)}."
         reading.report("warning" if len(lost) else "note", "excluded-judgments", message)
-        if not len(query_ids.filter(pc.is_in(query_ids, self._query_ids))):
-            samples = f"It has {some(self._query_ids.unique())}; the qrels have {some(query_ids.unique())}."
+        if not len(query_ids.filter(pc.is_in(query_ids, self._query_ids.array))):
+            samples = f"It has {some(self._query_ids.array.unique())}; the qrels have {some(query_ids.unique())}."
             reading.report("warning", "nothing-excluded", f"no query of --exclude is judged. {samples}")
         return kept
 
-    def _has(self, keys: Keys, query_ids: pa.Array, query: Ints, doc_ids: pa.Array) -> Mask:
+    def _has(self, keys: Keys, query_ids: Ids, query: Ints, doc_ids: Ids) -> Mask:
         def same(asked: Ints, rows: Ints) -> Mask:
-            same_query = equal(take(query_ids, query[asked]), take(self._query_ids, rows))
-            return same_query & equal(take(doc_ids, asked), take(self._doc_ids, rows))
+            same_query = query_ids.same(query[asked], self._query_ids, rows)
+            return same_query & doc_ids.same(asked, self._doc_ids, rows)
 
         return self._index.find(keys, same) >= 0

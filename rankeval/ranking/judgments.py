@@ -9,16 +9,15 @@ from rankeval.arrays.ids import (
     TEXT,
     Ids,
     IdSet,
-    KeyIndex,
     Keys,
     encode,
-    equal,
     first_occurrences,
     pair_keys,
     scramble,
     take,
     with_values,
 )
+from rankeval.arrays.index import KeyIndex
 from rankeval.arrays.segments import Floats, Ints, Mask, Segments, packed, unpacked
 from rankeval.errors import counted, quoted, some
 from rankeval.parallel.threads import Threads
@@ -133,6 +132,7 @@ class Judgments(Grades):
         firsts = select(firsts, self.first_lines) if len(repeats) else firsts
         super().__init__(firsts["query"], len(query_ids), firsts["grade"], scale)
         self.query_ids, self.doc_ids = IdSet(query_ids), firsts["doc_id"]
+        self._documents = Ids(self.doc_ids)
         self._index = KeyIndex(firsts["key"])
         if reading.groups:
             first_line = np.arange(len(keys))
@@ -151,12 +151,12 @@ class Judgments(Grades):
         np.add.at(total, query[kept], with_values(keys, lines["relevance"])[kept])
         return total.astype("<u4")
 
-    def find(self, query: Ints, length: Ints, doc_ids: pa.Array, keys: Keys) -> Ints:
+    def find(self, query: Ints, length: Ints, doc_ids: Ids, keys: Keys) -> Ints:
         """The row that judges each document, or -1. Each `query` in turn has `length` of the documents."""
         query = query.repeat(length)
 
         def same(asked: Ints, rows: Ints) -> Mask:
-            return (query[asked] == self.query[rows]) & equal(take(doc_ids, asked), take(self.doc_ids, rows))
+            return (query[asked] == self.query[rows]) & doc_ids.same(asked, self._documents, rows)
 
         return self._index.find(keys, same)
 

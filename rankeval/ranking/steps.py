@@ -62,7 +62,7 @@ def without_self_hits(block: Block, reading: Reading) -> Block:
 
 
 def without_duplicates(block: Block, reading: Reading) -> Block:
-    repeats, earliest = first_occurrences(block.keys(), block.rows.owner, block.doc_ids.array)
+    repeats, earliest = first_occurrences(block.keys(), block.rows.owner, block.doc_ids.column)
     if not len(repeats):
         return block
     first = block.line[repeats].argmin()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from rankeval.arrays.ids import as_indices, between, take
+from rankeval.arrays.ids import between, offsets_of, take
 from rankeval.arrays.segments import Bytes, Ints, Mask, scratch
 
 TAB, NEWLINE, RETURN, SPACE = b"\t\n\r "
@@ -25,8 +25,8 @@ def line_breaks(text: Bytes) -> Mask:
 class Fields:
     """A row for each line that is not blank. It is line `line` of the text, from 0, and has `count` fields.
 
-    In `slots`, an array over the text itself, fields alternate with the gaps between them. A row starts at its
-    `first` slot, with the byte `initial`.
+    In `slots`, an array over the text itself, fields alternate with the gaps between them. `first` numbers a
+    row's first field among them all, and `initial` is that field's first byte.
     """
 
     slots: pa.Array
@@ -45,14 +45,17 @@ class Fields:
 
     def column(self, place: int | Ints) -> pa.Array:
         """Each row's field at this place."""
-        return take(self.slots, self.first + 2 * place)
+        return take(self.slots, 2 * (self.first + place))
 
-    def uncopied_column(self, place: int) -> pa.Array:
-        """For a column of which only a few rows may be read. It keeps the whole text in memory."""
-        return pa.DictionaryArray.from_arrays(as_indices(self.first + 2 * place), self.slots, safe=False)
+    def spans(self, place: int) -> Ints:
+        """Where each row's field at this place starts, and where it ends, in turn."""
+        if not len(self):
+            return np.empty(0, np.int64)
+        start_and_end = offsets_of(self.slots).view("V16")
+        return start_and_end[place:].take(self.first).view(np.int64)
 
     def field(self, row: int, place: int) -> str:
-        return self.slots[self.first[row] + 2 * place].as_py()
+        return self.slots[2 * (self.first[row] + place)].as_py()
 
     def row(self, row: int) -> list[str]:
         return [self.field(row, place) for place in range(self.count[row])]
@@ -69,14 +72,15 @@ def split(text: Bytes) -> tuple[Fields, int]:
         step = len(edges) // lines
         starts = edges[::step].copy()
         if breaks.take(starts[1:] - 1).all():
-            first = np.arange(0, len(edges), step)
-            return Fields(slots, first, np.full(lines, step // 2), np.arange(lines), text.take(starts)), lines
+            first = np.arange(0, len(edges) // 2, step // 2)
+            count = np.full(lines, step // 2, np.int32)
+            return Fields(slots, first, count, np.arange(lines), text.take(starts)), lines
 
-    ends = edges.searchsorted(breaks.nonzero()[0], "right")
-    sizes = np.diff(ends, prepend=0)
+    fields_so_far = edges.searchsorted(breaks.nonzero()[0], "right") // 2
+    sizes = np.diff(fields_so_far, prepend=0)
     line = sizes.nonzero()[0]
-    first = ends[line] - sizes[line]
-    return Fields(slots, first, sizes[line] // 2, line, text.take(edges[first])), lines
+    first = fields_so_far[line] - sizes[line]
+    return Fields(slots, first, sizes[line], line, text.take(edges[2 * first])), lines
 
 
 def _edges_and_breaks(text: Bytes) -> tuple[Ints, Mask]:

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, decoded, mask_of, offsets_of, stretches
 from rankeval.arrays.segments import Floats, Ints, Mask
+from rankeval.arrays.spans import are_spans, bounds_of, spans_as_numbers
 from rankeval.errors import quoted
 from rankeval.readers.layouts import Layout
 from rankeval.readers.reading import LazyFrame, Reading
@@ -30,7 +31,9 @@ WORDS = {
     "iteration": "subtopic or group",
     "system": "run name",
 }
-TYPICAL_ROW_BYTES = 32
+TYPICAL_ROW_BYTES = 40
+# Each block costs a millisecond of Python, which threads cannot share, so it holds several pieces of `block_size`.
+PIECES_IN_BLOCK = 3
 # A query of more bytes is cut, and gathered again like a scattered one. Its faults then show before it ends.
 LONGEST_BLOCK = 16 << 20
 
@@ -79,18 +82,6 @@ def columns_of(frame: pd.DataFrame) -> dict[str, Any]:
     return columns
 
 
-def joined(parts: list[Columns]) -> Columns:
-    """The parts' rows, one after another. The parts are emptied, so that no more than one column is held twice."""
-
-    def column(name: str) -> Any:
-        pieces = [part.pop(name) for part in parts]
-        if len(pieces) == 1:
-            return pieces[0]
-        return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else pa.concat_arrays(pieces)
-
-    return {name: column(name) for name in list(parts[0])}
-
-
 def contiguous(values: Any) -> pa.Array:
     if not isinstance(values, pa.ChunkedArray):
         return values
@@ -104,7 +95,11 @@ def _refuse(wrong: Mask, bad: Mask, lines: Ints, reading: Reading, code: str, me
 
 def _ids(values: pa.Array, name: str, lines: Ints, bad: Mask, reading: Reading) -> pa.Array:
     word = WORDS.get(name, name)
-    if pa.types.is_dictionary(values.type):
+    if are_spans(values):
+        if name == "doc_id" and reading.kind == "run" and bounds_of(values)[1].max(initial=0) <= ID_LIMIT:
+            return values  # Most of a run's documents are only ever compared, which needs no copy.
+        values = decoded(values)
+    elif pa.types.is_dictionary(values.type):
         values = _decoded_ids(values)
     if values.type != TEXT:
         is_text = any(kind in str(values.type) for kind in ("string", "binary", "null"))
@@ -132,10 +127,10 @@ def _decoded_ids(values: pa.DictionaryArray) -> pa.Array:
 
 
 def numbers_or_nan(values: pa.Array) -> Floats:
-    values = decoded(values)
     try:
-        numbers = values.cast(pa.float64(), safe=False)
+        numbers = spans_as_numbers(values) if are_spans(values) else decoded(values).cast(pa.float64(), safe=False)
     except pa.ArrowInvalid:
+        values = decoded(values)
         is_number = pc.match_substring_regex(values.cast(TEXT), f"^{NUMBER}$")
         numbers = pc.if_else(is_number, values.cast(TEXT), None).cast(pa.float64())
     except pa.ArrowNotImplementedError:
@@ -216,7 +211,7 @@ def table_blocks(tables: Iterable[pa.Table], layout: Layout, reading: Reading) -
 
 
 def rows_per_block(reading: Reading) -> int:
-    return max(1, reading.options["block_size"] // TYPICAL_ROW_BYTES)
+    return max(1, PIECES_IN_BLOCK * reading.options["block_size"] // TYPICAL_ROW_BYTES)
 
 
 def _last_query_start(ids: pa.ChunkedArray) -> int:

@@ -54,9 +54,9 @@ class Passage:
         self._start = start + lines  # This lets go of the earlier passages.
         return start + lines
 
-    def text(self, reading: Reading) -> Bytes:
-        """The lines, which must be UTF-8."""
-        text = self._joined()
+    def text(self, reading: Reading, room: Bytes | None = None) -> Bytes:
+        """The lines, which must be UTF-8. They are put at the start of `room`, if that is given."""
+        text = self._joined(room)
         if text.view(np.int8).min(initial=1) > 0:  # ASCII, and no NUL.
             return text
         if not text.all():
@@ -67,10 +67,13 @@ class Passage:
         if codecs.BOM_UTF8[0] not in text:
             return text
         # Files that were joined keep their byte order marks, which are no part of an id.
-        return np.frombuffer(text.tobytes().replace(codecs.BOM_UTF8, b""), np.uint8)
+        unmarked = np.frombuffer(text.tobytes().replace(codecs.BOM_UTF8, b""), np.uint8)
+        text[: len(unmarked)] = unmarked
+        return text[: len(unmarked)]
 
-    def _joined(self) -> Bytes:
-        return np.concatenate([np.frombuffer(part, np.uint8) for part in self._parts], out=scratch(self.size, np.uint8))
+    def _joined(self, room: Bytes | None = None) -> Bytes:
+        text = scratch(self.size, np.uint8) if room is None else room[: self.size]
+        return np.concatenate([np.frombuffer(part, np.uint8) for part in self._parts], out=text)
 
 
 def _is_utf8(text: Bytes) -> bool:

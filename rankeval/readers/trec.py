@@ -12,10 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, equal
-from rankeval.arrays.segments import Mask
+from rankeval.arrays.segments import Ints, Mask, scratch
+from rankeval.arrays.spans import uncopied_columns
+from rankeval.arrays.words import ROOM_FOR_WORDS
 from rankeval.errors import counted, quoted
 from rankeval.readers.fields import Fields, split
-from rankeval.readers.frames import LONGEST_BLOCK, Columns, checked_frame, joined, numbers_or_nan, wanted_places
+from rankeval.readers.frames import LONGEST_BLOCK, PIECES_IN_BLOCK, checked_frame, numbers_or_nan, wanted_places
 from rankeval.readers.layouts import Layout
 from rankeval.readers.lines import LINE_LIMIT, Passage, passages
 from rankeval.readers.reading import LazyFrame, Reading
@@ -29,10 +31,14 @@ def blocks(chunks: Iterable[bytes], layout: Layout, skip: int, tag: str, reading
     `tag` is the usual tag.
     """
     parse = partial(_parse, skip=skip, usual_tag=tag, reading=reading)
-    last_query_start = partial(_last_query_start, place=layout.places["query_id"])
     held: list[Passage] = []
+
+    def choose_cut(piece: bytes, end: int) -> int:
+        is_full = len(held) + 1 >= PIECES_IN_BLOCK
+        return _last_query_start(piece, end, layout.places["query_id"]) if is_full else 0
+
     size = 0
-    for passage in passages(chunks, reading, choose_cut=last_query_start):
+    for passage in passages(chunks, reading, choose_cut=choose_cut):
         held.append(passage)
         size += passage.size
         if passage.is_chosen_cut or size >= LONGEST_BLOCK:
@@ -69,22 +75,35 @@ def _last_query_start(text: bytes, end: int, place: int) -> int:
 
 
 def _parse(held: list[Passage], layout: Layout, skip: int, usual_tag: str, reading: Reading) -> pd.DataFrame:
-    """Each passage is split by itself, so that only the wanted columns of a long query are held whole."""
-    parts = []
+    """A passage is small enough to be split within the processor's cache. Most fields are not copied."""
+    places = wanted_places(layout, reading)
+    query_place = places.pop("query_id")
+    text = scratch(sum(passage.size for passage in held) + ROOM_FOR_WORDS, np.uint8)
+    spans: dict[str, list[Ints]] = {name: [] for name in places}
+    query_ids = []
+    lines = []
+    starts = [0]
     for passage in held:
-        fields, passage.line_count = split(passage.text(reading))
+        fields, passage.line_count = split(passage.text(reading, text[starts[-1] :]))
         fields = _data_rows(fields, passage.first_line(), layout, skip, usual_tag, reading)
-        parts.append(_columns(fields, layout, reading, may_keep_text=len(held) == 1))
-    columns = joined(parts)
-    return checked_frame(columns, columns.pop("line"), layout, reading)
+        for name, place in places.items():
+            spans[name].append(fields.spans(place))
+        query_ids.append(fields.column(query_place))
+        lines.append(fields.line)
+        starts.append(starts[-1] + passage.size)
+    columns = uncopied_columns(text, {name: _in_block(parts, starts) for name, parts in spans.items()})
+    columns["query_id"] = pa.concat_arrays(query_ids)
+    return checked_frame(columns, np.concatenate(lines), layout, reading)
 
 
-def _columns(fields: Fields, layout: Layout, reading: Reading, may_keep_text: bool) -> Columns:
-    columns = {"line": fields.line}
-    for name, place in wanted_places(layout, reading).items():
-        is_seldom_read = name == "rank" and "score" in layout.places
-        columns[name] = fields.uncopied_column(place) if is_seldom_read and may_keep_text else fields.column(place)
-    return columns
+def _in_block(parts: list[Ints], starts: list[int]) -> Ints:
+    """Places in passages, as places in the block."""
+    joined = scratch(sum(map(len, parts)), np.int64)
+    done = 0
+    for part, start in zip(parts, starts):
+        np.add(part, start, out=joined[done : done + len(part)])
+        done += len(part)
+    return joined
 
 
 def _data_rows(fields: Fields, first_line: int, layout: Layout, skip: int, usual_tag: str, reading: Reading) -> Fields:
