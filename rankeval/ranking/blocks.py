@@ -77,7 +77,7 @@ def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: T
 
     def process(numbered: tuple[int, LazyFrame]) -> list[Outcome]:
         number, parse = numbered
-        columns = columns_of(parse())
+        columns = columns_of(parse(), keep_spans=True)
         if not len(columns["line"]):
             return []
         if reading.source.open is None:
@@ -104,7 +104,7 @@ def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: T
 def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
     def deal(numbered: tuple[int, LazyFrame]) -> Columns:
         number, parse = numbered
-        columns = columns_of(parse())
+        columns = columns_of(parse(), keep_spans=True)
         try:
             if len(columns["line"]):
                 buckets.deal(number, columns)

@@ -73,7 +73,7 @@ def split(text: Bytes) -> tuple[Fields, int]:
         starts = edges[::step].copy()
         if breaks.take(starts[1:] - 1).all():
             first = np.arange(0, len(edges) // 2, step // 2)
-            count = np.full(lines, step // 2, np.int32)
+            count = np.full(lines, step // 2)
             return Fields(slots, first, count, np.arange(lines), text.take(starts)), lines
 
     fields_so_far = edges.searchsorted(breaks.nonzero()[0], "right") // 2

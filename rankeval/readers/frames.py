@@ -73,12 +73,15 @@ def frame_of(columns: dict[str, Any], lines: Ints) -> pd.DataFrame:
     return pd.DataFrame(arrays, index=pd.Index(lines, copy=False), copy=False)
 
 
-def columns_of(frame: pd.DataFrame) -> dict[str, Any]:
-    """The arrays behind a frame, not copied, with its index as `line`."""
-    columns: dict[str, Any] = {"line": frame.index.to_numpy()}
+def columns_of(frame: pd.DataFrame, keep_spans: bool = False) -> Columns:
+    """The arrays behind a frame, with its index as `line`. Only spans of a file's text are copied."""
+    columns: Columns = {"line": frame.index.to_numpy()}
     for name, column in frame.items():
         values = column.values
-        columns[str(name)] = values if isinstance(values, np.ndarray) else contiguous(values.__arrow_array__())
+        if not isinstance(values, np.ndarray):
+            values = contiguous(values.__arrow_array__())
+            values = values if keep_spans else decoded(values)
+        columns[str(name)] = values
     return columns
 
 

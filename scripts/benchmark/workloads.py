@@ -82,7 +82,12 @@ def write_text(tables: Iterable[pa.Table], path: Path, delimiter: str = " ") -> 
 
 
 def campaign(
-    into: Workload, random: np.random.Generator, runs: int = 102, queries: int = 100, depth: int = 1000
+    into: Workload,
+    random: np.random.Generator,
+    runs: int = 102,
+    queries: int = 100,
+    depth: int = 1000,
+    returned: int | None = None,
 ) -> None:
     """Pooled judgments of 45% of each run. Scores have from 1 to 15 decimals, so many runs are full of ties."""
     judged, query_ids = depth * 129 // 100, np.arange(301, 301 + queries)
@@ -94,7 +99,7 @@ def campaign(
     appeal = np.zeros(documents.shape)
     appeal[:, :judged] = 0.45 + 0.6 * grades
     for number in range(runs):
-        chosen = (-appeal - random.normal(size=appeal.shape)).argsort(axis=1)[:, :depth]
+        chosen = (-appeal - random.normal(size=appeal.shape)).argsort(axis=1)[:, : returned or depth]
         scores = random.gamma(2, 4, chosen.shape).round([15, 6, 4, 1, 6, 15, 2, 4][number % 8])
         table = run_table(query_ids, np.take_along_axis(documents, chosen, 1), scores, newswire_ids, f"system{number}")
         write_text([table], into.folder / f"run{number:05}.txt", "\t")
@@ -110,7 +115,7 @@ def sparse(
     change: Callable[[pa.Table], pa.Table] | None = None,
 ) -> None:
     """One run, and a few relevant documents for each query, most of them retrieved."""
-    qrels, at_once = [], QUERIES_AT_ONCE * 1000 // depth
+    qrels, at_once = [], max(1, QUERIES_AT_ONCE * 1000 // depth)
     every_query = random.choice(max(1_200_000, 2 * queries), queries, replace=False)
 
     def tables() -> Iterator[pa.Table]:
@@ -166,13 +171,17 @@ SHAPES: dict[str, tuple[Callable[..., None], dict[str, object]]] = {
     "small": (campaign, {"runs": 10_000, "queries": 50, "depth": 100}),
     "tiny": (campaign, {"runs": 1, "queries": 50, "depth": 100}),
     "track": (campaign, {"runs": 150, "queries": 50}),
+    "crowd": (campaign, {"runs": 1000, "queries": 50, "depth": 100}),
     "deep": (sparse, {}),
     "deep-x10": (sparse, {"queries": 69_800}),
     "deep-700k": (sparse, {"queries": 700}),
     "wide": (sparse, {"queries": 200_000, "depth": 20, "judged": 4.7}),
     "long-ids": (sparse, {"queries": 3000, "ids": long_ids}),
     "uneven-ids": (sparse, {"queries": 3000, "ids": uneven_ids}),
-    "shuffled": (sparse, {"change": shuffled}),
+    "deep-3m": (sparse, {"queries": 3000}),
+    "shuffled-3m": (sparse, {"queries": 3000, "change": shuffled}),
+    "long-query": (sparse, {"queries": 1, "depth": 3_000_000, "judged": 100}),
+    "large-qrels": (campaign, {"runs": 1, "queries": 2400, "returned": 10}),
     "constant": (sparse, {"queries": 3000, "change": constant}),
 }
 
