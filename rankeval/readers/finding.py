@@ -13,10 +13,12 @@ from rankeval.readers import memory, shapes
 from rankeval.readers.formats import first_rows, will_be_skipped
 from rankeval.readers.listing import BY_ITS_NAME as BY_ITS_NAME
 from rankeval.readers.listing import Entry, File, entries_at, skipped
+from rankeval.readers.naming import COMPRESSION_SUFFIX as COMPRESSION_SUFFIX
 from rankeval.readers.naming import named_apart as named_apart
 from rankeval.readers.reading import Kind, Mode, Reading
 from rankeval.readers.sources import Source, is_path, is_url, label_of, source_of, start_of
 from rankeval.readers.splitting import runs_in
+from rankeval.readers.strays import NEVER_A_RUN as NEVER_A_RUN
 
 
 @dataclass(frozen=True)

@@ -132,12 +132,6 @@ def will_be_skipped(reading: Reading) -> bool:
     return False
 
 
-def reads_as_input(path: str) -> bool:
-    from rankeval.readers import overwriting
-
-    return overwriting.reads_as_input(path)
-
-
 def read_text(reading: Reading) -> bytes:
     """A whole file, decompressed and in UTF-8."""
     with opened(reading) as content:
