@@ -5,11 +5,12 @@ import shutil
 
 import krippendorff
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
-from support import QRELS, cli, codes, qrels_text, saved
+from support import BM25, DENSE, QRELS, cli, codes, nested, qrels_text, saved
 
 import rankeval
 
@@ -183,6 +184,28 @@ def test_sets_with_one_file_name_are_told_apart():
 @pytest.mark.parametrize("flags", [["-m", "AP"], ["--test", "wilcoxon"], ["-J"], ["--table", "systems"]])
 def test_what_is_about_runs_needs_runs(flags):
     assert "--runs" in cli("agree", QRELS, QRELS, *flags, status=2).stderr
+
+
+def test_runs_that_a_shell_has_listed_after_one_flag_are_named():
+    assert "its own --runs" in cli("agree", QRELS, QRELS, "--runs", BM25, DENSE, status=2).stderr
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx"])
+def test_disagreements_come_back_as_qrels(extension):
+    reference = {"q": {"007": 0, "b": 1, "c": 3}}
+    path = f"differ.{extension}"
+    rankeval.agree(reference, {"q": {"007": 2, "b": 1, "c": 2}}, table="disagreements", output=path)
+    if extension == "csv":
+        pd.read_csv(path, dtype=str).assign(relevance=["1", ""]).to_csv(path, index=False)
+    else:
+        book = openpyxl.load_workbook(path)
+        book["disagreements"]["F1"] = "relevance"
+        book["disagreements"]["F2"] = 1
+        book.save(path)
+
+    assert nested(rankeval.merge([reference, path], rule="last")) == {"q": {"007": 1, "b": 1, "c": 3}}
+    with pytest.raises(rankeval.UsageError, match="--force"):
+        rankeval.agree(reference, reference, output=path)
 
 
 def test_public_labels(shared):

@@ -56,6 +56,13 @@ def test_a_file_of_several_assessors_has_a_vote_on_each_line():
     assert rankeval.merge([repeated, {"q": {"a": 0}}], rule="majority")["relevance"].item() == 0
 
 
+def test_subtopics_are_not_flattened_unasked():
+    subtopics = saved("subtopics.qrels", "q 1 a 1\nq 2 a 1\n")
+
+    assert "subtopic" in cli("merge", subtopics, status=2).stderr
+    assert rankeval.merge([subtopics, {"q": {"a": 0}}], rule="majority")["relevance"].item() == 1
+
+
 @pytest.mark.parametrize("extension", ["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "qrels", "txt"])
 def test_it_converts_without_loss(extension):
     cli("merge", QRELS, "-o", f"converted.{extension}")

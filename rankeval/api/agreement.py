@@ -1,18 +1,18 @@
 """Whether other sets of judgments agree with a reference, in their labels and in their conclusions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack, get_args
 
 import pandas as pd
 
 from rankeval.api.agreement_on_runs import RunComparison, jobs_of, requests_for
 from rankeval.api.assessor_text import with_text
-from rankeval.api.judgment_inputs import find_sets, without_repeats
+from rankeval.api.judgment_inputs import without_repeats
 from rankeval.api.output import Output, write_report
 from rankeval.api.plan import listener_for
 from rankeval.api.signatures import public
-from rankeval.errors import Problem, UsageError, first_error, quoted
+from rankeval.errors import InputError, Problem, UsageError, first_error, quoted
 from rankeval.evaluation.job import Job
 from rankeval.evaluation.judgment_sets import JudgmentSet, JudgmentSets, report_scales
 from rankeval.evaluation.provenance import Provenance, of_options
@@ -24,7 +24,7 @@ from rankeval.options.running import RunningOptions
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import MeasuresLike, PathLike, RunsLike
 from rankeval.parallel.threads import Threads
-from rankeval.readers.finding import RunList
+from rankeval.readers.finding import RunList, find_qrels
 from rankeval.readers.sources import paths_among
 from rankeval.reports import agreement_text
 from rankeval.reports.report import Report
@@ -127,26 +127,11 @@ def agree(
     if runs is None:
         _refuse_options_for_runs(options, measures)
     requests = [] if runs is None else requests_for(measures, given)
-    scoring = with_defaults(ScoringOptions, options)
-    sets = JudgmentSets.read(_find(reference, others, scoring), scoring)
+    sets = _read(reference, others, with_defaults(ScoringOptions, options))
     jobs = jobs_of(sets, requests, measures is None, given["other_rel"])
-    has_two_scales = jobs[0].options["rel"] != jobs[1].options["rel"]
-    if has_two_scales:
-        report_scales(sets.sets, "note", TWO_SCALES)
-    else:
-        report_scales(sets.sets, "warning", f"{TWO_SCALES} Give each scale its threshold, with -l and --other-rel.")
+    tables, findings = _on_labels(sets, jobs, given)
+    tables["disagreements"], text_problems = with_text(tables["disagreements"], given, sets.sides.options)
 
-    labels = list(map(_labels_of, sets.sets, jobs))
-    with Threads(given["workers"]) as threads:
-        pooled = labels_table(labels, sets.pairs, False, threads)
-        shown = labels_table(labels, sets.pairs, True, threads) if given["per_query"] else pooled
-    _report_disjoint(pooled, sets)
-    disagreements, text_problems = with_text(disagreements_table(labels, sets.pairs), given, scoring)
-    tables = {
-        "labels": shown,
-        "confusion": confusion_table(labels, sets.pairs),
-        "disagreements": disagreements,
-    }
     problems = sets.problems() + text_problems
     inputs = [*sets.paths(), *texts]
     provenance = of_options(sets.sides.options)
@@ -160,9 +145,9 @@ def agree(
         inputs += comparison.result.inputs
         provenance |= comparison.provenance
         method += comparison.method
+        findings += agreement_text.on_runs(tables["systems"], tables.get("estimates"))
 
     described = sets.described()
-    findings = agreement_text.findings(tables, pooled, labels[0].name, has_two_scales)
     facts = {"findings": findings, "method": method, "other_rel": jobs[1].options["rel"], "others": described[1:]}
     provenance |= {"qrels": described[0], "agreement": facts, "problems": [vars(problem) for problem in problems]}
     agreement = Agreement(
@@ -179,34 +164,55 @@ def agree(
 
 def _refuse_options_for_runs(options: AgreeOptions, measures: MeasuresLike | None) -> None:
     used = (*declared(AgreeOnLabelsOptions), "rel", "exact_ids", "doc_ids", "listener", "progress", "errors")
-    unused = [name for name in options if name not in used]
-    unused += ["measures"] * (measures is not None)
-    unused += [f"the table {name}" for name in TABLES_ON_RUNS if options.get("table") == name]
+    is_set = [name for name, value in options.items() if value is not None and value is not False]
+    unused = [f"--{name.replace('_', '-')}" for name in is_set if name not in used]
+    unused += ["A measure"] * (measures is not None)
+    unused += [f"The table {name}" for name in TABLES_ON_RUNS if options.get("table") == name]
     if unused:
         raise UsageError(f"{unused[0]} is about runs, and there are none. Name them with --runs.")
 
 
-def _find(reference: ManyQrelsLike, others: ManyQrelsLike | None, options: ScoringOptions) -> RunList:
-    first = find_sets(reference, options, "reference")
-    rest = RunList([], []) if others is None else find_sets(others, options, "other")
+def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, options: ScoringOptions) -> JudgmentSets:
+    first = find_qrels(reference, options, "reference")
+    rest = RunList([], []) if others is None else find_qrels(others, options, "other")
     found = without_repeats(RunList(first.sources + rest.sources, first.problems + rest.problems))
-    if len(first.sources) > 1:
-        message = (
-            f"the reference names {len(first.sources)} sets. The first, {quoted(found.sources[0].name)}, is taken."
-        )
-        found.problems.append(Problem("note", "reference", message))
     if len(found.sources) < 2 and not first_error(found.problems):
         raise UsageError("agree needs a reference and at least one other set of judgments.")
-    return found
+    if len(first.sources) > 1:
+        message = f"the first set, {quoted(found.sources[0].name)}, is the reference."
+        found.problems.append(Problem("note", "reference", message))
+    try:
+        return JudgmentSets.read(found, options)
+    except InputError as error:
+        if error.problem.code != "wrong-order":
+            raise
+        message = "this is a run, not qrels. Give each run its own --runs, or name their directory with it."
+        raise InputError(replace(error.problem, message=message)) from None
+
+
+def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables and the findings."""
+    has_two_scales = jobs[0].options["rel"] != jobs[1].options["rel"]
+    if has_two_scales:
+        report_scales(sets.sets, "note", TWO_SCALES)
+    else:
+        report_scales(sets.sets, "warning", f"{TWO_SCALES} Give each scale its threshold, with -l and --other-rel.")
+
+    labels = list(map(_labels_of, sets.sets, jobs))
+    with Threads(given["workers"]) as threads:
+        pooled = labels_table(labels, sets.pairs, False, threads)
+        tables = {
+            "labels": labels_table(labels, sets.pairs, True, threads) if given["per_query"] else pooled,
+            "confusion": confusion_table(labels, sets.pairs),
+            "disagreements": disagreements_table(labels, sets.pairs),
+        }
+    for other, shared in zip(sets.sets[1:], pooled["pairs"]):
+        if not shared:
+            other.reading.report("warning", "no-common-pair", "it judges no pair that the reference judges.")
+    return tables, agreement_text.on_labels(pooled, labels[0].name, has_two_scales)
 
 
 def _labels_of(one: JudgmentSet, job: Job) -> Labels:
     judgments = job.judgments
     is_judged = judgments.grade >= 0
     return Labels(one.name, one.pair[judgments.first_lines][is_judged], judgments.grade[is_judged], job.options["rel"])
-
-
-def _report_disjoint(labels: pd.DataFrame, sets: JudgmentSets) -> None:
-    for other, pairs in zip(sets.sets[1:], labels["pairs"]):
-        if not pairs:
-            other.reading.report("warning", "no-common-pair", "it judges no pair that the reference judges.")

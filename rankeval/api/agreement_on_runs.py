@@ -16,7 +16,7 @@ from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.evaluation.under_sets import UnderSets, job_for_all
 from rankeval.measures.names import Request, parse_all
-from rankeval.options.declaration import with_defaults
+from rankeval.options.declaration import declared, with_defaults
 from rankeval.options.judgments import AgreeOptions
 from rankeval.options.running import RunningOptions
 from rankeval.options.scoring import DEFAULT_MEASURES
@@ -84,8 +84,13 @@ class RunComparison:
         given: AgreeOptions,
     ) -> "RunComparison":
         """`problems` are those of the sets, and `given` has every option."""
-        if given["table"] == "estimates" and not any(can_estimate(jobs[0].queries, job.queries) for job in jobs):
-            raise UsageError("An estimate needs a reference that judges some of another set's queries, but not all.")
+        wants_estimates = (
+            given["table"] == "estimates" or given["confidence"] != declared(AgreeOptions)["confidence"].default
+        )
+        if wants_estimates and not any(can_estimate(jobs[0].queries, job.queries) for job in jobs):
+            raise UsageError(
+                "Estimates and their intervals need a reference that judges some of another set's queries, but not all."
+            )
         found = find_runs(runs, sets.sides.options, sets.sets[0].reading.source)
         plan = Plan(job_for_all(sets, jobs), found.sources, problems + found.problems, {}, [])
         (result,) = carry_out([plan], with_defaults(RunningOptions, given))

@@ -9,11 +9,7 @@ from rankeval.reports.files import identity
 
 
 def read_sets(given: object, options: ScoringOptions) -> JudgmentSets:
-    return JudgmentSets.read(find_sets(given, options, "qrels"), options)
-
-
-def find_sets(given: object, options: ScoringOptions, name: str) -> RunList:
-    return without_repeats(find_qrels(given, options, name))
+    return JudgmentSets.read(without_repeats(find_qrels(given, options)), options)
 
 
 def without_repeats(found: RunList) -> RunList:

@@ -43,7 +43,7 @@ def merge(qrels: ManyQrelsLike, **options: Unpack[MergeOptions]) -> pd.DataFrame
     if sets.sides.queries is not None and not len(sets.pairs):
         raise UsageError("No set judges any of the --queries.")
     _refuse_unanswered(sets)
-    votes = Votes.of(sets)
+    votes = Votes.of(sets, rule)
     conflicts = votes.conflicts()
     if conflicts and rule == "error":
         raise conflict_error(votes, sets)

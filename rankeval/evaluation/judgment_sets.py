@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from rankeval.arrays.pairs import Pairs, number_pairs
 from rankeval.arrays.segments import Floats, Ints
-from rankeval.errors import InputError, Problem, Severity, counted, first_error, quoted
+from rankeval.errors import InputError, Problem, Severity, counted, first_error, quoted, some
 from rankeval.evaluation.near_sets import refuse_near_ids
 from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.options.scoring import ScoringOptions
@@ -61,8 +61,10 @@ class JudgmentSets:
         pairs, number = number_pairs(*_ids_of(chosen).values())
         ends = np.cumsum([len(lines["line"]) for lines in chosen])
         sets = list(map(JudgmentSet, readings, whole, chosen, np.split(number, ends[:-1])))
-        for other in sets[1:]:
-            refuse_near_ids(pairs, other.pair, sets[0].pair, other.reading, quoted(sets[0].name))
+        for place in range(1, len(sets)):
+            earlier_pairs = np.arange(number[: ends[place - 1]].max(initial=-1) + 1)
+            names = some([each.name for each in sets[:place]])
+            refuse_near_ids(pairs, sets[place].pair, earlier_pairs, sets[place].reading, names)
         return cls(sets, pairs, sides, found.problems)
 
     def problems(self) -> list[Problem]:

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankeval.arrays.ids import equal, take
 from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes
 from rankeval.errors import InputError, counted, quoted
 from rankeval.evaluation.judgment_sets import JudgmentSet, JudgmentSets
+from rankeval.evaluation.side_inputs import judgments_in
 from rankeval.options.judgments import MergeRule
 
 RULES_IN_WORDS = {
@@ -30,8 +32,8 @@ class Votes:
     row: Ints
 
     @classmethod
-    def of(cls, sets: JudgmentSets) -> "Votes":
-        rows = [_voting_rows(each, len(sets.pairs)) for each in sets.sets]
+    def of(cls, sets: JudgmentSets, rule: MergeRule) -> "Votes":
+        rows = [_voting_rows(each, len(sets.pairs), rule) for each in sets.sets]
         origin = np.arange(len(rows)).repeat(list(map(len, rows)))
         pair = np.concatenate([each.pair[its] for each, its in zip(sets.sets, rows)])
         grade = np.concatenate([each.grade[its] for each, its in zip(sets.sets, rows)])
@@ -59,19 +61,43 @@ class Votes:
         return rising[{"min": first, "median": (first + last) // 2, "max": last}[rule]]
 
 
-def _voting_rows(one: JudgmentSet, pairs: int) -> Ints:
-    """A set that contradicts itself holds several opinions, and each line is a vote. Otherwise repeats count once."""
+def _voting_rows(one: JudgmentSet, pairs: int, rule: MergeRule) -> Ints:
+    """In a set that holds several opinions, each line is a vote. In any other, a repeated line counts once."""
     rows = np.arange(len(one.pair))
     first_row = np.full(pairs, len(rows))
     np.minimum.at(first_row, one.pair, rows)
-    is_repeat = first_row[one.pair] != rows
+    first = first_row[one.pair]
+    is_repeat = first != rows
     if not is_repeat.any():
         return rows
-    has_opinions = (one.grade != one.grade[first_row[one.pair]]).any()
-    fate = "Some have other grades, so each line is a vote" if has_opinions else "Repeats count once"
-    message = f"a pair is judged again in {counted(is_repeat.sum(), one.reading.unit)}. {fate}."
-    one.reading.report("note", "repeated", message, one.lines["line"][is_repeat.argmax()], count=is_repeat.sum())
-    return rows if has_opinions else rows[~is_repeat]
+    where = {"line": one.lines["line"][is_repeat.argmax()], "count": is_repeat.sum()}
+    start = f"a pair is judged again in {counted(is_repeat.sum(), one.reading.unit)}"
+    if (one.grade == one.grade[first]).all():
+        if not _differ_in_second_column(one, first):
+            one.reading.report("note", "repeated", f"{start}. Repeats count once.", **where)
+            return rows[~is_repeat]
+        if rule == "error":
+            message = (
+                f"{start}, for another subtopic or assessor, and merged qrels have no place for that. "
+                "To keep one grade for each pair, choose a --rule."
+            )
+            raise one.reading.fatal("several-opinions", message, **where)
+    one.reading.report("note", "several-opinions", f"{start}. Each is a vote.", **where)
+    return rows
+
+
+def _differ_in_second_column(one: JudgmentSet, first: Ints) -> bool:
+    """Whether any line has another subtopic or assessor than the `first` line of its pair. It reads the set again."""
+    reading = one.reading.again()
+    reading.groups = True
+    try:
+        lines = judgments_in(reading)
+    except InputError as error:
+        if error.problem.code == "no-groups":
+            return False
+        raise
+    second = take(lines["iteration"], lines["line"].searchsorted(one.lines["line"]))
+    return not equal(second, take(second, first)).all()
 
 
 def _most_common(of_pair: Segments, rising: Floats) -> Floats:

@@ -16,17 +16,18 @@ from rankeval.statistics.system_tables import DECISIONS
 FEW_SETS = 3
 
 
-def findings(tables: Mapping[str, pd.DataFrame], pooled: pd.DataFrame, reference: str, is_binary: bool) -> list[str]:
-    """`pooled` is the table of labels over all queries. The runs are judged by the first measure."""
-    lines = _on_labels(pooled, reference, "kappa_binary" if is_binary else "kappa")
-    if "alpha_all" in pooled:
-        alpha, fleiss = map(_number, pooled.iloc[0][list(OVER_ALL_SETS)])
-        lines.append(f"Over all {len(pooled) + 1} sets, ordinal alpha is {alpha} and Fleiss' kappa is {fleiss}.")
-    if "systems" in tables:
-        lines += _on_systems(_of_first_measure(tables["systems"]))
-    if "estimates" in tables:
-        lines += _on_estimates(_of_first_measure(tables["estimates"]))
+def on_labels(labels: pd.DataFrame, reference: str, is_binary: bool) -> list[str]:
+    lines = _on_kappa(labels, reference, "kappa_binary" if is_binary else "kappa")
+    if "alpha_all" in labels:
+        alpha, fleiss = map(_number, labels.iloc[0][list(OVER_ALL_SETS)])
+        lines.append(f"Over all {len(labels) + 1} sets, ordinal alpha is {alpha} and Fleiss' kappa is {fleiss}.")
     return lines
+
+
+def on_runs(systems: pd.DataFrame, estimates: pd.DataFrame | None) -> list[str]:
+    """By the first measure."""
+    lines = _on_systems(_of_first_measure(systems))
+    return lines if estimates is None else lines + _on_estimates(_of_first_measure(estimates))
 
 
 def _number(value: float) -> str:
@@ -43,7 +44,7 @@ def _of_first_measure(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["measure"] == table["measure"].iloc[0]]
 
 
-def _on_labels(labels: pd.DataFrame, reference: str, column: str) -> list[str]:
+def _on_kappa(labels: pd.DataFrame, reference: str, column: str) -> list[str]:
     start = f"{'Kappa' if column == 'kappa' else 'Binary kappa'} against {quoted(reference)} is"
     kappa = labels[column]
     if kappa.count() > FEW_SETS:
