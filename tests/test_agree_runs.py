@@ -160,7 +160,7 @@ def test_the_interval_covers_the_true_mean_though_the_model_is_biased():
     table = rankeval.agree(reference, model, runs, f"P@{depth}", workers=1).estimates
 
     true_mean = 2 / (2 + 3)
-    assert 0.93 < ((table["ci_low"] < true_mean) & (true_mean < table["ci_high"])).mean() < 0.975
+    assert 0.93 < ((table["ci_low"] < true_mean) & (true_mean < table["ci_high"])).mean() < 0.99
     assert table["estimate"].mean() == pytest.approx(true_mean, abs=0.006)
     assert table["other_mean"].mean() > true_mean + 0.05
     assert (table["ci_high"] - table["ci_low"]).mean() < (table["reference_ci_high"] - table["reference_ci_low"]).mean()

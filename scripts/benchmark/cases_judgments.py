@@ -58,20 +58,27 @@ def agree(bench: Bench) -> Iterator[Row]:
 
 def pool(bench: Bench) -> Iterator[Row]:
     sheet = bench.report.with_name("pool.csv")
+    listed = bench.report.with_name("pool.txt")
 
-    def pooling(work: Workload) -> str:
-        return bench.program("rankeval", "pool", work.folder, "--depth", DEPTH, "-o", sheet, "--force")
+    def ours(*runs: Path) -> str:
+        return bench.program("rankeval", "pool", *runs, "--depth", DEPTH, "-o", sheet)
+
+    def trectools(*runs: Path) -> str:
+        return quote(sys.executable, "-c", TRECTOOLS_POOL, listed, *runs)
 
     work = bench.workloads["campaign"]
-    timed = bench.time({"pool": pooling(work), "eval": bench.eval(work)})
-    yield Row(f"pool, campaign at depth {DEPTH}", "rankeval eval", timed["pool"], timed["eval"], 0.5)
-
-    listed = bench.report.with_name("pool.txt")
-    theirs = once(quote(sys.executable, "-c", TRECTOOLS_POOL, listed, *work.runs))
-    ours = pd.read_csv(sheet, dtype=str)
-    if set(ours["query_id"] + " " + ours["doc_id"]) != set(listed.read_text().splitlines()):
+    # trectools orders equal scores the other way, so the pools are compared on two runs that have none.
+    without_ties = work.runs[0], work.runs[5]
+    once(ours(*without_ties))
+    once(trectools(*without_ties))
+    pairs = pd.read_csv(sheet, dtype=str)
+    if set(pairs["query_id"] + " " + pairs["doc_id"]) != set(listed.read_text().splitlines()):
         raise SystemExit("trectools draws another pool.")
-    yield Row(f"pool, campaign at depth {DEPTH}", "trectools", timed["pool"], theirs, 10)
+
+    case = f"pool, campaign at depth {DEPTH}"
+    timed = bench.time({"pool": ours(work.folder), "eval": bench.eval(work)})
+    yield Row(case, "rankeval eval", timed["pool"], timed["eval"], 0.5)
+    yield Row(case, "trectools", timed["pool"], once(trectools(*work.runs)), 10)
 
 
 CASES = (agree, pool)
