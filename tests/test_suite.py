@@ -219,9 +219,11 @@ def test_seeds_are_averaged_for_each_query():
     assert f"{by_seed.mean():.4f}±{rows['AP sd']['average']:.4f}" in repr(suite)
 
 
-def test_each_collection_is_tested_as_compare_tests_it():
-    suite = rankeval.suite(QRELS, RUNS, "AP", baseline=["bm25", "dense"])
-    expected = suite.collections["web"].compare(["bm25", "dense"])
+@pytest.mark.parametrize("test", ["t", "bootstrap", "wilcoxon"])
+def test_each_collection_is_tested_as_compare_tests_it(test):
+    suite = rankeval.suite(QRELS, RUNS, "AP", baseline=["bm25", "dense"], test=test)
+    expected = suite.collections["web"].compare(["bm25", "dense"], test=test)
+    assert ("are not tested" in " ".join(repr(suite).split())) == (test == "wilcoxon")
     found = suite.significance.query("collection == 'web'").reset_index(drop=True)
     assert_frame_equal(found.drop(columns="collection"), expected, check_dtype=False)
 

@@ -176,7 +176,8 @@ class Suite:
         summary = self._averages.summary()
         if not self.tests:
             return summary
-        return suite_tests.with_p_values(summary, suite_tests.from_facts(self.tests["significance"]))
+        tests = suite_tests.from_facts(self.tests["significance"])
+        return suite_tests.with_p_values(summary, tests, self.tests["comparison"]["baselines"])
 
 
 @dataclass(frozen=True)

@@ -100,11 +100,12 @@ class Averages:
 
     @cached_property
     def measures(self) -> list[MeasureInfo]:
-        """Columns of one name are one measure, whatever each collection's threshold."""
+        """Columns of one name are one measure. If their thresholds differ, only the name holds for all."""
         first: dict[str, MeasureInfo] = {}
         for collection in self.collections.values():
             for measure in collection.scores.measures:
-                first.setdefault(measure.name, measure)
+                if first.setdefault(measure.name, measure) != measure:
+                    first[measure.name] = replace(measure, definition=measure.name)
         return list(first.values())
 
     @cached_property

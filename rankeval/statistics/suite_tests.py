@@ -13,6 +13,9 @@ from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import COLUMNS, COUNTS, ESTIMATES, compare_pairs, pairs_of
 from rankeval.statistics.tests import corrected
 
+PAIRED_WITHIN = "An average is tested likewise, with the queries paired within its collections."
+NO_WILCOXON = "Averages of collections are not tested, since this test has no form for them."
+
 
 def as_facts(averages: Averages, baselines: list[str], method: Method) -> Provenance:
     """The method and the whole table of tests, as provenance holds them."""
@@ -29,8 +32,8 @@ def as_facts(averages: Averages, baselines: list[str], method: Method) -> Proven
     description = method.in_words(max(families, default=0), span, "within each measure and collection")
     if families.nunique() > 1:
         description += " Where a run has no score, there are fewer."
-    if not table["collection"].isin(averages.collections).all():
-        description += " An average is tested likewise, with the queries paired within its collections."
+    if len(averages.collections) > 1:
+        description += f" {NO_WILCOXON if method.test == 'wilcoxon' else PAIRED_WITHIN}"
     comparison = method.facts() | {
         "baselines": baselines,
         "description": description,
@@ -46,12 +49,14 @@ def from_facts(columns: dict[str, list[Any]]) -> pd.DataFrame:
     return pd.DataFrame(columns).astype(dict.fromkeys(decimals, float))
 
 
-def with_p_values(summary: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
+def with_p_values(summary: pd.DataFrame, tests: pd.DataFrame, baselines: list[str]) -> pd.DataFrame:
     """A column for each measure and baseline, for the formats that hold one table."""
     rows = pd.MultiIndex.from_frame(summary[["run", "collection"]])
+    between_baselines = tests[tests["run"].isin(baselines)].rename(columns={"run": "baseline", "baseline": "run"})
+    both_ways = pd.concat([tests, between_baselines])
     columns = {
         f"{measure} p_adjusted vs {baseline}": pairs.set_index(["run", "collection"])["p_adjusted"].reindex(rows).array
-        for (measure, baseline), pairs in tests.groupby(["measure", "baseline"], sort=False)
+        for (measure, baseline), pairs in both_ways.groupby(["measure", "baseline"], sort=False)
     }
     return pd.concat([summary, pd.DataFrame(columns)], axis=1)
 
@@ -62,6 +67,8 @@ def _significance(averages: Averages, runs: Ints, against: Ints, method: Method)
     tables = []
     for measure in (each.name for each in averages.measures if each.aggregate == "mean"):
         for column, shares in averages.shares(measure).items():
+            if method.test == "wilcoxon" and len(shares) > 1:
+                continue
             found = _on_collections(averages, measure, shares, runs, against, method)
             found["p_adjusted"] = corrected(found["p"], method)
             labels = {"run": names[runs], "collection": column, "baseline": names[against], "measure": measure}
