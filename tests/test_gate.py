@@ -70,6 +70,23 @@ def test_a_name_that_could_mean_a_candidate_is_refused():
     gate("--max-drop", 0.01, run="runs", baseline="./runs/old", status=0)
 
 
+def test_the_only_run_is_never_taken_for_the_baseline():
+    saved("runs/old", run_text(WORSE_ON_Q1))
+    gate("--max-drop", 0.01, run="runs/old", status=1)
+
+
+def test_a_baseline_can_be_given_a_name():
+    assert "against main" in cli("compare", "qrels", "new", "--baseline", "main=old").stdout
+
+
+def test_a_saved_candidate_is_not_taken_for_the_baseline():
+    saved("runs/old", run_text(WORSE_ON_Q1))
+    cli("eval", "qrels", "runs/old", "new", "-q", "-o", "candidates.json")
+    assert "ambiguous" in gate("--max-drop", 0.01, run="candidates.json", status=2)
+    cli("eval", "qrels", "old", "new", "-q", "-o", "both.json")
+    gate("--max-drop", 0.01, run="both.json", status=1)
+
+
 def test_a_saved_run_and_its_namesake_are_told_apart():
     cli("eval", "qrels", "old", "-q", "-o", "saved.json")
     saved("old", run_text(WORSE_ON_Q1))

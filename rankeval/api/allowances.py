@@ -58,7 +58,8 @@ class Allowances:
                 allowances.setdefault(measure.name, self.general)
         gated = [measure for measure in measures if measure.name in allowances]
         if not_means := [measure.name for measure in gated if measure.aggregate != "mean"]:
-            raise UsageError(f"Only means of per-query values can be gated, which leaves out {some(not_means)}.")
+            advice = "Choose the measures with -m, or name each in --max-drop."
+            raise UsageError(f"Only means of per-query values can be gated, and not {some(not_means)}. {advice}")
         for measure in gated:
             allowances[measure.name].require_exceedable(measure, bounds_of(measure))
         return {measure.name: allowances[measure.name] for measure in gated}

@@ -11,12 +11,12 @@ from rankeval.api.allowances import bounds_of
 from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError, counted, first_error, quoted
 from rankeval.evaluation.queries import ALL
 from rankeval.evaluation.scores import Scores
+from rankeval.readers.finding import BY_ITS_NAME
 from rankeval.reports import files
 from rankeval.statistics.gate import Allowance, gated_values, largest_falls, require_decidable, with_verdicts
 from rankeval.statistics.method import Method
 from rankeval.statistics.table import Family
 
-BY_ITS_NAME = "not a run, by its name."
 FALLS_LISTED = 10
 LISTS_OF_FALLS = 5
 

@@ -1,5 +1,6 @@
 """Gathers what a comparison is given: runs to score, earlier scores, and baselines that are not among the runs."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Any
 
 from rankeval.api.evaluation import Evaluator
 from rankeval.api.result import Result, result_from
-from rankeval.api.run_names import is_unlisted, place_of, places_named
+from rankeval.api.run_names import ambiguous, as_path, is_unlisted, place_of, places_at, places_named
 from rankeval.api.stand_ins import StandIn, named_apart_from
 from rankeval.errors import InputError, Problem, UsageError, counted
 from rankeval.evaluation.job import Collector, ScoredRun
@@ -16,7 +17,7 @@ from rankeval.evaluation.scores import MeasureInfo
 from rankeval.measures.names import parse
 from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.finding import RunList, _named_apart, find_runs
+from rankeval.readers.finding import RunList, find_runs, named_apart
 from rankeval.readers.sources import Source, is_path, source_of
 
 
@@ -52,7 +53,7 @@ class Lineup:
         for baseline in reversed(baselines):
             if not self._has(baseline):
                 self._add(baseline, find(baseline))
-        sources = _named_apart([entry.source for entry in self._entries])
+        sources = named_apart([entry.source for entry in self._entries])
         self._entries = [replace(entry, source=source) for entry, source in zip(self._entries, sources)]
         self._runs_of: list[list[ScoredRun]] = []
 
@@ -84,7 +85,10 @@ class Lineup:
         result = evaluator.score(self.to_score, *collectors)
         by_source = {run.name: [run] for run in result.runs}
         taken = set(by_source)
+        named = {entry.source.name for entry in self._entries if entry.source.is_named}
         for source, runs in earlier.items():
+            if source in named and len(runs) == 1:
+                runs = [replace(runs[0], name=source)]
             by_source[source] = named_apart_from(runs, source, taken)
             taken |= {run.name for run in by_source[source]}
         self._runs_of = [by_source.get(entry.source.name, []) for entry in self._entries]
@@ -92,16 +96,12 @@ class Lineup:
         return replace(result, runs=[run for runs in self._runs_of for run in runs], inputs=[*result.inputs, *read])
 
     def place_of(self, baseline: Any, result: Result) -> int:
-        """Among the runs of what `score` returned. It may be an object, or the name of an earlier result."""
-        runs_of = list(zip(self._entries, self._runs_of))
-        if not is_path(baseline):
-            runs = [run for entry, its in runs_of if entry.given is baseline for run in its]
-            if len(runs) != 1:
-                raise UsageError(f"A baseline is one run, and this holds {counted(len(runs), 'run')}.")
+        """Among the runs of what `score` returned."""
+        runs = [run for entry, its in zip(self._entries, self._runs_of) if entry.given is baseline for run in its]
+        if len(runs) == 1:
             return place_of(runs[0].name, result)
-        for entry, its in runs_of:
-            if entry.earlier is not None and entry.source.name == baseline and len(its) == 1:
-                return place_of(its[0].name, result)
+        if not is_path(baseline):
+            raise UsageError(f"A baseline is one run, and this holds {counted(len(runs), 'run')}.")
         return place_of(baseline, result, self._is_gate)
 
     def _has(self, baseline: Any) -> bool:
@@ -109,8 +109,17 @@ class Lineup:
             return any(entry.given is baseline for entry in self._entries)
         names = [entry.source.name for entry in self._entries]
         paths = [entry.source.label for entry in self._entries]
-        saved_names = [run.name for stand_in in self.stand_ins for run in stand_in.scores.runs]
-        return not is_unlisted(baseline, names, paths, self._is_gate) or bool(places_named(str(baseline), saved_names))
+        return not is_unlisted(baseline, names, paths, self._is_gate) or self._has_saved(os.fspath(baseline))
+
+    def _has_saved(self, typed: str) -> bool:
+        """A saved run and the file that it was scored from are one thing. Any other file of its name is not."""
+        for stand_in in self.stand_ins:
+            runs = stand_in.scores.runs
+            for place in places_named(typed, [run.name for run in runs]):
+                if self._is_gate and os.path.isfile(typed) and not places_at(typed, [runs[place].file]):
+                    raise ambiguous(typed, [as_path(typed), f"{stand_in.label}/{typed}"])
+                return True
+        return False
 
     def _add(self, baseline: Any, found: RunList) -> None:
         sources = found.sources

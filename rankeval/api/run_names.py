@@ -49,7 +49,7 @@ def place_of(run: PathLike, scores: Scores, is_gate: bool = False) -> int:
             ]
         places = list(dict.fromkeys([*places, *by_path, *namesakes]))
     if len(places) > 1:
-        raise _ambiguous(typed, [_in_full(scores.runs[place], scores) for place in places])
+        raise ambiguous(typed, [_in_full(scores.runs[place], scores) for place in places])
     return places[0]
 
 
@@ -58,25 +58,26 @@ def is_unlisted(baseline: PathLike, names: Sequence[str], paths: Sequence[str], 
     typed = os.fspath(baseline)
     if places_at(typed, paths):
         return False
-    namesakes = places_named(typed, names)
+    namesakes = places_named(typed, names) if len(names) > 1 else []  # The only run cannot be its own baseline.
     if namesakes and is_gate and os.path.isfile(typed):
         path = paths[namesakes[0]]
-        raise _ambiguous(typed, [_as_path(typed), _as_path(path) if os.path.exists(path) else f"{path}/{typed}"])
-    return not namesakes and (is_url(typed) or typed == "-" or os.path.exists(os.path.expanduser(typed)))
+        raise ambiguous(typed, [as_path(typed), as_path(path) if os.path.exists(path) else f"{path}/{typed}"])
+    is_somewhere = is_url(typed) or typed == "-" or "=" in typed or os.path.exists(os.path.expanduser(typed))
+    return is_somewhere and not namesakes
 
 
 def _in_full(run: ScoredRun, scores: Scores) -> str:
     """A spelling that means this run alone."""
     if sum(each.file == run.file for each in scores.runs) > 1:
         return f"{run.file}/{run.name}"
-    return _as_path(run.file) if os.path.exists(run.file) else run.name
+    return as_path(run.file) if os.path.exists(run.file) else run.name
 
 
-def _as_path(path: str) -> str:
+def as_path(path: str) -> str:
     """A path that cannot be taken for a name."""
     return path if os.path.isabs(path) or is_url(path) or path.startswith(("./", "../")) else f"./{path}"
 
 
-def _ambiguous(typed: str, meanings: list[str]) -> UsageError:
+def ambiguous(typed: str, meanings: list[str]) -> UsageError:
     could_be = some(meanings, limit=10)
     return UsageError(f"The baseline {quoted(label_of(typed))} is ambiguous. Give --baseline as one of {could_be}.")

@@ -69,7 +69,7 @@ def _changes(report: Report) -> str:
         "allowed drop": cells(rows["allowed_drop"], style),
         "adjusted p": [_text(p + mark) for p, mark in zip(cells(rows["p_adjusted"], style), marks)],
     }
-    run = "Each run" if "run" in labels else _text(table["run"].iloc[0])
+    run = "each run" if "run" in labels else _text(table["run"].iloc[0])
     baseline = "each baseline" if "baseline" in labels else _text(table["baseline"].iloc[0])
     text = f"Compared: {run} (after) against {baseline} (before).\n\n{_table(labels, numbers)}"
     if len(rows) < len(table):
