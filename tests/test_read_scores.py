@@ -110,3 +110,12 @@ def test_weights_and_queries_set_aside_survive():
     result = rankeval.evaluate(QRELS, RUNS, "AP", **options)
     result.write("a.csv", per_query=True)
     assert_frame_equal(rankeval.read_scores(Path("a.csv"), **options).summary, result.summary)
+
+
+def test_a_directory_named_files_and_results_are_sources_too():
+    expected = rankeval.evaluate(QRELS, {"bm25": BM25, "dense": DENSE}, "map")
+    saved("scores/README.md", "# Scores\nThose of the first round.\n")
+    saved("scores/bm25", printed(BM25).read_bytes())
+    rankeval.evaluate(QRELS, {"dense": DENSE}, "AP").write("scores/dense.csv", per_query=True)
+    for sources in ("scores", ["bm25=bm25.txt", "dense=scores/dense.csv"], expected):
+        assert_frame_equal(rankeval.read_scores(sources).summary, expected.summary, atol=5e-5)

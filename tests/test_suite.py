@@ -147,6 +147,28 @@ def test_a_run_of_another_collection_is_refused(source):
     assert pd.read_csv("table.csv").query("run == 'dense'")["AP"].isna().tolist() == [False, False, True, True]
 
 
+def test_joined_qrels_are_refused():
+    qrels = {"q1": {"a": 1}, "q2": {"b": 1}}
+    runs = {"x": {"dl19": run_of(q1="a"), "dl20": run_of(q2="b")}}
+    with pytest.raises(rankeval.InputError, match="dl19 has the same qrels as dl20"):
+        rankeval.suite({"dl19": qrels, "dl20": qrels}, runs, "RR")
+    settings = {"collections": {"dl19": {"queries": ["q1"]}, "dl20": {"queries": ["q2"]}}}
+    assert rankeval.suite({"dl19": qrels, "dl20": qrels}, runs, "RR", settings=settings).summary["RR"].eq(1).all()
+
+
+@pytest.mark.parametrize("content", ["Out of memory\n", "run,query_id,doc_id,score\na,1,webdoc1,1\nb,2,webdoc1,1\n"])
+def test_a_file_of_a_run_that_is_not_one_run_is_an_error(content):
+    saved("runs/dense/web.txt", content)
+    assert "Error: runs/dense/web.txt" in cli("suite", QRELS, RUNS, "-m", "AP", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["table.tex", "table.md", "table.txt", "table.csv"])
+def test_a_table_can_be_written_again(name):
+    for measure in ("AP", "RR"):
+        cli("suite", QRELS, RUNS, "-m", measure, "-o", name)
+    assert "RR" in Path(name).read_text(encoding="utf-8")
+
+
 def test_numeric_ids_that_meet_by_chance_do_not_hide_the_wrong_collection():
     qrels = {"a": {str(query): {str(query): 1} for query in range(20)}}
     qrels["b"] = {str(query): {str(query + 500 * (query > 0)): 1} for query in range(20)}

@@ -34,13 +34,13 @@ MISSING_IN_WORDS = {"zero": "score 0", "skip": "left out", "error": "refused"}
 
 @public
 def read_scores(
-    sources: RunsLike, measures: MeasuresLike | None = None, **options: Unpack[ReadScoresOptions]
+    sources: RunsLike | Result, measures: MeasuresLike | None = None, **options: Unpack[ReadScoresOptions]
 ) -> Result:
     """Per-query scores as a `Result`, which can be compared and written like any other.
 
     Args:
         sources: What `trec_eval -q` or `ir_measures -q` printed, or one of rankeval's per-query tables as a file or
-            a DataFrame. Several come as a directory, a list, or a dict from names to any of these.
+            a DataFrame, or a `Result`. Several come as a directory, a list, or a dict from names to any of these.
         measures: By default, those that all the sources have.
 
     Example:
@@ -55,7 +55,7 @@ def read_scores(
     listed = find_runs(sources, scoring)
     if error := first_error(listed.problems):
         raise InputError(error)
-    reports = {source.name: report for source in listed.sources if (report := saved.read_if_saved(source))}
+    reports = {source.name: report for source in listed.sources if (report := _saved(source))}
     _require_comparable([(source, reports[source.name][1]) for source in listed.sources if source.name in reports])
     wanted = None if measures is None else _names(measures)
     parts = {
@@ -79,6 +79,13 @@ def read_scores(
     inputs = [path for source in listed.sources for path in source.paths]
     inputs += paths_among(given["queries"], given["query_info"])
     return Result(scores.measures, queries, scores.runs, problems, scores.counts_no_relevant, setting, inputs)
+
+
+def _saved(source: Source) -> tuple[pd.DataFrame, Provenance] | None:
+    if isinstance(source.data, Result):
+        report = source.data.as_report(per_query=True)
+        return report.table, report.provenance
+    return saved.read_if_saved(source)
 
 
 def _with_saved_weights(given: ReadScoresOptions, parts: dict[str, Scores]) -> QueryOptions:

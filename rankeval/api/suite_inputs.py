@@ -5,10 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from rankeval.api.suite_patterns import RunFile, qrels_matching, runs_matching
-from rankeval.errors import NOT_A_RUN, Listener, Problem, UsageError, quoted, some
+from rankeval.errors import Listener, Problem, UsageError, quoted, some
 from rankeval.evaluation.averages import Member
 from rankeval.evaluation.suite_settings import Sections
 from rankeval.options.declaration import among, as_tuple, suggestion, with_defaults
@@ -16,7 +17,11 @@ from rankeval.options.reading import ReadingOptions
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.suite import CollectionOptions
 from rankeval.readers.finding import RunList, find_runs
-from rankeval.readers.sources import Source, is_path, label_of
+from rankeval.readers.formats import will_be_skipped
+from rankeval.readers.listing import skipped
+from rankeval.readers.reading import Reading
+from rankeval.readers.sources import Source, is_path, label_of, source_of, start_of
+from rankeval.readers.strays import is_stray_by_name
 
 
 def for_collection(value: Any, name: str) -> Any:
@@ -69,8 +74,8 @@ class SuiteInputs:
         elif is_path(given):
             files, warnings = runs_matching(os.fspath(given), name, self.qrels, self._listener)
             self.problems += warnings
-            for file in files:
-                self._add_file(file)
+            for _, of_one_run in groupby(files, lambda file: file.member.run):
+                self._add_files(list(of_one_run))
         else:
             raise UsageError("The runs of a suite are patterns with {collection}, or {run: {collection: ...}}.")
 
@@ -89,6 +94,21 @@ class SuiteInputs:
             seed = source.name if isinstance(given, Mapping) else str(number)
             self._keep(collection, Member(run, seed if has_seeds else None), source)
 
+    def _add_files(self, files: list[RunFile]) -> None:
+        """Notes that lie beside the runs are skipped. If some of a name's files are runs, all of them must be."""
+        if all(map(self._is_stray, files)):
+            self.problems += [skipped(label_of(file.path), "not a run in any format.") for file in files]
+            return
+        for file in files:
+            self._add_file(file)
+
+    def _is_stray(self, file: RunFile) -> bool:
+        if not file.may_be_stray:
+            return False
+        source = source_of(file.path, file.member.run, discovered=True)
+        reading = Reading(source, "run", self._reading_options(file.collection))
+        return is_stray_by_name(file.path, start_of(source)) or will_be_skipped(reading)
+
     def _add_file(self, file: RunFile) -> None:
         name = file.member.name_on(file.collection)
         label = label_of(file.path)
@@ -99,18 +119,19 @@ class SuiteInputs:
         self._name_of_path[os.path.normpath(file.path)] = name
         found = self._find(file.path, file.member.run, file.collection)
         problems = self.lists[file.collection].problems
-        for problem in found.problems:
-            is_stray = file.may_be_stray and problem.code == NOT_A_RUN
-            problems.append(replace(problem, severity="note") if is_stray else problem)
+        problems += found.problems
         if len(found.sources) > 1:
             message = f"it holds several runs ({some([each.name for each in found.sources])}), and one is needed here."
             problems.append(Problem("error", "several-runs", message, name, label))
         elif found.sources:
-            self._keep(file.collection, file.member, replace(found.sources[0], discovered=file.may_be_stray))
+            self._keep(file.collection, file.member, replace(found.sources[0], discovered=False))
 
     def _find(self, given: Any, run: str, collection: str) -> RunList:
         self.runs[run] = None
-        return find_runs(given, with_defaults(ScoringOptions, among(ReadingOptions, self.options_for(collection))))
+        return find_runs(given, self._reading_options(collection))
+
+    def _reading_options(self, collection: str) -> ScoringOptions:
+        return with_defaults(ScoringOptions, among(ReadingOptions, self.options_for(collection)))
 
     def _keep(self, collection: str, member: Member, source: Source) -> None:
         files = self._file_of_seed[collection, member.run]

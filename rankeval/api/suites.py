@@ -135,7 +135,9 @@ def _with_earlier_report(path: PathLike, plans: dict[str, Plan], outline: Outlin
     updated = dict(plans)
     for name, (rows, its) in collection_tables(table, facts).items():
         if plan := plans.get(name):
-            earlier = EarlierReport.of(source.label, saved.scores_from(rows, its), its, plan.job, plan.setting)
+            earlier = EarlierReport.of(
+                f"{source.label} ({name})", saved.scores_from(rows, its), its, plan.job, plan.setting
+            )
             updated[name] = replace(plan, earlier=earlier)
     before = Outline.from_facts(facts["suite"])
     members = {name: before.members.get(name, {}) | its for name, its in outline.members.items()}

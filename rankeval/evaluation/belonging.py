@@ -18,6 +18,7 @@ QUERIES_SAMPLED = 100
 ROWS_OF_A_QUERY = 20
 # A poor run can miss every judged document of a few queries by chance.
 QUERIES_FOR_CERTAINTY = 10
+ANYWAY = "To score it anyway, give --exact-ids."
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Belonging(Collector[_Sample, None]):
 
     def from_run(self, job: Job, run: RankedRun, parts: list[_Sample], reading: Reading) -> None:
         answered = int(np.count_nonzero(run.length))
+        if 4 * answered < 3 * len(job.queries):
+            self._refuse_joined_qrels(answered, reading)
         unjudged = sum(part.unjudged_queries for part in parts)
         with_judged_document = int(np.count_nonzero(next(iter(run.rankings.values())).hits.count()))
         if unjudged and 2 * answered < len(job.queries):
@@ -59,10 +62,19 @@ class Belonging(Collector[_Sample, None]):
         better = self._better_fit(parts)
         if better or is_certain:
             fit = f" It fits the qrels of {better}." if better else ""
-            message = (
-                f"this does not look like a run on {self.name}: {sign}.{fit} To score it anyway, give --exact-ids."
-            )
+            message = f"this does not look like a run on {self.name}: {sign}.{fit} {ANYWAY}"
             raise reading.fatal("wrong-collection", message)
+
+    def _refuse_joined_qrels(self, answered: int, reading: Reading) -> None:
+        """Collections may share their qrels, as translations do, but then a run has their queries."""
+        own = self.judgments[self.name]
+        for name, other in self.judgments.items():
+            if name != self.name and np.array_equal(own.fingerprints, other.fingerprints):
+                message = (
+                    f"it has {answered:,} of the {own.size:,} judged queries, and {self.name} has the same qrels as "
+                    f"{name}. If these are joined, give each collection its own, or choose its --queries. {ANYWAY}"
+                )
+                raise reading.fatal("joined-qrels", message)
 
     def _better_fit(self, parts: list[_Sample]) -> str | None:
         """The collection that judges far more of the sampled rows, if there is one."""

@@ -55,7 +55,8 @@ def _sort_key(given: str, report: Report) -> str:
     table = report.table
     if report.provenance["table"].endswith("_long"):
         raise UsageError("--sort needs a column for each measure, so it cannot go with --long.")
-    known = list(table["measure"].unique() if _is_comparison(table) else ()) + list(table.columns)
+    known = list(table["measure"].unique() if _is_comparison(table) else ())
+    known += [name for name, column in table.items() if is_numeric(column) or name == "run"]
     spellings = [given]
     with suppress(MeasureError):
         spellings += [request.label for request in parse(given)[:1]]

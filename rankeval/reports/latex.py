@@ -88,12 +88,13 @@ class Setting:
     def headings(self) -> list[list[str]]:
         """Each column's lines. A heading that is wider than its numbers is folded after a hyphen or a space."""
         headings = []
-        for column in self.grid.columns:
+        for column, is_numeric in zip(self.grid.columns, self.grid.is_numeric):
             text = column[0].text
             folds = [
                 [text[: gap.end()].rstrip(), text[gap.end() :]] for gap in re.finditer(r"(?<=\w)[-_ ](?=\w)", text)
             ]
-            choices = [[text], *folds] if self.type.folds and _width(text) > 1.5 * _body_width(column) else [[text]]
+            is_wide = is_numeric and _width(text) > 1.5 * _body_width(column)
+            choices = [[text], *folds] if self.type.folds and is_wide else [[text]]
             headings.append(min(choices, key=lambda lines: max(map(_width, lines))))
         return headings
 
