@@ -31,13 +31,6 @@ def of_sheet(name: str, report: Report) -> list[Chart]:
     return list(makers[name](sheet, report)) if name in makers else []
 
 
-def _means(summary: pd.DataFrame, report: Report) -> Iterator[Chart]:
-    means = [measure["name"] for measure in report.provenance["measures"] if measure["aggregate"] != "sum"]
-    if means and "by" not in summary and len(summary) > 1:
-        table = summary[["run", *means[:MOST_CHARTS]]]
-        yield heat_map(report.numbers, "means", "Each run's means.", table, "mean")
-
-
 def _deltas(comparison: pd.DataFrame, report: Report) -> Iterator[Chart]:
     for number, (measure, tests) in enumerate(list(comparison.groupby("measure", sort=False))[:MOST_CHARTS], 1):
         top = tests.head(MOST_RUNS)
@@ -78,7 +71,6 @@ def _estimates(estimates: pd.DataFrame, report: Report) -> Iterator[Chart]:
 
 
 OF_KIND: dict[str, dict[str, Maker]] = {
-    "summary": {"summary": _means},
     "comparison": {"comparison": _deltas},
     "agreement": {"confusion": _confusions, "runs": _scores_under_both, "estimates": _estimates},
 }

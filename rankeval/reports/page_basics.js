@@ -25,8 +25,10 @@ function remembered(compute) {
 /** One of the compressed parts of this file. */
 async function unpacked(name, type) {
   const part = [...document.querySelectorAll("script[data-name]")].find((each) => each.dataset.name === name);
-  const packed = await fetch(`data:application/gzip;base64,${part.textContent}`);
-  return new Response(packed.body.pipeThrough(new DecompressionStream("gzip")), { headers: { "content-type": type } });
+  const text = atob(part.textContent);
+  const bytes = new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
+  const content = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(content, { headers: { "content-type": type } });
 }
 
 const library = remembered(async (name) => {

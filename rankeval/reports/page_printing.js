@@ -1,6 +1,6 @@
 // On paper a table has all its rows, and columns that would leave the page go into further tables.
 
-const CHARACTERS_IN_A_LINE = 112;
+const CHARACTERS_IN_A_LINE = 126;
 const WIDEST_PRINTED_TEXT = 26;
 const MOST_KEY_COLUMNS = 2;
 const MOST_PRINTED_ROWS = 10000;

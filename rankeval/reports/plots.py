@@ -23,6 +23,9 @@ ORANGE = "#e0781c"
 GREY = "#8a94a0"
 SERIES = [BLUE, ORANGE, "#12a37f", "#c75fa3", "#7d62d1", "#b59a00", "#3db4d8", "#a5573a"]
 SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-right", "triangle-left"]
+# Vega groups rows in plain objects, and fails on a name that every JavaScript object has. Such a name gets a space.
+KEY_FIELDS = ("run", "label", "query_id", "kind", "column")
+INHERITED_NAMES = "__.+__|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
 
 Plot = alt.Chart | alt.LayerChart
 
@@ -119,18 +122,19 @@ class Plots:
         kinds = ["this run"] * has_run + ["median run", "range of all runs"]
         colours = [ORANGE] * has_run + [BLUE, GREY]
         base = _along_queries(queries, "by their median", has_text, list(map(self._number, fields)))
-        size = 42 if queries <= MOST_QUERY_LABELS else 10
+        is_crowded = queries > MOST_QUERY_LABELS
+        size = 10 if is_crowded else 42
 
-        def of_kind(kind: str) -> alt.Chart:
-            return base.transform_calculate(kind=repr(kind)).encode(_colour("kind", kinds, colours))
+        def of_kind(kind: str, field: str) -> alt.Chart:
+            y = alt.Y(f"{field}:Q", title=title)
+            return base.transform_calculate(kind=repr(kind)).encode(y, _colour("kind", kinds, colours))
 
-        layers = [
-            of_kind(kinds[-1]).mark_bar(opacity=0.3).encode(alt.Y("min:Q", title=title), y2="max:Q"),
-            of_kind(kinds[-2]).mark_square(size=size * 0.7, opacity=1).encode(alt.Y("median:Q", title=title)),
-        ]
+        layers = [of_kind(kinds[-1], "min").mark_bar(opacity=0.3).encode(y2="max:Q")]
+        if has_run and not is_crowded:
+            layers.append(of_kind(kinds[0], "score").mark_rule().encode(y2="median:Q"))
+        layers.append(of_kind(kinds[-2], "median").mark_square(size=size * 0.7, opacity=1))
         if has_run:
-            layers.insert(1, base.mark_rule(color=ORANGE).encode(alt.Y("median:Q", title=title), y2="score:Q"))
-            layers.append(of_kind(kinds[0]).mark_circle(size=size, opacity=1).encode(alt.Y("score:Q", title=title)))
+            layers.append(of_kind(kinds[0], "score").mark_circle(size=size, opacity=0.6 if is_crowded else 1))
         return _in_order(self._layered(layers, *fields), "median", queries)
 
     def changes(self, title: str, queries: int, has_text: bool) -> Plot:
@@ -166,7 +170,8 @@ class Plots:
         """Rows: row, label, column, score."""
         places = ",d" if is_count else f".{self.style.places()}f"
         tooltip = [_text("row", down), _text("column", across), alt.Tooltip("score:Q", title=title, format=places)]
-        axis = alt.Axis(orient="top", ticks=False, domain=False, labelAngle=-35, labelAlign="left")
+        slant: dict[str, Any] = {"labelAngle": 0} if is_count else {"labelAngle": -35, "labelAlign": "left"}
+        axis = alt.Axis(orient="top", ticks=False, domain=False, **slant)
         base = alt.Chart().encode(
             alt.X("column:N", title=across, sort=None, axis=axis), _row_for_each("label").title(down), tooltip=tooltip
         )
@@ -200,9 +205,10 @@ class Plots:
     def _layered(self, layers: list[alt.Chart], *scores: str) -> alt.LayerChart:
         """`scores` are the fields that --percent applies to."""
         plot = alt.LayerChart(layer=layers, data=alt.NamedData(ROWS))
-        if not self.style.percent:
-            return plot
-        for name in scores:
+        for name in KEY_FIELDS:
+            apart = f"test(/^({INHERITED_NAMES})$/, datum.{name}) ? datum.{name} + ' ' : datum.{name}"
+            plot = plot.transform_calculate(as_=name, calculate=apart)
+        for name in scores if self.style.percent else ():
             plot = plot.transform_calculate(as_=name, calculate=f"isValid(datum.{name}) ? 100 * datum.{name} : null")
         return plot
 
