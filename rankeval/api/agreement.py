@@ -203,7 +203,7 @@ def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tupl
         pooled = labels_table(labels, sets.pairs, False, threads)
         tables = {
             "labels": labels_table(labels, sets.pairs, True, threads) if given["per_query"] else pooled,
-            "confusion": confusion_table(labels, sets.pairs),
+            "confusion": confusion_table(labels, sets.pairs, threads),
             "disagreements": disagreements_table(labels, sets.pairs),
         }
     for other, shared in zip(sets.sets[1:], pooled["pairs"]):

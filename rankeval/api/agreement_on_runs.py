@@ -102,7 +102,8 @@ class RunComparison:
         scored = [_scored(result, place, each.name, jobs[place]) for place, each in enumerate(sets.sets)]
         comparisons = len(names) * (len(names) - 1) // 2
         method = Method.of(given).for_family(comparisons)
-        systems, scores = system_tables(scored, names, measures, method)
+        with Threads(given["workers"]) as threads:
+            systems, scores = system_tables(scored, names, measures, method, threads)
         tables = {"systems": systems, "runs": scores}
         tests = method.in_words(comparisons, (systems["queries"].min(), systems["queries"].max()))
         words = [ORDERS, f"{tests} A difference is significant below {method.alpha:g}."]

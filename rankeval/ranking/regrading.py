@@ -77,7 +77,8 @@ class _RegradedHits(Hits):
 
     @remembered
     def _top(self, cutoff: int) -> Hits:
-        return _RegradedHits(self._old.top(cutoff), self._regrading)
+        top = self._old.top(cutoff)
+        return self if len(top) == len(self._old) else _RegradedHits(top, self._regrading)
 
     @remembered
     def relevant(self, rel: float | None) -> Hits:

@@ -104,16 +104,17 @@ def _over_all_sets(sets: list[Labels], group: Ints, groups: int) -> tuple[dict[s
     return dict(zip(OVER_ALL_SETS, (alpha, labels.fleiss_kappa()))), reasons
 
 
-def confusion_table(sets: list[Labels], pairs: Pairs) -> pd.DataFrame:
+def confusion_table(sets: list[Labels], pairs: Pairs, threads: Threads) -> pd.DataFrame:
     """For each other set, how many pairs have each combination of grades that occurs."""
     reference = sets[0].of_every_pair(pairs)
-    tables = []
-    for other in sets[1:]:
+
+    def counts(other: Labels) -> pd.DataFrame:
         grades = pd.DataFrame({"reference_grade": reference[other.pair], "other_grade": other.grade})
         table = grades.groupby(list(grades)).size().reset_index(name="pairs")
         table.insert(0, "qrels", other.name)
-        tables.append(table)
-    table = pd.concat(tables, ignore_index=True)
+        return table
+
+    table = pd.concat(threads.each(counts, sets[1:]), ignore_index=True)
     return table.assign(**{name: as_whole(table[name].to_numpy()) for name in ("reference_grade", "other_grade")})
 
 

@@ -1,6 +1,8 @@
 """The tables on runs: whether another set of judgments leads to the reference's conclusions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,11 @@ from rankeval.arrays.ids import Ids, IdSet
 from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo
+from rankeval.parallel.threads import Threads
 from rankeval.statistics.label_tables import as_whole, why_null
 from rankeval.statistics.method import Method
 from rankeval.statistics.orders import correlations, ranks_of
-from rankeval.statistics.pairs import compare_pairs, pairs_of
+from rankeval.statistics.pairs import deltas_and_p, pairs_of
 from rankeval.statistics.tests import corrected
 
 DECISIONS = ("both", "opposite", "reference_only", "other_only", "neither")
@@ -47,56 +50,62 @@ class ScoredSet:
 
 
 def system_tables(
-    sets: list[ScoredSet], names: list[str], measures: list[MeasureInfo], method: Method
+    sets: list[ScoredSet], names: list[str], measures: list[MeasureInfo], method: Method, threads: Threads
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tables `systems` and `runs`. Each set is held against the reference on the queries that both have."""
     reference, *others = sets
-    of_reference: dict[tuple[int, bytes], Floats] = {}  # Most sets share the same queries with it.
-    systems = []
-    runs = []
-    for other in others:
-        ours, theirs = reference.shared_with(other)
+    # Most sets share the same queries with the reference, which then has to be tested only once.
+    of_reference: dict[tuple[int, bytes], _Standing] = {}
+
+    def compared(other: ScoredSet) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+        our_queries, their_queries = reference.shared_with(other)
         for place, measure in enumerate(measures):
-            key = {"qrels": other.name, "measure": measure.name}
-            scores = _scores(reference.means(place, ours), other.means(place, theirs), measure)
-            runs.append(pd.DataFrame(key | {"run": names} | scores))
-            if (tested := (place, ours.tobytes())) not in of_reference:
-                of_reference[tested] = _verdicts(reference.values[place][:, ours], method)
-            decisions = _decisions(of_reference[tested], _verdicts(other.values[place][:, theirs], method))
-            systems.append(key | {"queries": len(ours)} | _orders(scores, names, decisions))
+            if (key := (place, our_queries.tobytes())) not in of_reference:
+                of_reference[key] = _Standing.of(reference, place, our_queries, measure, method)
+            ours = of_reference[key]
+            theirs = _Standing.of(other, place, their_queries, measure, method)
+            labels = {"qrels": other.name, "measure": measure.name}
+            scores = ours.columns("reference") | theirs.columns("other")
+            row = labels | {"queries": len(our_queries)} | _conclusions(ours, theirs, names)
+            yield row, pd.DataFrame(labels | {"run": names} | scores)
+
+    systems, runs = zip(*chain.from_iterable(threads.each(lambda other: list(compared(other)), others)))
     return _with_reasons(pd.DataFrame(systems), len(names)), _whole(pd.concat(runs, ignore_index=True), RANKS)
 
 
-def _scores(ours: Floats, theirs: Floats, measure: MeasureInfo) -> dict[str, Floats]:
-    return {
-        "reference_score": ours,
-        "reference_rank": ranks_of(ours, measure.lower_is_better),
-        "other_score": theirs,
-        "other_rank": ranks_of(theirs, measure.lower_is_better),
-    }
+@dataclass(frozen=True)
+class _Standing:
+    """The runs under one set and measure.
+
+    `verdict` has, for each pair of runs, the sign of a significant difference, 0 if there is none, or NaN for no test.
+    """
+
+    score: Floats
+    rank: Floats
+    verdict: Floats
+
+    @classmethod
+    def of(cls, one: ScoredSet, place: int, queries: Ints, measure: MeasureInfo, method: Method) -> "_Standing":
+        score = one.means(place, queries)
+        delta, p = deltas_and_p(one.values[place][:, queries], *pairs_of(len(score)), method)
+        verdict = np.where(np.isnan(p), np.nan, np.sign(delta) * (corrected(p, method) < method.alpha))
+        return cls(score, ranks_of(score, measure.lower_is_better), verdict)
+
+    def columns(self, prefix: str) -> dict[str, Floats]:
+        return {f"{prefix}_score": self.score, f"{prefix}_rank": self.rank}
 
 
-def _orders(scores: dict[str, Floats], names: list[str], decisions: dict[str, float]) -> dict[str, Any]:
-    """Of runs that tie for the best, the one that the other set prefers is named."""
-    ranked = np.flatnonzero(~np.isnan(scores["reference_rank"] + scores["other_rank"]))
-    ours = scores["reference_rank"][ranked]
-    theirs = scores["other_rank"][ranked]
+def _conclusions(reference: _Standing, other: _Standing, names: list[str]) -> dict[str, Any]:
+    ranked = np.flatnonzero(~np.isnan(reference.rank + other.rank))
+    ours = reference.rank[ranked]
+    theirs = other.rank[ranked]
 
     def best(first: Floats, then: Floats) -> str | None:
+        """Of runs that tie for the best, the one that the other set prefers."""
         return names[ranked[np.lexsort((then, first))[0]]] if len(ranked) else None
 
-    return (
-        correlations(ours, theirs)
-        | decisions
-        | {"reference_best": best(ours, theirs), "other_best": best(theirs, ours)}
-    )
-
-
-def _verdicts(values: Floats, method: Method) -> Floats:
-    """For each pair of runs: the sign of a significant difference, 0 if there is none, or NaN if it has no test."""
-    tested = compare_pairs(values, *pairs_of(len(values)), method)
-    p = corrected(tested["p"], method)
-    return np.where(np.isnan(p), np.nan, np.sign(tested["delta"]) * (p < method.alpha))
+    best_runs = {"reference_best": best(ours, theirs), "other_best": best(theirs, ours)}
+    return correlations(ours, theirs) | _decisions(reference.verdict, other.verdict) | best_runs
 
 
 def _decisions(ours: Floats, theirs: Floats) -> dict[str, float]:

@@ -61,7 +61,7 @@ def pool(bench: Bench) -> Iterator[Row]:
     listed = bench.report.with_name("pool.txt")
 
     def ours(*runs: Path) -> str:
-        return bench.program("rankeval", "pool", *runs, "--depth", DEPTH, "-o", sheet)
+        return bench.program("rankeval", "pool", *runs, "--depth", DEPTH, "-o", sheet, "--force")
 
     def trectools(*runs: Path) -> str:
         return quote(sys.executable, "-c", TRECTOOLS_POOL, listed, *runs)
