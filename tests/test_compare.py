@@ -205,5 +205,6 @@ def test_scores_are_compared_without_their_runs():
     assert pd.read_csv(io.StringIO(done.stdout))["delta"].item() == pytest.approx(expected, abs=1e-4)
     cli("compare", "--scores", "bm25", "dense", "--baseline", "dense", "--max-drop", "AP=2%", status=1)
     assert "--rel is for scoring runs" in cli("compare", "--scores", "bm25", "dense", "-l", 2, status=2).stderr
+    assert rankeval.compare(scores=rankeval.read_scores(["bm25", "dense"]))["run"].tolist() == ["dense"]
     with pytest.raises(rankeval.UsageError, match="either"):
         rankeval.compare(QRELS, scores=["bm25", "dense"])

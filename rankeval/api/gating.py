@@ -10,9 +10,10 @@ import pandas as pd
 from rankeval.api.allowances import bounds_of
 from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError, counted, first_error, quoted
 from rankeval.evaluation.queries import ALL
-from rankeval.evaluation.scores import Scores
+from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.readers.finding import BY_ITS_NAME
 from rankeval.reports import files
+from rankeval.reports.comparison_text import is_overall
 from rankeval.statistics.gate import Allowance, gated_values, largest_falls, require_decidable, with_verdicts
 from rankeval.statistics.method import Method
 from rankeval.statistics.table import Family
@@ -37,11 +38,12 @@ def require_every_candidate(problems: Sequence[Problem], own_files: Sequence[str
 
 @dataclass(frozen=True)
 class Gate:
-    """`allowances` are those of the measures that are gated."""
+    """`allowances` are those of the measures that are gated, and `asked_for` is what the user wrote."""
 
     scores: Scores
     baselines: list[int]
     allowances: dict[str, Allowance]
+    asked_for: str
 
     def family(self) -> Family:
         """Each candidate against each baseline, on all queries and then on each group."""
@@ -53,7 +55,7 @@ class Gate:
         against = np.repeat(self.baselines, len(candidates))
         queries = self.scores.queries
         if ALL in queries.by:
-            raise UsageError(f"The rows for all queries have by={quoted(ALL)}. Rename that column of --query-info.")
+            raise UsageError(f"A gate keeps by={quoted(ALL)} for all queries. Rename that column of --query-info.")
         return Family(names, runs, against, queries, [queries.whole, *queries.groupings])
 
     def table(self, place: int, family: Family, method: Method) -> pd.DataFrame:
@@ -73,17 +75,10 @@ class Gate:
             if lacking := int(np.count_nonzero(baseline.missing & ~self.scores.queries.set_aside)):
                 message = f"the gate leaves out {counted(lacking, 'judged query')} that this baseline lacks."
                 problems.append(Problem("warning", "not-gated", message, baseline.name, baseline.file, count=lacking))
-        overall = table[table["by"] == ALL] if "by" in table else table
-        for measure in self.scores.measures:
-            rows = overall[overall["measure"] == measure.name]
-            lowest, highest = bounds_of(measure)
-            room = highest - rows["baseline_mean"] if measure.lower_is_better else rows["baseline_mean"] - lowest
-            for row in rows[rows["allowed_drop"] >= room].head(1).itertuples():
-                message = (
-                    f"{measure.name} cannot fail this gate: the baseline has {row.baseline_mean:.4f}, "
-                    f"and the allowed drop is {row.allowed_drop:.4f}."
-                )
-                problems.append(Problem("warning", f"cannot-fail {measure.name}", message))
+        overall = table[is_overall(table)]
+        if unfailing := [measure.name for measure in self.scores.measures if _cannot_fail(measure, overall)]:
+            message = f"{', '.join(unfailing)} cannot fail this gate: the baseline has no more to lose than is allowed."
+            problems.append(Problem("warning", "cannot-fail", message))
         return problems
 
     def facts(self, table: pd.DataFrame) -> dict[str, Any]:
@@ -115,3 +110,10 @@ class Gate:
             "before": before[worst].tolist(),
             "after": after[worst].tolist(),
         }
+
+
+def _cannot_fail(measure: MeasureInfo, table: pd.DataFrame) -> bool:
+    rows = table[table["measure"] == measure.name]
+    lowest, highest = bounds_of(measure)
+    room = highest - rows["baseline_mean"] if measure.lower_is_better else rows["baseline_mean"] - lowest
+    return bool((rows["allowed_drop"] >= room).any())

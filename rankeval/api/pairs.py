@@ -58,13 +58,7 @@ def compared(
     """`baselines` are places among the runs. `are_named` says whether the user chose the measures."""
     names = [run.name for run in scores.runs]
     baselines = list(dict.fromkeys(baselines))
-    gate = None
-    if (allowances := Allowances.of(options.get("max_drop"))) is not None:
-        if not baselines:
-            raise UsageError(NEEDS_BASELINE)
-        require_every_candidate(scores.reported, [*inputs, *paths_among(options.get("output"))])
-        scoring = with_defaults(ScoringOptions, provenance["conventions"])
-        gate = Gate(scores, baselines, allowances.by_measure(scores.measures, scoring, are_named))
+    gate = _gate(scores, provenance, inputs, baselines, options, are_named)
     if len(names) < 2:
         raise UsageError(f"A comparison needs two runs or more, and there is {'one' if names else 'none'}.")
     means = {place: measure.name for place, measure in enumerate(scores.measures) if measure.aggregate == "mean"}
@@ -72,16 +66,15 @@ def compared(
     if not means:
         raise UsageError(f"Only means of per-query values can be tested, which leaves out {some(not_means)}.")
 
-    queries = scores.queries
     if gate is None:
+        queries = scores.queries
         family = Family(names, *pairs_of(len(names), baselines), queries, queries.groupings or [queries.whole])
-    else:
-        family = gate.family()
-    method = Method.of(options).for_family(len(family), family.groups)
-    if gate is None:
+        method = Method.of(options).for_family(len(family), family.groups)
         tables = [family.table(name, scores.matrix(place), method) for place, name in means.items()]
         table = pd.concat(tables, ignore_index=True).drop(columns="detectable")
     else:
+        family = gate.family()
+        method = Method.of(options).for_family(len(family), family.groups)
         table = pd.concat([gate.table(place, family, method) for place in means], ignore_index=True)
 
     facts = _method_facts(table, method, scores) | {
@@ -89,7 +82,7 @@ def compared(
         "baselines": [names[place] for place in baselines],
         "not_tested": not_means,
         "means": {name: _means(scores, place, baselines, gate is not None) for place, name in means.items()},
-        "max_drop": None if allowances is None else allowances.in_words(),
+        "max_drop": None if gate is None else gate.asked_for,
     }
     provenance = provenance | {"table": "comparison", "comparison": facts}
     if gate is not None:
@@ -97,6 +90,18 @@ def compared(
         (options.get("listener") or Listener()).problems(warnings)
         provenance |= {"gate": gate.facts(table), "problems": [*map(vars, warnings), *provenance["problems"]]}
     return Report(table, provenance, inputs)
+
+
+def _gate(
+    scores: Scores, provenance: Provenance, inputs: Sequence[str], baselines: list[int], options: Any, are_named: bool
+) -> Gate | None:
+    if (allowances := Allowances.of(options.get("max_drop"))) is None:
+        return None
+    if not baselines:
+        raise UsageError(NEEDS_BASELINE)
+    require_every_candidate(scores.reported, [*inputs, *paths_among(options.get("output"))])
+    scoring = with_defaults(ScoringOptions, provenance["conventions"])
+    return Gate(scores, baselines, allowances.by_measure(scores.measures, scoring, are_named), allowances.in_words())
 
 
 def _method_facts(table: pd.DataFrame, method: Method, scores: Scores) -> Provenance:

@@ -16,7 +16,7 @@ from rankeval.options.declaration import declared
 from rankeval.options.reading import ReadingOptions
 from rankeval.ranking.grades import USUAL_MAX_GRADE
 
-SCORE_AGAIN = "Score its runs again with rankeval eval -q"
+SCORE_AGAIN = "score its runs again with rankeval eval -q"
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class StandIn:
             raise self._refusal("scores that come without their qrels can be compared only through --scores.")
         if differences := other_conventions(self.provenance, now, ["queries", *declared(ReadingOptions)]):
             made_with = ", ".join(differences)
-            raise self._refusal(f"it was made with {made_with}. Give the same options. Or: {SCORE_AGAIN}.")
+            raise self._refusal(f"it was made with {made_with}. Give the same options, or {SCORE_AGAIN}.")
         self._require_same_judgments(queries, now)
         self._require_same_scale(measures, now)
         rows = self._rows_of(measures)
@@ -49,8 +49,8 @@ class StandIn:
         earlier = self.scores.queries
         if earlier.fingerprints is None or queries.fingerprints is None:
             raise self._refusal(
-                f"{other_qrels}, and is too old to say which judgments its queries had. Give those very qrels. "
-                f"Or: {SCORE_AGAIN}."
+                f"{other_qrels}, and is too old to say which judgments its queries had. Give those very qrels, "
+                f"or {SCORE_AGAIN}."
             )
         is_its_own = np.any([~run.missing for run in self.scores.runs], axis=0)
         place = IdSet(Ids(queries.ids)).find(Ids(earlier.ids))
@@ -62,7 +62,7 @@ class StandIn:
             if len(ids := earlier.ids.filter(which))
         ]
         if differences:
-            advice = f"{SCORE_AGAIN}, or choose the other queries with --queries."
+            advice = f"Choose the other queries with --queries, or {SCORE_AGAIN}."
             raise self._refusal(f"{other_qrels}. It has {' and '.join(differences)}. {advice}")
 
     def _require_same_scale(self, measures: Sequence[MeasureInfo], now: Provenance) -> None:
@@ -74,7 +74,7 @@ class StandIn:
         if rescaled := [each.name for each in measures if _scale_of(each, top) != _scale_of(each, earlier_top)]:
             raise self._refusal(
                 f"the highest grade was {earlier_top:g} and is now {top:g}, which rescales {some(rescaled)}. "
-                f"{SCORE_AGAIN}, or choose other measures with -m."
+                f"Choose other measures with -m, or {SCORE_AGAIN}."
             )
 
     def _rows_of(self, measures: Sequence[MeasureInfo]) -> list[int]:
