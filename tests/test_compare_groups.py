@@ -70,6 +70,17 @@ def test_equal_weights_change_nothing_and_a_weight_of_0_leaves_a_query_out():
     )
 
 
+def test_the_weighted_interval_is_the_one_in_the_manual():
+    values = np.random.default_rng(2).random((2, 20))
+    shares = np.arange(1, 21) / 210
+    change = values[1] - values[0]
+    mean = shares @ change
+    error = np.sqrt(np.sum(shares**2 * (change - mean) ** 2 / (1 - 2 * shares + shares @ shares)))
+    freedom = np.sqrt(np.sum(shares**2) / np.sum(shares**4)) * 19 / 20
+    row = weighted(values, shares * 1000).compare().iloc[0]
+    assert [row["ci_low"], row["ci_high"]] == pytest.approx(stats.t.interval(0.95, freedom, mean, error))
+
+
 def test_the_weighted_permutation_test_agrees_with_enumeration():
     values = np.random.default_rng(1).random((2, 10))
     terms = (values[1] - values[0]) * np.arange(1, 11)
