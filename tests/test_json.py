@@ -82,7 +82,7 @@ def test_damage_is_refused_at_the_place_that_python_names(form):
             line = damaged[:place].count("\n") + 1
             column = len(damaged[:place].rpartition("\n")[2].encode()) + 1
             problem = refusal(QRELS, saved("run.json", damaged), **SMALL_BLOCKS)
-            assert (problem.code, problem.line) == ("json", line)
+            assert (problem.code, problem.unit, problem.line) == ("json", "line", line)
             assert form == "indented" or f"column {column}." in problem.message
 
 
@@ -115,6 +115,8 @@ def test_damage_is_refused_at_the_place_that_python_names(form):
         ('{"bm25": {"q": {"a": 1}}}', "too-deep"),
         ('{"q": ' + "[" * 5000, "too-deep"),
         ('{"query_id": ["q"], "doc_id": ["a"], "score": [1]}', "shape"),
+        ('{"qid": "q", "hits": ["a"]}\n{"seconds": 3}', "no-id"),
+        ('[{"qid": "q", "docid": "a", "score": 1}, null]', "no-id"),
         ("{}", "empty"),
         ("[]", "empty"),
         (b'{"q": {"a": 1, "\xe9": 2}}', "encoding"),
@@ -126,7 +128,7 @@ def test_bad_json_is_refused(text, code):
 
 
 def test_a_query_that_comes_again_much_later_is_refused_or_merged():
-    run = {f"q{number}": {"a": 1} for number in range(20_000)}
+    run = {f"q{number}": {"a": 1.5} for number in range(20_000)}
     path = saved("run.json", json.dumps(run)[:-1] + ', "q0": {"b": 2}}')
     assert "comes twice" in refusal({"q0": ["a"]}, path, **SMALL_BLOCKS).message
     assert value({"q0": ["a"]}, path, "RR", duplicates="best", **SMALL_BLOCKS) == 0.5
@@ -152,7 +154,7 @@ def test_true_and_false_are_grades():
 @pytest.mark.parametrize(
     "start, repeated, words",
     [
-        ('{"q": {', '"a": 1, ', "twice"),
+        ('{"q": {', '"a": 1.5, ', "twice"),
         ("{", '"q": {"a": 1}, ', "twice"),
         ('{"q": [', "1,", "limit"),
         ('{"q": {"', "a", "limit"),

@@ -213,6 +213,8 @@ def test_a_run_that_is_unclear_is_refused(run, words):
         ({"expected": None}, "no answer"),
         ({"doc_ids": ["a", "b"], "is_selected": [0, 1]}, "doc_id=NAME"),
         ({"doc_ids": ["a", "b"], "relevant": [0, 1]}, "doc_id=NAME"),
+        ({"expected": [{"id": "a"}, {"id": "b", "is_supporting": False}]}, "relevance=is_supporting"),
+        ({"expected": ["a"], "found": ["b"], "relevance_scores": [2]}, "relevance=relevance_scores"),
         ({"negatives": ["a"]}, "doc_id=NAME"),
         ({"retrieved": ["a"]}, "The qrels go before the runs"),
         ({"expected": ["a"], "rating": 0}, "relevance=rating"),
@@ -221,6 +223,12 @@ def test_a_run_that_is_unclear_is_refused(run, words):
 def test_qrels_that_are_unclear_are_refused(record, words):
     qrels = [{"qid": "q1", **record}, {"qid": "q2", **{name: each or ["b"] for name, each in record.items()}}]
     assert words in refusal(qrels, GOLD).message
+
+
+def test_a_hit_with_no_grade_among_graded_ones_is_not_judged_yet():
+    qrels = [{"qid": "q1", "judgments": [{"id": "x"}, {"id": "y", "grade": 0}, {"id": "a", "grade": 1}]}]
+    for given in (qrels, lines(qrels)):
+        assert value(given, {"q1": ["x", "y", "a"]}, "RR") == 1 / 3
 
 
 def test_a_failed_search_is_a_missing_query():
@@ -237,7 +245,7 @@ def test_document_ids_are_never_opened():
 
 
 def test_several_runs_of_lists_and_records():
-    records = [{"qid": "q1", "hits": ["x", "a"]}]
+    records = [{"id": "q1", "hits": ["x", "a"]}]
     runs = {"lists": {"q1": ["a"]}, "records": records, "tuples": [("q1", "a", 1.0)], "table": pd.DataFrame(records)}
     for given in (runs, list(runs.values())):
         assert rankeval.evaluate(GOLD, given, "RR").summary["RR"].tolist() == [0.5, 0.25, 0.5, 0.25]

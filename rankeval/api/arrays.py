@@ -31,10 +31,12 @@ def run_from_arrays(query_ids: Iterable[Any], doc_ids: ArrayLike, scores: ArrayL
         raise UsageError(f"doc_ids must be integers or text, not {documents.dtype}. The ids go before the scores.")
     queries = _distinct_queries(query_ids, len(documents))
     is_found = ~_is_padding(documents)
+    lengths = np.count_nonzero(is_found, axis=1)
+    places = np.arange(1, documents.shape[1] + 1, dtype=np.int32)
     columns: dict[str, Any] = {
-        "query_id": pd.Categorical.from_codes(np.arange(len(queries)).repeat(is_found.sum(axis=1)), queries),
+        "query_id": pd.Categorical(queries, queries).repeat(lengths),
         "doc_id": documents[is_found],
-        "rank": is_found.cumsum(axis=1, dtype=np.int32)[is_found],
+        "rank": np.tile(places, (len(queries), 1))[is_found],
     }
     if scores is not None:
         values = _matrix(scores, "scores")
@@ -44,7 +46,7 @@ def run_from_arrays(query_ids: Iterable[Any], doc_ids: ArrayLike, scores: ArrayL
             )
         _warn_if_unsorted(values, is_found)
         columns["search_score"] = values[is_found]
-    if not is_found.any():
+    if not lengths.any():
         # With no rows, nothing would show that these queries were asked.
         return pd.DataFrame({"query_id": queries, "doc_id": [[] for _ in queries]})
     return pd.DataFrame(columns, copy=False)
@@ -80,11 +82,13 @@ def _distinct_queries(query_ids: Any, rows: int) -> pd.Index:
 
 def _is_padding(documents: NDArray[Any]) -> NDArray[np.bool_]:
     """Putting -1 in an array may have turned it into text, or into the largest unsigned number."""
+    if documents.dtype.kind in "UTS":
+        return documents == np.array("-1").astype(documents.dtype.kind)
     if documents.dtype.kind == "O":
         return (documents == -1) | (documents == "-1")
     if documents.dtype.kind == "u" and documents.dtype.itemsize < 4:
         return np.zeros(documents.shape, bool)
-    return documents == np.array(-1).astype(documents.dtype.kind if documents.dtype.kind in "USTa" else documents.dtype)
+    return documents == np.array(-1).astype(documents.dtype)
 
 
 def _warn_if_unsorted(scores: NDArray[Any], is_found: NDArray[np.bool_]) -> None:

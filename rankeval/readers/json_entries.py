@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import TEXT, mask_of, take
+from rankeval.arrays.ids import TEXT, bytes_of, mask_of, take
 from rankeval.arrays.segments import Ints
 from rankeval.readers.json_pieces import BLANKS, Piece
-from rankeval.readers.json_values import load, require_valid
+from rankeval.readers.json_values import load
 from rankeval.readers.lists import Lists, Queries
 from rankeval.readers.objects import as_arrow
 from rankeval.readers.reading import Reading
@@ -43,7 +43,7 @@ class Keys:
 
     def lists(self, first_entry: int, reading: Reading) -> tuple[Queries, Lists]:
         piece = self._piece
-        require_valid(piece.text, reading, piece.line, piece.column)
+        piece.require_valid()
         query_keys = self._before_bracket[1:-1:2] - 1
         doc_keys = np.delete(np.arange(len(self._starts)), query_keys)
         # In this array over the text itself, keys alternate with what lies between them.
@@ -53,7 +53,7 @@ class Keys:
         lines = queries.lines(self._lengths())
         doc_ids = self._unescaped(take(text, 2 * doc_keys), "doc_id", lines, reading)
         values = pc.ascii_trim(take(text, 2 * doc_keys + 1), AROUND_A_VALUE)
-        if b"true" in piece.text or b"false" in piece.text:
+        if (np.frombuffer(bytes_of(values), np.uint8) >= ord("f")).any():  # No number has such a letter.
             values = pc.replace_substring_regex(pc.replace_substring_regex(values, "^true$", "1"), "^false$", "0")
         return queries, Lists(self._lengths(), {"doc_id": doc_ids, reading.value: values}, "dict")
 

@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from rankeval.arrays.segments import Ints
-from rankeval.readers.json_values import NESTED_TOO_DEEP, load
+from rankeval.arrays.segments import Ints, scratch
+from rankeval.readers.json_values import NESTED_TOO_DEEP, load, require_valid
 from rankeval.readers.reading import Reading
 
 RECORD_LIMIT = 32 << 20
-LONG_QUERY = 8 << 20
+LONG_QUERY = 4 << 20
 VALUE_LIMIT = 1_000_000
 DEPTH_LIMIT = 32
 BLANKS = b" \t\r\n"
@@ -33,11 +33,15 @@ class Outline:
         if b"\\" in text:
             text = text.replace(b"\\\\", b"..").replace(b'\\"', b"..")
         data = np.frombuffer(text, np.uint8)
-        quotes = np.flatnonzero(data == ord('"'))
-        curly = data | 0x20  # This bit is all that tells [ from { and ] from }.
-        brackets = np.flatnonzero((curly == ord("{")) | (curly == ord("}")))
+        mask = scratch(len(data), bool)
+        quotes = np.equal(data, ord('"'), out=mask).nonzero()[0]
+        # Subtracting [ leaves 0, 2, 32 and 34 for the four brackets, and no other byte has only those two bits.
+        bits = np.subtract(data, ord("["), out=scratch(len(data), np.uint8))
+        bits &= 0xFF - 34
+        brackets = np.equal(bits, 0, out=mask).nonzero()[0]
         brackets = brackets[quotes.searchsorted(brackets) % 2 == 0]
-        return cls(quotes, brackets, np.where(curly[brackets] == ord("{"), 1, -1).cumsum())
+        opens = (data[brackets] == ord("[")) | (data[brackets] == ord("{"))
+        return cls(quotes, brackets, np.where(opens, 1, -1).cumsum())
 
     def before(self, end: int) -> "Outline":
         brackets = self.brackets.searchsorted(end)
@@ -64,16 +68,20 @@ class Piece:
     line: int
     column: int
     continues: bool
+    reading: Reading
 
-    def load(self, reading: Reading) -> Any:
-        return load(self.text, reading, self.line, self.column)
+    def load(self) -> Any:
+        return load(self.text, self.reading, self.line, self.column)
+
+    def require_valid(self) -> None:
+        require_valid(self.text, self.reading, self.line, self.column)
 
     def start(self, size: int) -> "Piece":
-        """The members that end within this many bytes, or else all."""
-        comma = self.outline.before(size).last_comma(self.text[:size], 1) if len(self.text) > size else None
-        if comma is None:
+        """The first members, up to the one that goes past this many bytes."""
+        ends = self.outline.brackets[(self.outline.depth == 1) & (self.outline.brackets > size)]
+        if not len(ends):
             return self
-        text = self.text[:comma] + CLOSERS[self.text[0]]
+        text = self.text[: ends[0] + 1] + CLOSERS[self.text[0]]
         return replace(self, text=text, outline=Outline.of(text))
 
 
@@ -89,7 +97,7 @@ class Stream:
 
     def __init__(self, chunks: Iterable[bytes], reading: Reading) -> None:
         self._chunks = filter(None, chunks)
-        self._reading = reading
+        self._reading = reading.again()  # Faults of syntax are named by line, though rows count in other units.
         self._text = b""
         self._line = 1
         self._column = 1
@@ -163,7 +171,7 @@ class Stream:
         brackets = np.append(within.brackets, end + np.arange(len(closers)))
         depth = np.append(within.depth, np.arange(len(closers))[::-1])
         text = b"".join([memoryview(self._text)[:end], closers])
-        return Piece(text, Outline(within.quotes, brackets, depth), self._line, self._column, continues)
+        return Piece(text, Outline(within.quotes, brackets, depth), self._line, self._column, continues, self._reading)
 
     def _reopen(self, comma: int, openers: bytes) -> None:
         """The openers take the comma's place."""

@@ -19,39 +19,41 @@ from rankeval.readers.frames import contiguous
 from rankeval.readers.json_pieces import RECORD_LIMIT, VALUE_LIMIT, Piece, require_few_values
 from rankeval.readers.json_values import load
 from rankeval.readers.lines import LINE_LIMIT, Passage, count_lines, decode, passages
-from rankeval.readers.objects import NUMERIC_ROLES
+from rankeval.readers.objects import NUMERIC_ROLES, names_in
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.records import Batch, Records, dict_batch, records_like, table_batch
 from rankeval.readers.shapes import SAMPLE_RECORDS
 from rankeval.readers.streams import HEAD_SIZE, Content
 
+SINGLE_TYPES = {str: TEXT, int: pa.int64(), bool: pa.bool_()}
 NEXT_LINE = re.compile(rb"[\r\n]([^\r\n]+)")
 
 
 class Parser:
-    """Arrow parses records whose fields have the types of the sample's. Python parses the rest, and names faults."""
+    """Arrow parses records whose fields have the `type` of the sample's. Python parses the rest, and names faults."""
 
     def __init__(self, sample: list[Any], reading: Reading) -> None:
         self.records = records_like(sample, reading)
-        dicts = [record for record in sample if isinstance(record, dict)]
-        types = {
-            name: self._type_of([record.get(name) for record in dicts], role)
-            for role, name in self.records.fields.items()
-        }
-        self.type = pa.struct(types) if all(kind is not None for kind in types.values()) else None
+        # Arrow would pass over a grade in later hits that the sample's hits lack.
+        may_hide_grades = reading.kind == "qrels" and self.records.unnesting is not None
+        self.type = None if may_hide_grades else self._struct_of(sample, self.records.fields)
+
+    def _struct_of(self, objects: list[Any], fields: dict[str, str]) -> pa.StructType | None:
+        dicts = [each for each in objects if isinstance(each, dict)]
+        types = {name: self._type_of([each.get(name) for each in dicts], role) for role, name in fields.items()}
+        return pa.struct(types) if all(kind is not None for kind in types.values()) else None
 
     def _type_of(self, values: list[Any], role: str) -> pa.DataType | None:
         example = next((value for value in values if value not in (None, [])), None)
-        if isinstance(example, list) and isinstance(example[0], dict) and self.records.unnesting:
-            fields = self.records.unnesting.hit_fields(list(example[0]))
-            types = {name: self._type_of([example[0][name]], its_role) for its_role, name in fields.items()}
-            return pa.list_(pa.struct(types)) if all(kind is not None for kind in types.values()) else None
-        if isinstance(example, list):
-            member = self._type_of(example[:1], role)
-            return None if member is None or pa.types.is_list(member) else pa.list_(member)
-        if role in NUMERIC_ROLES and type(example) in (int, float):
-            return pa.float64()
-        return {str: TEXT, int: pa.int64(), bool: pa.bool_()}.get(type(example))
+        if not isinstance(example, list):
+            is_number = role in NUMERIC_ROLES and type(example) in (int, float)
+            return pa.float64() if is_number else SINGLE_TYPES.get(type(example))
+        if isinstance(example[0], dict) and self.records.unnesting:
+            names = names_in(hit for hit in example if isinstance(hit, dict))
+            member = self._struct_of(example, self.records.unnesting.hit_fields(names))
+        else:
+            member = None if isinstance(example[0], list) else self._type_of(example, role)
+        return None if member is None else pa.list_(member)
 
 
 def _arrow_table(text: bytes, schema: pa.Schema) -> pa.Table | None:
@@ -71,7 +73,7 @@ def _arrow_table(text: bytes, schema: pa.Schema) -> pa.Table | None:
 def list_blocks(pieces: Iterator[Piece], reading: Reading) -> Iterator[LazyFrame]:
     reading.unit = "record"
     first = next(pieces)
-    sample = first.start(HEAD_SIZE).load(reading)[:SAMPLE_RECORDS]
+    sample = first.start(HEAD_SIZE).load()[:SAMPLE_RECORDS]
     if not sample:
         raise reading.fatal("empty", "the JSON is empty.")
     parser = Parser(sample, reading)
@@ -83,13 +85,13 @@ def _list_batches(pieces: Iterable[Piece], parser: Parser, reading: Reading) -> 
     for piece in pieces:
         table = None
         if parser.type is not None:
-            decode(piece.text, reading, piece.line)
+            decode(piece.text, piece.reading, piece.line)
             table = _arrow_table(b'{"all":%b}' % piece.text, pa.schema({"all": pa.list_(parser.type)}))
         if table is None:
-            dicts = piece.load(reading)
+            dicts = piece.load()
             batch = dict_batch(dicts, parser.records, np.arange(first, first + len(dicts)))
         else:
-            rows = pa.RecordBatch.from_struct_array(contiguous(table["all"]).flatten())
+            rows = pa.table(contiguous(table["all"]).flatten().flatten(), pa.schema(parser.type).names)
             batch = table_batch(rows, parser.records, np.arange(first, first + len(rows)))
         first += len(batch[1])
         yield batch
@@ -104,6 +106,8 @@ def line_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
 
 
 def _lines(text: bytes, first_line: int) -> dict[int, bytes]:
+    if text.isspace():
+        return {}
     return {number: line for number, line in enumerate(text.splitlines(), first_line) if line.strip()}
 
 

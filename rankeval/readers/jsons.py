@@ -15,7 +15,7 @@ from rankeval.readers.json_entries import Keys
 from rankeval.readers.json_pieces import Piece, Stream
 from rankeval.readers.json_records import line_blocks as line_blocks
 from rankeval.readers.json_records import list_blocks
-from rankeval.readers.json_values import NESTED_TOO_DEEP, require_valid
+from rankeval.readers.json_values import NESTED_TOO_DEEP
 from rankeval.readers.layouts import is_header
 from rankeval.readers.lists import KEYED
 from rankeval.readers.memory import ambiguous_part, chosen_part
@@ -26,6 +26,7 @@ from rankeval.readers.streams import HEAD_SIZE, Content
 STARTS_AS_JSON = re.compile(rb'\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$))')
 STARTS_WITH_SINGLE_VALUE = re.compile(rb'\{\s*"[^"]*"\s*:\s*["\d]')
 TOO_DEEP = re.compile(rb'(?:\s*(?:\[|\{\s*"[^"]*"\s*:)){8}')
+SAMPLE_SIZE = 16 << 10
 MTEB_KEY = "mteb_model_meta"
 STARTS_AS_MTEB = re.compile(rb'\s*\{\s*"%b"|(?:\s*\{\s*"[^"]*"\s*:){4}\s*[-\d]' % MTEB_KEY.encode())
 IS_NUMBER = re.compile(rf"[Ll]?{NUMBER}|nan|None|True|False").fullmatch
@@ -33,12 +34,13 @@ IS_NUMBER = re.compile(rf"[Ll]?{NUMBER}|nan|None|True|False").fullmatch
 
 def is_lines(head: bytes) -> bool:
     """Whether the first line is a whole record, which a nested run never is."""
-    line, *rest = re.split(rb"[\r\n]", head.strip(), maxsplit=1)
+    line, _, rest = head.strip().replace(b"\r", b"\n").partition(b"\n")
+    if not rest and len(head) == HEAD_SIZE:  # The first line goes on.
+        return bool(STARTS_WITH_SINGLE_VALUE.match(line))
     try:
         first = json.loads(line)
     except (ValueError, RecursionError):
-        # The first record may be longer than the head.
-        return not rest and bool(STARTS_WITH_SINGLE_VALUE.match(line))
+        return False
     if not isinstance(first, dict) or MTEB_KEY in first:
         return False
     singles = sum(isinstance(value, str | int | float) for value in first.values())
@@ -77,13 +79,13 @@ def _query_blocks(pieces: Iterable[Piece], reading: Reading) -> Iterator[LazyFra
             yield partial(parse, keys, entry)
             entry += keys.count_documents()
         else:
-            queries, lists = unnesting.of_mapping(piece.load(reading), entry, piece.continues)
+            queries, lists = unnesting.of_mapping(piece.load(), entry, piece.continues)
             yield from unnesting.blocks(queries, lists)
             entry += int(lists.lengths.sum())
 
 
 def _require_queries(piece: Piece, reading: Reading) -> None:
-    data = piece.start(HEAD_SIZE).load(reading)
+    data = piece.start(SAMPLE_SIZE).load()
     if not len(data):
         raise reading.fatal("empty", "the JSON is empty.")
     expected = f"expected {{query: {{doc: {reading.value}}}}}, {{query: [doc, ...]}} or records"
@@ -92,11 +94,11 @@ def _require_queries(piece: Piece, reading: Reading) -> None:
     dicts = [docs for docs in data.values() if isinstance(docs, KEYED)]
     lists = [docs for docs in data.values() if docs is None or isinstance(docs, list)]
     values: list[Any] = [value for docs in dicts for value in list(docs.values())[:3]]
-    if values and all(isinstance(value, KEYED) for value in values) and "provenance" not in data:
+    if values and all(isinstance(value, KEYED) for value in values):
         raise reading.fatal("too-deep", f"{NESTED_TOO_DEEP[:-1]}; {expected}. Save each run as a file.")
     has_numbers = not values or any(IS_NUMBER(str(value)) for value in values)
     singles = len(data) - len(dicts) - len(lists)
-    if 2 * singles >= len(data) or not has_numbers or "provenance" in data:
+    if 2 * singles >= len(data) or not has_numbers:
         raise reading.fatal(NOT_A_RUN, f"this JSON is no {reading.kind}: {expected}.")
 
 
@@ -105,7 +107,7 @@ def _mteb_split(stream: Stream, reading: Reading) -> Iterator[Piece]:
 
     def skip() -> None:
         for piece in stream.pieces():
-            require_valid(piece.text, reading, piece.line, piece.column)
+            piece.require_valid()
 
     wanted = reading.options["subset"]
     names: list[str] = []

@@ -14,7 +14,7 @@ from rankeval.arrays.ids import mask_of
 from rankeval.arrays.segments import Ints
 from rankeval.errors import counted, quoted
 from rankeval.readers.frames import WORDS, Columns
-from rankeval.readers.objects import Entries, as_arrow, is_missing, joined, without_views
+from rankeval.readers.objects import Entries, as_arrow, is_missing, joined, names_in, without_views
 from rankeval.readers.reading import Reading
 
 KEYED = (Mapping, Entries)
@@ -197,7 +197,7 @@ class ListReader:
             self._require_all(hits, lengths, lambda hit: not isinstance(hit, Entries), "no key to come twice")
             self._require_all(hits, lengths, lambda hit: fields_of(hit) is not None, "a hit like the first")
             hits = list(map(fields_of, hits))
-        fields = self.hit_fields([name for name in hits[0] if isinstance(name, str)])
+        fields = self.hit_fields([name for name in names_in(hits) if isinstance(name, str)])
         return {role: [hit.get(name) for hit in hits] for role, name in fields.items()}
 
     def _of_pairs(self, pairs: list[Any], lengths: Ints) -> dict[str, list[Any]]:

@@ -17,7 +17,6 @@ from rankeval.readers.nesting import Unnesting
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.records import Column, Records, dict_batch, records_like, type_holds, values_hold
 from rankeval.readers.shapes import SAMPLE_RECORDS, is_columns
-from rankeval.readers.shapes import is_table as is_table
 
 
 def blocks(data: Any, reading: Reading) -> Iterator[LazyFrame]:

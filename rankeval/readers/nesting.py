@@ -54,8 +54,8 @@ class Unnesting:
         size = rows_per_block(self.reading)
         cuts = starts.searchsorted(np.arange(size, starts[-1], size))
         for start, stop in pairwise(sorted({0, *cuts.tolist(), len(lists.lengths)})):
-            first, end = starts[start], starts[stop]
-            items = {role: values[first:end] for role, values in lists.items.items()}
+            first = starts[start]
+            items = {role: values[first : starts[stop]] for role, values in lists.items.items()}
             part = replace(lists, lengths=lists.lengths[start:stop], items=items)
             yield partial(self._rows, queries.part(start, stop, first), part)
 
@@ -80,12 +80,12 @@ class Unnesting:
         sizes = np.diff(offsets_of(ids))
         if sizes.max(initial=0) > ID_LIMIT:
             queries.refuse(sizes.argmax(), "has an id over the limit of 4 KiB.", self.reading, "long-id")
-        is_empty = (lists.lengths == 0) & (sizes > 0)
+        if sizes.min(initial=1) == 0:
+            raise self.reading.fatal("no-id", "the query id is empty or null.", queries.line(sizes.argmin()))
         with self._lock:
-            if is_empty.any():
-                self.reading.empty_queries.append(ids.filter(is_empty))
-            if self.reading.kind == "run":
-                self._require_one_form(queries, lists)
+            if not lists.lengths.all():
+                self.reading.empty_queries.append(ids.filter(lists.lengths == 0).unique())
+            self._require_one_form(queries, lists)
             if self.reading.kind == "run" and self.reading.options["duplicates"] == "error":
                 self._require_each_once(ids, queries)
 
@@ -101,8 +101,13 @@ class Unnesting:
         keys = ids.to_numpy(zero_copy_only=False).tolist()
         if "system" in queries.columns:
             keys = list(zip(queries.columns["system"].to_pylist(), keys))
-        for row in range(queries.continues, len(keys)):
-            if keys[row] in self._seen and str(ids[row]):
+        first = int(queries.continues)
+        distinct = set(keys[first:])
+        if len(distinct) == len(keys) - first and self._seen.isdisjoint(distinct):
+            self._seen |= distinct
+            return
+        for row in range(first, len(keys)):
+            if keys[row] in self._seen:
                 message = f"query {quoted(ids[row])} comes twice. Remove one, or merge them with --duplicates best."
                 self.reading.refuse("duplicate", message, queries.line(row), query_id=str(ids[row]))
             self._seen.add(keys[row])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from numbers import Integral, Real
 from operator import iadd
 from typing import Any
@@ -48,6 +49,11 @@ class Entries:
 def joined(collections: Iterable[Iterable[Any]]) -> list[Any]:
     """The members of every collection, end to end."""
     return reduce(iadd, collections, [])
+
+
+def names_in(records: Iterable[Iterable[Any]]) -> list[Any]:
+    """The keys that any of these dicts has."""
+    return list(dict.fromkeys(chain.from_iterable(records)))
 
 
 def is_missing(value: Any) -> bool:

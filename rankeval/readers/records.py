@@ -1,7 +1,7 @@
 """Tables and records: a row for each document, or a row for each query with its documents in a list."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 from numbers import Real
 from operator import attrgetter
 from typing import Any, TypeAlias
@@ -17,7 +17,7 @@ from rankeval.readers.layouts import Layout, chosen_columns, is_header, matching
 from rankeval.readers.list_fields import Holds, record_fields
 from rankeval.readers.lists import KEYED, Lists, Queries, holds_lists, is_collection
 from rankeval.readers.nesting import Unnesting
-from rankeval.readers.objects import Entries, as_arrow, is_missing, without_views
+from rankeval.readers.objects import Entries, as_arrow, is_missing, names_in, without_views
 from rankeval.readers.reading import LazyFrame, Reading
 
 # A column's values, from Arrow or as Python's objects.
@@ -143,7 +143,7 @@ def table_batch(table: pa.Table | pa.RecordBatch, records: Records, lines: Ints)
 def records_like(sample: Sequence[Any], reading: Reading) -> Records:
     """For dicts. The first may lack a field, such as a grade that is not given yet."""
     dicts = [dict(zip(record.keys(), record.values())) for record in sample if isinstance(record, KEYED)]
-    names = list(dict.fromkeys(chain.from_iterable(dicts)))
+    names = names_in(dicts)
     return Records(names, lambda place: values_hold(record.get(names[place]) for record in dicts), reading)
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -11,8 +10,9 @@ import pyarrow as pa
 
 from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.layouts import matching_columns
+from rankeval.readers.list_fields import names_a_list
 from rankeval.readers.lists import KEYED, fields_of, is_collection
-from rankeval.readers.objects import Entries, is_missing
+from rankeval.readers.objects import Entries, is_missing, names_in
 from rankeval.readers.reading import Kind
 from rankeval.readers.sources import is_path
 
@@ -61,7 +61,7 @@ def column_names(data: Any) -> list[str]:
     if isinstance(data, pd.DataFrame) or (isinstance(data, Mapping) and is_columns(data, "run")):
         return list(map(str, data))
     records = data[:SAMPLE_RECORDS] if isinstance(data, list) else []
-    return list(dict.fromkeys(map(str, chain.from_iterable(fields_of(record) or () for record in records))))
+    return list(map(str, names_in(fields_of(record) or () for record in records)))
 
 
 def is_one_run(given: Any, options: ScoringOptions) -> bool:
@@ -92,7 +92,8 @@ def _is_container(value: Any) -> bool:
 def _is_run_object(value: Any) -> bool:
     """Whether its type alone shows it to be a run, or several."""
     is_foreign = hasattr(value, "with_format") or (hasattr(value, "to_dict") and hasattr(value, "__len__"))
-    return isinstance(value, os.PathLike) or is_table(value) or is_foreign
+    is_result = hasattr(value, "as_report")
+    return isinstance(value, os.PathLike) or is_table(value) or is_foreign or is_result
 
 
 def _is_ranking(key: Any, value: Any, options: ScoringOptions) -> bool:
@@ -105,6 +106,8 @@ def _is_ranking(key: Any, value: Any, options: ScoringOptions) -> bool:
     fields = fields_of(member)
     if fields is None:
         return not (isinstance(member, tuple) and len(member) == 3)
+    if any(is_collection(each) and names_a_list(name, "run") for name, each in fields.items()):
+        return False
     # A run's records name their query. Hits may too, but then it is their key.
     query = matching_columns(list(fields), "run", options).get("query_id")
     return str(list(fields.values())[query[0]]) == str(key) if query else _is_record(fields)
