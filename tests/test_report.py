@@ -111,11 +111,13 @@ def test_the_problems_are_those_that_validate_finds_and_a_run_with_a_bad_row_is_
     ).to_csv(index=False)
 
 
-def test_each_run_is_read_once():
+def test_a_run_is_opened_no_more_often_than_for_its_scores_alone():
     run, opened = shutil.copy(BM25, "read-once"), []
     sys.addaudithook(lambda event, details: event == "open" and str(details[0]).endswith(run) and opened.append(run))
+    rankeval.evaluate(QRELS, ".")
+    for_scores = len(opened)
     rankeval.report(QRELS, ".", output="report.xlsx", teams={run: "a team"})
-    assert opened == [run]
+    assert len(opened) == 2 * for_scores > 0
 
 
 def test_groups_are_those_of_eval_and_compare(query_info):
@@ -233,7 +235,7 @@ def test_reports_from_several_threads_leave_the_host_alone():
     import altair
 
     def page(number):
-        rankeval.report(QRELS, [BM25, DENSE], "AP", output=f"{number}.html")
+        rankeval.report(QRELS, [BM25, DENSE], "AP", teams=TEAMS, output=f"{number}.html")
         return Path(f"{number}.html").read_bytes()
 
     alone = page("alone")

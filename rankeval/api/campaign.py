@@ -1,5 +1,6 @@
 """A campaign's report, from one reading of each run."""
 
+import threading
 from dataclasses import replace
 from functools import cached_property
 from typing import Unpack
@@ -29,6 +30,9 @@ from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
 
 NEEDS_TEAMS = "A page for each team needs the table of --teams."
+# pandas saves and restores the process's warning filters as it reshapes tables, and two threads that do so at once
+# leave them changed. Scoring needs no such turns.
+ONE_AT_A_TIME = threading.RLock()
 
 
 class Campaign:
@@ -70,19 +74,22 @@ class Campaign:
     @public
     def write(self, path: PathLike, **options: Unpack[FileOptions]) -> None:
         """Write a workbook (.xlsx) or a web page (.html). Any other format holds the leaderboard, or the groups."""
-        write_report(self._report, path, None, options)
+        with ONE_AT_A_TIME:
+            write_report(self._report, path, None, options)
 
     @public
     def write_figures(self, folder: PathLike, **options: Unpack[FileOptions]) -> None:
         """Write each chart into the folder, as PDF, SVG and PNG."""
-        folders.write_figures(arranged(self._report, "html", options), folder)
+        with ONE_AT_A_TIME:
+            folders.write_figures(arranged(self._report, "html", options), folder)
 
     @public
     def write_team_pages(self, folder: PathLike, **options: Unpack[FileOptions]) -> None:
         """Write a page for each team into the folder. It has other teams' runs only as minimum, median and maximum."""
         if self._team_of is None:
             raise UsageError(NEEDS_TEAMS)
-        folders.write_team_pages(arranged(self._report, "html", options), self._team_of, folder)
+        with ONE_AT_A_TIME:
+            folders.write_team_pages(arranged(self._report, "html", options), self._team_of, folder)
 
 
 def _view(report: Report, width: int | None) -> str:
@@ -113,7 +120,8 @@ def report(
     style = among(FileOptions, options)
     output = _output(qrels, runs, options)
     campaign = _campaign(qrels, runs, measures, options, output.format)
-    output.write(campaign.as_report())
+    with ONE_AT_A_TIME:
+        output.write(campaign.as_report())
     if given["figures"] is not None:
         campaign.write_figures(given["figures"], **style)
     if given["per_team"] is not None:
@@ -159,14 +167,15 @@ def _campaign(
     inputs = [*result.inputs, *paths_among(given["teams"], given["pooled"])]
     result = replace(result, reported=_problems(result), inputs=inputs)
     listener = listener_for(options)
-    tables = campaign_report(
-        result,
-        job.judgments.num_relevant(job.options["rel"]),
-        teams.of(result.runs) if teams else None,
-        left_out.sheet(result, listener),
-        left_out.facts | {"cutoff_measure": surveyor.cutoff_measure},
-        given,
-    )
+    with ONE_AT_A_TIME:
+        tables = campaign_report(
+            result,
+            job.judgments.num_relevant(job.options["rel"]),
+            teams.of(result.runs) if teams else None,
+            left_out.sheet(result, listener),
+            left_out.facts | {"cutoff_measure": surveyor.cutoff_measure},
+            given,
+        )
     listener.problems(_unheard(result, tables))
     submitted = [(run.name, run.file) for run in result.runs] + [(each.run, each.file) for each in result.reported]
     return Campaign(tables, result, teams.known(submitted) if teams else None, among(SignificanceOptions, options))

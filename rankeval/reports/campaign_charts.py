@@ -29,12 +29,12 @@ def leaderboard(board: pd.DataFrame, report: Report) -> Iterator[Chart]:
     labels = labels_for(runs)
     has_field = "team" in report.provenance["report"]
     for curve, chart in curves(report, has_field).items():
-        points = report.figures["curves"].query(f"curve == {curve!r}")
+        points = _points(report, "curves", curve)
         rows = pd.DataFrame({"run": runs}).merge(points)
         rows["label"] = rows["run"].map(labels)
         rows["role"] = np.where(rows["run"].isin(runs[: len(SERIES)]), "named", "other")
         if has_field:
-            field = report.figures["curve_ranges"].query(f"curve == {curve!r}")
+            field = _points(report, "curve_ranges", curve)
             rows = pd.concat([field.assign(score=field["median"], role="field"), rows])
         yield replace(chart, plot=of_the_first(chart.plot, len(top), len(board)), rows=rows)
 
@@ -45,7 +45,7 @@ def curves(report: Report, has_field: bool = True) -> dict[str, Chart]:
         return {}
     plots = Plots(report.numbers)
     measure = report.provenance["report"]["cutoff_measure"]
-    cutoffs = report.figures["curve_ranges"].query("curve == 'cutoff'")["x"].astype(int).tolist()
+    cutoffs = _points(report, "curve_ranges", "cutoff")["x"].astype(int).tolist()
     by_recall = plots.curves("recall", "interpolated precision", has_field)
     by_cutoff = plots.curves("cutoff k", measure, has_field, cutoffs)
     return {
@@ -141,6 +141,11 @@ def pair_by_query(report: Report) -> Chart:
     table = report.all_sheets["queries"]
     plot = Plots(report.numbers).changes(f"change in {MEASURE_GAP}", _in_means(report), "text" in table)
     return Chart("pair", f"The first run's {MEASURE_GAP} minus the second's.", plot)
+
+
+def _points(report: Report, name: str, curve: str) -> pd.DataFrame:
+    table = report.figures[name]
+    return table[table["curve"] == curve]
 
 
 def _measure(report: Report) -> str:
