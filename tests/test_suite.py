@@ -320,3 +320,12 @@ def test_the_workbook_shows_runs_against_collections_in_the_order_asked_for():
     assert sheets["AP"]["run"].tolist() == list(averages.index)
     assert sheets["AP"]["average"].tolist() == pytest.approx(averages.tolist())
     assert len(sheets["per_query"]) == 3 * 60
+
+
+def test_a_cluster_gives_the_local_table():
+    from distributed import Client, LocalCluster
+
+    settings = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**settings) as cluster, Client(cluster) as client:
+        remote = rankeval.suite(QRELS, RUNS, "AP", executor=client)
+    assert_frame_equal(remote.per_query, rankeval.suite(QRELS, RUNS, "AP").per_query)

@@ -4,12 +4,14 @@ import json
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from rankeval.arrays.ids import TEXT
 from rankeval.arrays.segments import Ints
 from rankeval.errors import MeasureError, quoted
 from rankeval.measures.names import Request, parse
@@ -20,8 +22,7 @@ from rankeval.readers.reading import Reading
 from rankeval.readers.sources import source_of
 from rankeval.readers.streams import as_utf8, opened
 
-# Its number, and its fields.
-Line = tuple[int, list[str]]
+LINES_TRIED = 100
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class SavedOutput:
 def read_saved_output(path: Any, options: ScoringOptions) -> SavedOutput:
     """Output whose every value can be recomputed."""
     reading = Reading(source_of(path, "saved"), "run", options)
-    lines = _lines(reading)
+    lines = _split(read_text(reading))
     is_trec = _is_trec(lines)
     table = _table(lines, is_trec, reading)
     requests = []
@@ -54,13 +55,13 @@ def read_saved_output(path: Any, options: ScoringOptions) -> SavedOutput:
             message = f"{quoted(first.measure)} is no measure that can be recomputed."
             raise reading.fatal("saved-output", message, first.line)
         requests.append(request)
-    text_rows = dict.fromkeys(fields[0] for _, fields in lines if is_trec and _is_text_row(fields))
-    return SavedOutput(table.assign(is_summary=table["query_id"] == "all"), requests, is_trec, list(text_rows))
+    text_rows = list(lines["first"][_is_text_row(lines)].unique()) if is_trec else []
+    return SavedOutput(table.assign(is_summary=table["query_id"] == "all"), requests, is_trec, text_rows)
 
 
 def printed_rows(reading: Reading) -> pd.DataFrame:
     """The rows of `SavedOutput`, whatever their measures."""
-    lines = _lines(reading)
+    lines = _split(read_text(reading))
     return _table(lines, _is_trec(lines), reading)
 
 
@@ -70,48 +71,74 @@ def is_printed(reading: Reading) -> bool:
         if content.head.startswith((b"PAR1", b"PK")):
             return False
         head = as_utf8(content, reading).head.decode(errors="replace")
-    first = next((line for line in head.splitlines() if line.strip() and not line.startswith("#")), "")
-    if first.startswith("{"):
-        return '"measure"' in first and '"run"' not in first
-    fields = _fields(first)
-    return not fields or _is_text_row(fields) or (len(fields) in (2, 3) and _decimal(fields[-1]) is not None)
+    text = next((line for line in head.splitlines() if line.strip() and not line.startswith("#")), "")
+    if text.startswith("{"):
+        return '"measure"' in text and '"run"' not in text
+    line = _split(text.encode())
+    if line.empty or _is_text_row(line).item():
+        return True
+    return line["fields"].item() in (2, 3) and _decimal(line["last"].item()) is not None
 
 
-def _lines(reading: Reading) -> list[Line]:
-    lines = [(number, _fields(line.decode())) for number, line in enumerate(read_text(reading).splitlines(), 1)]
-    return [(number, fields) for number, fields in lines if fields and not fields[0].startswith("#")]
+def _split(content: bytes) -> pd.DataFrame:
+    """Each line's number, text, count of fields, and first, second and last field. Spaces separate if no tab does."""
+    texts = pa.array([_from_json(line) if line.startswith(b"{") else line for line in content.splitlines()], TEXT)
+    tabbed = pc.if_else(pc.match_substring(texts, "\t"), texts, pc.replace_substring(texts, " ", "\t"))
+    lists = pc.split_pattern(tabbed, "\t")
+    fields = pc.utf8_trim_whitespace(lists.flatten())
+    is_filled = pc.not_equal(fields, "")
+    fields = fields.filter(is_filled)
+    line, start, count = np.unique(
+        lists.value_parent_indices().filter(is_filled), return_index=True, return_counts=True
+    )
+    places = {"first": start, "second": start + (count > 1), "last": start + count - 1}
+    columns = {name: fields.take(place) for name, place in places.items()}
+    table = pa.table({"line": line + 1, "text": texts.take(line), "fields": count} | columns)
+    return table.filter(pc.invert(pc.starts_with(columns["first"], "#"))).to_pandas(use_threads=False)
 
 
-def _is_trec(lines: list[Line]) -> bool:
+def _from_json(line: bytes) -> bytes:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return line
+    return "\t".join(str(record.get(name, "all")) for name in ("query_id", "measure", "value")).encode()
+
+
+def _is_trec(lines: pd.DataFrame) -> bool:
     """trec_eval prints the measure first, and ir_measures the query. The summary's rows settle it too."""
-    triples = [fields for _, fields in (*lines[:100], *lines[100:][-100:]) if len(fields) == 3]
-    measures = {text for text in {text for fields in triples for text in fields[:2]} if _request(text)}
-    as_trec = sum(first in measures or second == "all" for first, second, _ in triples)
-    as_ir_measures = sum(second in measures or first == "all" for first, second, _ in triples)
-    return as_trec > as_ir_measures
+    triples = lines[lines["fields"] == 3]
+    sample = pd.concat([triples.head(LINES_TRIED), triples.tail(LINES_TRIED)])
+    measures = [text for text in {*sample["first"], *sample["second"]} if not text.isdigit() and _request(text)]
+    as_trec = sample["first"].isin(measures) | (sample["second"] == "all")
+    as_ir_measures = sample["second"].isin(measures) | (sample["first"] == "all")
+    return bool(as_trec.sum() > as_ir_measures.sum())
 
 
-def _is_text_row(fields: list[str]) -> bool:
-    return fields[0].partition("_")[0] in TEXT_ROWS
+def _is_text_row(lines: pd.DataFrame) -> pd.Series:
+    return lines["first"].isin([name for name in lines["first"].unique() if name.partition("_")[0] in TEXT_ROWS])
 
 
-def _table(lines: list[Line], is_trec: bool, reading: Reading) -> pd.DataFrame:
-    parse_value = cache(_with_half_unit)
-    rows = []
-    for number, fields in lines:
-        if is_trec and _is_text_row(fields):
-            continue
-        if len(fields) not in (2, 3) or (is_trec and len(fields) == 2):
-            found = quoted(" ".join(fields))
-            message = f"expected a measure, a query and a value, as trec_eval or ir_measures print them; found {found}."
-            raise reading.fatal("saved-output", message, number)
-        name, query_id = (fields[0], "all") if len(fields) == 2 else fields[:2] if is_trec else (fields[1], fields[0])
-        if (value := parse_value(fields[-1])) is None:
-            raise reading.fatal("saved-output", f"the value {quoted(fields[-1])} is not a number.", number)
-        rows.append((number, name, query_id, *value))
-    if not rows:
+def _table(lines: pd.DataFrame, is_trec: bool, reading: Reading) -> pd.DataFrame:
+    lines = lines[~_is_text_row(lines)] if is_trec else lines
+    if lines.empty:
         raise reading.fatal("empty", "there is no saved value to compare.")
-    return pd.DataFrame(rows, columns=["line", "measure", "query_id", "saved", "half_unit"])
+    for wrong in lines[~lines["fields"].isin([3] if is_trec else [2, 3])].head(1).itertuples():
+        found = quoted(" ".join(wrong.text.split()))
+        message = f"expected a measure, a query and a value, as trec_eval or ir_measures print them; found {found}."
+        raise reading.fatal("saved-output", message, wrong.line)
+    code, texts = pd.factorize(lines["last"])
+    parsed = list(map(_with_half_unit, texts.tolist()))
+    if None in parsed:
+        wrong = lines[code == parsed.index(None)].iloc[0]
+        raise reading.fatal("saved-output", f"the value {quoted(wrong['last'])} is not a number.", wrong["line"])
+    saved, half_unit = np.array(parsed)[code].T
+    # Without -q, ir_measures prints only a measure and its mean.
+    has_query = lines["fields"] == 3
+    measure = lines["first"] if is_trec else lines["second"].where(has_query, lines["first"])
+    query_id = lines["second"] if is_trec else lines["first"].where(has_query, "all")
+    columns = {"line": lines["line"], "measure": measure, "query_id": query_id, "saved": saved, "half_unit": half_unit}
+    return pd.DataFrame(columns).reset_index(drop=True)
 
 
 def _decimal(text: str) -> Decimal | None:
@@ -127,16 +154,6 @@ def _with_half_unit(text: str) -> tuple[float, float] | None:
         return None
     exponent = value.as_tuple().exponent
     return float(value), 0.5 * 10.0 ** min(exponent, -1) if isinstance(exponent, int) and "." in text else 0
-
-
-def _fields(line: str) -> list[str]:
-    try:
-        record = json.loads(line) if line.startswith("{") else None
-    except ValueError:
-        record = None
-    if record is not None:
-        return [str(record.get(name, "all")) for name in ("query_id", "measure", "value")]
-    return [field.strip() for field in line.split("\t") if field.strip()] if "\t" in line else line.split()
 
 
 def _request(name: str) -> Request | None:
