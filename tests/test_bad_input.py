@@ -2,13 +2,12 @@
 
 import datetime
 import gzip
-import resource
 import sys
 import zlib
 
 import openpyxl
 import pytest
-from support import cli, codes, process, refusal, saved
+from support import cli, codes, posix_only, process, refusal, saved
 
 import rankeval
 
@@ -120,6 +119,7 @@ def test_an_id_that_a_spreadsheet_has_changed_is_refused(cell):
     assert refusal("qrels.xlsx", saved("run", RUN)).code == "damaged-id"
 
 
+@posix_only("control characters in file names")
 def test_control_characters_never_reach_the_terminal():
     printed = cli("eval", saved("qrels", QRELS), saved("\x1b[2Jrun", RUN + "2 Q0 c 3 \x1b[31m sys\n"), status=2).output
     assert "\x1b" not in printed
@@ -129,6 +129,8 @@ def test_control_characters_never_reach_the_terminal():
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
 @pytest.mark.parametrize("start", [b"", RUN.encode(), b'{"1": {"', b"query_id,doc_id,score\n"])
 def test_a_small_gzip_file_with_one_endless_line_is_refused_quickly(start):
+    import resource
+
     packer = zlib.compressobj(wbits=31)
     member = packer.compress(b"a" * (64 << 20)) + packer.flush()
     files = saved("qrels", QRELS), saved("run.gz", gzip.compress(start) + member * 160)  # 10 GB

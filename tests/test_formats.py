@@ -77,6 +77,7 @@ FORMS = {
     "zstd": lambda table: pa.compress(lines(table).encode(), "zstd", asbytes=True),
     "zip": zipped,
     "tar": tarred,
+    "NTCIR's description": lambda table: "<SYSDESC>BM25, with defaults</SYSDESC>\n" + lines(table),
     "CSV": lambda table: table.to_csv(index=False),
     "CSV with an index": lambda table: table.to_csv(),
     "CSV in another order": lambda table: table.iloc[:, ::-1].to_csv(index=False),

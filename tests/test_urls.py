@@ -6,12 +6,12 @@ import http.server
 import io
 import json
 import threading
+from contextlib import contextmanager
 
-import boto3
+import numpy as np
 import pandas as pd
 import pytest
-from moto.server import ThreadedMotoServer
-from support import BM25, QRELS, RUNS, SAMPLE, process
+from support import BM25, QRELS, RUNS, SAMPLE, cli, process, value
 
 import rankeval
 
@@ -20,7 +20,8 @@ SECRET = "very-secret"
 
 @pytest.fixture
 def s3(monkeypatch):
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    boto3 = pytest.importorskip("boto3")
+    server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     monkeypatch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*server.get_host_and_port()))
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
@@ -52,13 +53,24 @@ def test_faults_on_s3(s3):
     assert "one of the inputs" in overwrite.stderr
 
 
+@contextmanager
+def listening(handler):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://user:{SECRET}@127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def serving(directory):
+    return listening(functools.partial(http.server.SimpleHTTPRequestHandler, directory=directory))
+
+
 @pytest.fixture
 def site():
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=SAMPLE)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://user:{SECRET}@127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(SAMPLE) as url:
+        yield url
 
 
 def test_credentials_are_in_no_message_and_no_provenance(site):
@@ -66,3 +78,56 @@ def test_credentials_are_in_no_message_and_no_provenance(site):
     done = process("eval", *urls, "--format", "json", status=2)
     assert SECRET not in done.stdout + done.stderr
     assert json.loads(done.stdout)["rows"] == rankeval.evaluate(QRELS, BM25).summary.to_dict("records")
+
+
+class Awkward(http.server.BaseHTTPRequestHandler):
+    """Answers with the run, in the way that the path names."""
+
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        way = self.path.strip("/").partition("?")[0]
+        body = BM25.read_bytes()
+        if way.isdigit():
+            return self.send_error(int(way))
+        self.send_response(200)
+        self.send_header("Connection", "close")
+        if way == "gzip":
+            body = gzip.compress(body)
+            self.send_header("Content-Encoding", "gzip")
+        if "chunked" in way:
+            body = b"".join(b"%x\r\n%b\r\n" % (len(line), line) for line in [*body.splitlines(keepends=True), b""])
+            self.send_header("Transfer-Encoding", "chunked")
+        else:
+            self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[: body.index(b"\n", 9000) + 1] if "cut" in way else body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def awkward():
+    with listening(Awkward) as url:
+        yield lambda way: f"{url}/{way}?token={SECRET}"
+
+
+@pytest.mark.parametrize("way", ["plain", "chunked", "gzip"])
+def test_any_server_will_do(awkward, way):
+    assert value(QRELS, awkward(way), "AP") == value(QRELS, BM25, "AP")
+
+
+@pytest.mark.parametrize("way", ["401", "403", "404", "503", "cut", "cut-chunked"])
+def test_a_fault_of_the_server_is_named_and_costs_the_other_runs_nothing(awkward, way):
+    done = cli("eval", QRELS, awkward(way), BM25, status=2)
+    assert (f"answered {way}" if way.isdigit() else "cannot be read") in done.stderr
+    assert "bm25" in done.stdout
+    assert SECRET not in done.output
+
+
+def test_a_large_parquet_file_from_a_server_that_has_no_ranges(tmp_path):
+    scores = np.random.default_rng(0).random(900_000)
+    pd.DataFrame({"query_id": np.arange(900_000) // 100, "doc_id": range(900_000), "score": scores}).to_parquet("run")
+    with serving(tmp_path) as url:
+        assert rankeval.read_run(f"{url}/run")["score"].tolist() == scores.tolist()

@@ -17,6 +17,7 @@ from rankeval.readers.quoting import Records, first_lines, whole_records
 from rankeval.readers.reading import LazyFrame, Reading
 
 QUOTED = r'^"((?:[^"]|"")*)"$'
+THOUSANDS = r"[1-9]\d{0,2}\.\d{3}"
 NUMBERS = ("score", "relevance", "rank")
 
 Chunks = Iterable[tuple[bytes, int]]
@@ -35,6 +36,8 @@ def blocks(chunks: Chunks, layout: Layout, skip: int, delimiter: str, reading: R
             numbers = contiguous(table[name])
             if b"," in records.text and (delimiter != "," or records.quoted):
                 numbers = with_decimal_points(numbers, certain=delimiter == ";")
+            if delimiter == ";" and name == "score":
+                refuse_points_in_thousands(contiguous(table[name]), name, reading)
             if name == "relevance":
                 numbers = with_truth_as_numbers(numbers)
             table = table.set_column(table.column_names.index(name), name, numbers)
@@ -131,6 +134,17 @@ def with_decimal_points(numbers: pa.Array, certain: bool) -> pa.Array:
     if not certain and pc.all(pc.match_substring_regex(with_comma, r"^[+-]?[1-9]\d{0,2}(,\d{3})+$")).as_py():
         return numbers
     return pc.replace_substring(numbers, ",", ".")
+
+
+def refuse_points_in_thousands(numbers: pa.Array, name: str, reading: Reading) -> None:
+    """Where decimal commas are usual, 1.500 beside 900 is more than it."""
+    with_point = numbers.filter(pc.match_substring(numbers, "."))
+    if len(with_point) < len(numbers) and pc.all(pc.match_substring_regex(with_point, f"^{THOUSANDS}$")).as_py():
+        message = (
+            f"the point in {quoted(with_point[0])}, in the column {quoted(name)}, could separate thousands or "
+            "decimals. Write numbers with no thousands separator, or with decimal commas."
+        )
+        raise reading.fatal("ambiguous-number", message)
 
 
 def with_truth_as_numbers(grades: pa.Array) -> pa.Array:

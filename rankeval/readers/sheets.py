@@ -1,23 +1,33 @@
 """The cells of a workbook's sheets, within limits, and with the error values that the library reads as blanks."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO, Any
 from xml.etree import ElementTree
 
-from rankeval.errors import NOT_A_RUN, quoted
+from rankeval.errors import NOT_A_RUN, InputError, quoted
 from rankeval.readers.reading import Reading
+from rankeval.readers.tables import SAMPLE_ROWS
 
 # The library holds every cell of the rectangle around a sheet's values, in 32 bytes each.
 MOST_CELLS = 16 << 20
 MOST_EXPANSION = 200
 ALWAYS_FINE = 32 << 20
 
+TOP_SIZE = 4 << 20
+BROKEN_PACKAGE = (zipfile.BadZipFile, ElementTree.ParseError, KeyError, RuntimeError, ValueError)
+OTHER_DOCUMENT = re.compile(r"\.(docx?|pptx?|od[tpg]|epub|db)$", re.IGNORECASE)
+
+ROW = re.compile(rb'<((?:\w+:)?)row\b(?:[^>]*? r="(\d+)")?')
 CELL = rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>'
 FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^>]*(?<!/)>')
 FILLED_CELL = re.compile(CELL + rb"(.*?)</(?:\w+:)?c>", re.DOTALL)
+PLACE = re.compile(rb' r="[A-Z]*(\d+)"')
 VALUE = re.compile(rb"<(?:\w+:)?v>([^<]+)")
 MAY_LACK_A_VALUE = re.compile(rb' t="e"|</f>(?!<v>[^<])')
 
@@ -29,35 +39,75 @@ class Fault:
     words: str
 
 
-@dataclass(frozen=True)
-class Sheet:
-    name: str
-    rows: list[list[Any]]
+Rows = list[list[Any]]
 
 
-def read_sheets(file: IO[bytes], reading: Reading) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook
+class Workbook:
+    """`tops` has the first rows of each sheet, so that only the sheet with the table need be read whole."""
 
-    try:
-        with zipfile.ZipFile(file) as package:
-            _require_fair_size(package, reading)
-            faults = {name: _faults(package.open(path), name, reading) for name, path in _sheet_paths(package)}
+    def __init__(self, file: IO[bytes], reading: Reading) -> None:
+        self._file = file
+        self._reading = reading
+        with self._naming_faults():
+            self._package = zipfile.ZipFile(file)
+            _require_fair_size(self._package, reading)
+            self._paths = dict(_sheet_paths(self._package))
+            shortened = self._shortened()
+            self.tops = self._read(shortened, zipfile.ZipFile(shortened), list(self._paths))
+
+    def rows(self, name: str) -> Rows:
+        with self._naming_faults():
+            return self._read(self._file, self._package, [name])[name]
+
+    def _read(self, file: IO[bytes], package: zipfile.ZipFile, names: list[str]) -> dict[str, Rows]:
+        from python_calamine import CalamineWorkbook
+
+        faults = {name: _faults(package.open(self._paths[name]), name, self._reading) for name in names}
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
-        sheets = [
-            Sheet(name, book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False))
-            for name in faults
-        ]
-    except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError, NotImplementedError) as error:
-        is_other_document = re.search(r"\.(docx?|pptx?|od[tpg]|epub|db)$", reading.source.label, re.IGNORECASE)
-        message = f"not a readable xlsx workbook ({error}). Save it as xlsx with no password, or as CSV."
-        raise reading.fatal(NOT_A_RUN if is_other_document else "damaged", message) from None
-    for sheet in sheets:
-        for (row, column), fault in faults[sheet.name].items():
-            sheet.rows.extend([] for _ in range(row + 1 - len(sheet.rows)))
-            sheet.rows[row].extend([""] * (column + 1 - len(sheet.rows[row])))
-            sheet.rows[row][column] = fault
-    return sheets
+        sheets = {}
+        for name in names:
+            rows: Rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for (row, column), fault in faults[name].items():
+                rows.extend([] for _ in range(row + 1 - len(rows)))
+                rows[row].extend([""] * (column + 1 - len(rows[row])))
+                rows[row][column] = fault
+            sheets[name] = rows
+        return sheets
+
+    def _shortened(self) -> IO[bytes]:
+        """A copy whose sheets end after their first rows. The library itself can only read a sheet whole."""
+        copy = io.BytesIO()
+        with zipfile.ZipFile(copy, "w") as package:
+            for path in dict.fromkeys(self._package.namelist()):
+                if path in self._paths.values():
+                    package.writestr(path, _top_of(self._package.open(path)))
+                elif re.fullmatch(r"xl/(_rels/)?[^/]+|_rels/.*|\[Content_Types\].xml", path):
+                    package.writestr(path, self._package.read(path))
+        return copy
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        from python_calamine import CalamineError
+
+        try:
+            yield
+        except InputError:
+            raise
+        except (CalamineError, *BROKEN_PACKAGE) as error:
+            is_other_document = OTHER_DOCUMENT.search(self._reading.source.label)
+            message = f"not a readable xlsx workbook ({error}). Save it as xlsx with no password, or as CSV."
+            raise self._reading.fatal(NOT_A_RUN if is_other_document else "damaged", message) from None
+
+
+def _top_of(sheet: IO[bytes]) -> bytes:
+    text = sheet.read(TOP_SIZE)
+    rows = list(islice(ROW.finditer(text), SAMPLE_ROWS + 1))
+    beyond = [row for number, row in enumerate(rows, 1) if int(row[2] or number) > SAMPLE_ROWS]
+    if not beyond and (len(text) < TOP_SIZE or not rows):
+        return text
+    end = (beyond or rows[-1:])[0]
+    return text[: end.start()] + b"</%bsheetData></%bworksheet>" % (end[1], end[1])
 
 
 def _require_fair_size(package: zipfile.ZipFile, reading: Reading) -> None:
@@ -81,10 +131,15 @@ def _column_number(letters: bytes) -> int:
 
 
 def _whole_rows(part: IO[bytes]) -> Iterator[bytes]:
-    held = b""
+    held: list[bytes] = []
     while chunk := part.read(1 << 20):
-        rows, end, held = (held + chunk).rpartition(b"row>")
-        yield rows + end
+        end = chunk.rfind(b"row>") + len(b"row>")
+        if end >= len(b"row>"):
+            yield b"".join([*held, chunk[:end]])
+            held = []
+            chunk = chunk[end:]
+        held.append(chunk)
+    yield b"".join(held)
 
 
 def _faults(part: IO[bytes], name: str, reading: Reading) -> dict[tuple[int, int], Fault]:
@@ -95,7 +150,7 @@ def _faults(part: IO[bytes], name: str, reading: Reading) -> dict[tuple[int, int
     for text in _whole_rows(part):
         width = max(width, *map(_column_number, {b"A", *FAR_COLUMN.findall(text)}))
         last_filled = max(text.rfind(b"v>"), text.rfind(b"is>"), 0)
-        if last := re.compile(rb' r="[A-Z]*(\d+)"').match(text, max(0, text.rfind(b' r="', 0, last_filled))):
+        if last := PLACE.match(text, max(0, text.rfind(b' r="', 0, last_filled))):
             height = max(height, int(last[1]))
         if height * width > MOST_CELLS:
             message = (

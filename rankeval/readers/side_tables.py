@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rankeval.arrays.ids import TEXT, Ids, equal, first_occurrences, take
 from rankeval.errors import quoted, some
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.delimited import with_decimal_points
+from rankeval.readers.delimited import refuse_points_in_thousands, with_decimal_points
 from rankeval.readers.finding import find_one
 from rankeval.readers.formats import open_table
 from rankeval.readers.frames import contiguous
@@ -85,14 +85,8 @@ class SideTable:
     def numeric(self, name: str) -> pa.Array:
         """A column of numbers, still as text, with points for any decimal commas."""
         numbers = self.column(name)
-        with_point = numbers.filter(pc.match_substring(numbers, "."))
-        in_thousands = pc.match_substring_regex(with_point, r"^[1-9]\d{0,2}\.\d{3}$")
-        if self.has_decimal_commas and pc.all(in_thousands).as_py():
-            message = (
-                f"the point in {quoted(with_point[0])}, in the column {quoted(name)}, could separate thousands or "
-                "decimals. Write numbers with no thousands separator, and with a decimal comma or fewer digits."
-            )
-            raise self.reading.fatal("ambiguous-number", message)
+        if self.has_decimal_commas:
+            refuse_points_in_thousands(numbers, name, self.reading)
         return with_decimal_points(numbers, certain=self.has_decimal_commas)
 
     def _named(self, name: str) -> list[str]:

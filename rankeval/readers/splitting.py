@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -73,11 +73,12 @@ def runs_in(source: Source, start: bytes, options: ScoringOptions) -> dict[str, 
     store = _Store()
     try:
         with read_blocks(reading) as blocks:
-            first = next(blocks, None)
-            if first is None or "system" not in reading.column_names:
+            # Some readers know their columns only once they have started.
+            first = [] if reading.column_names else list(islice(blocks, 1))
+            if "system" not in reading.column_names:
                 return {}
             with Threads(options["workers"]) as threads:
-                dealt = threads.share(partial(_deal, store, reading), chain([first], blocks))
+                dealt = threads.share(partial(_deal, store, reading), chain(first, blocks))
     except InputError:
         if "system" in reading.column_names:
             raise

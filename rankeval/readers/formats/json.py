@@ -1,14 +1,12 @@
 """One JSON value. `jsons` reads it as a run or qrels."""
 
-import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from rankeval.errors import quoted
-from rankeval.readers import jsons, layouts, memory, tables
-from rankeval.readers.lines import decode
+from rankeval.readers import json_values, jsons, layouts, memory, tables
+from rankeval.readers.objects import Entries
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.streams import Content
 
@@ -31,20 +29,11 @@ def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
 
 
 def load(text: bytes, reading: Reading, first_line: int = 1) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        merged = dict(pairs)
-        if len(merged) < len(pairs):
-            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise reading.fatal("duplicate", f"the key {quoted(key)} comes twice.")
-        return merged
-
-    try:
-        return json.loads(decode(text, reading, first_line), object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        message = f"the JSON is broken or cut off: {error.msg.lower()}, at column {error.colno}."
-        raise reading.fatal("json", message, first_line + error.lineno - 1) from None
-    except RecursionError:
-        raise reading.fatal("too-deep", "the JSON is nested deeper than a table can be.") from None
+    data = json_values.load(text, reading, first_line)
+    for each in (data, *(data.values() if isinstance(data, dict) else data if isinstance(data, list) else ())):
+        if isinstance(each, Entries):
+            raise reading.fatal("duplicate", f"the key {quoted(each.most_repeated())} comes twice.")
+    return data
 
 
 def table(content: Content, reading: Reading, is_header: tables.IsHeader) -> tables.Table:

@@ -55,13 +55,18 @@ class _Stored:
     def __init__(self, content: Content, reading: Reading) -> None:
         reading.unit = "row"
         self._reading = reading
-        self._file = content.seekable()
+        self._content = content
+        self._file = content.file or content.seekable()
+        position = self._file.tell()
         self._parts = reading.source.parts or (None,)
         with self._opened(self._parts[0]) as file:
             self.schema = self._schema_of(file, self._parts[0])
             self.values_in_a_row = _values_in_a_row(_parquet(file).metadata)
+        self._file.seek(position)
 
     def batches(self, names: list[str], size: int) -> Iterator[pa.RecordBatch]:
+        for _ in self._content.chunks:  # The digest covers the whole file. A look at its columns does without.
+            pass
         for part in self._parts:
             with self._opened(part) as file:
                 schema = self._schema_of(file, part)

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT
-from rankeval.errors import NOT_A_RUN, quoted
+from rankeval.errors import quoted
 from rankeval.readers import memory
-from rankeval.readers.delimited import with_decimal_points, with_truth_as_numbers
+from rankeval.readers.delimited import THOUSANDS, with_decimal_points, with_truth_as_numbers
 from rankeval.readers.frames import WORDS, numbered, table_blocks, wanted_places, without_empty_rows
 from rankeval.readers.layouts import is_header, is_report, named_layout, no_header
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.sheets import Fault, Sheet, read_sheets
+from rankeval.readers.sheets import Fault, Rows, Workbook
 from rankeval.readers.streams import Content
-from rankeval.readers.tables import SAMPLE_ROWS, IsHeader, Places, Table, note_titles
+from rankeval.readers.tables import IsHeader, Places, Table, note_titles
 from rankeval.readers.text import holds_data
 
 IS_TEXT = False
@@ -29,36 +30,39 @@ def recognises(head: bytes) -> bool:
 
 
 def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    sheets = _sheets(content, reading)
-    found = _find_header(sheets, lambda row: is_header(row, reading.kind, reading.options), reading)
+    book = _open(content, reading)
+    found = _find_header(book, lambda row: is_header(row, reading.kind, reading.options), reading)
     if found is None:
-        first_rows = [row for sheet in sheets[:1] for row in sheet.rows[:SAMPLE_ROWS]]
-        names = max(first_rows, key=lambda row: sum(map(bool, row)), default=[])
-        if any(is_report(row) for sheet in sheets for row in sheet.rows[:1]):
-            raise reading.fatal(NOT_A_RUN, f"this is a table of results, not a {reading.kind} file.")
-        raise no_header(names, reading)
-    rows, header = found
-    layout = named_layout(rows[header], reading)
-    titles = [(number, [str(cell) for cell in row]) for number, row in enumerate(rows[:header], 1) if any(row)]
+        raise no_header(_likeliest_header(book), reading)
+    sheet, header = found
+    top = book.tops[sheet]
+    layout = named_layout(top[header], reading)
+    titles = [(number, [str(cell) for cell in row]) for number, row in enumerate(top[:header], 1) if any(row)]
     if any(holds_data(cells, layout) for _, cells in titles):
         raise reading.fatal("columns", "there is data above this header. Move the header to the top.", header + 1)
     note_titles([(number, " ".join(cells).strip()) for number, cells in titles], reading)
-    columns = {}
-    for name, place in wanted_places(layout, reading).items():
-        cells = _cells(rows, header + 1, place, reading)
-        if name in ("query_id", "doc_id"):
-            _check_ids(cells, name, header + 2, reading)
-        columns[name] = _as_text(cells)
-        if name in ("score", "relevance"):
-            columns[name] = with_truth_as_numbers(with_decimal_points(columns[name], certain=False))
-    return table_blocks([without_empty_rows(numbered(columns, header + 2))], layout, reading)
+
+    def tables() -> Iterator[pa.Table]:
+        rows = book.rows(sheet)
+        columns = {}
+        for name, place in wanted_places(layout, reading).items():
+            cells = _cells(rows, header + 1, place, reading)
+            if name in ("query_id", "doc_id"):
+                _check_ids(cells, name, header + 2, reading)
+            columns[name] = _as_text(cells)
+            if name in ("score", "relevance"):
+                columns[name] = with_truth_as_numbers(with_decimal_points(columns[name], certain=False))
+        yield without_empty_rows(numbered(columns, header + 2))
+
+    return table_blocks(tables(), layout, reading)
 
 
 def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
-    sheets = _sheets(content, reading)
-    found = _find_header(sheets, is_header, reading)
-    filled = [(sheet.name, sheet.rows) for sheet in sheets if sheet.rows]
-    rows, header = found or (memory.chosen_part(filled, "sheets with data", reading), -1)
+    book = _open(content, reading)
+    found = _find_header(book, is_header, reading)
+    filled = [(name, name) for name, top in book.tops.items() if top]
+    sheet, header = found or (memory.chosen_part(filled, "sheets with data", reading), -1)
+    rows = book.rows(sheet)
 
     def parts(places: Places) -> Iterator[pa.Table]:
         cells = {name: _cells(rows, header + 1, place, reading) for name, place in places.items()}
@@ -67,27 +71,37 @@ def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
         yield without_empty_rows(pa.table({**columns, "line": np.arange(header + 1, len(rows)) + 1}))
 
     names = [str(cell).strip() for cell in rows[header]] if found else [""] * len(rows[0])
-    return Table(names, parts, has_header=bool(found))
+    # Text such as 12.345 has come from a place with decimal commas, or else it would be a number.
+    is_foreign = any(isinstance(cell, str) and re.fullmatch(THOUSANDS, cell) for row in rows for cell in row)
+    return Table(names, parts, has_header=bool(found), has_decimal_commas=is_foreign)
 
 
-def _sheets(content: Content, reading: Reading) -> list[Sheet]:
+def _open(content: Content, reading: Reading) -> Workbook:
     reading.unit = "row"
-    return read_sheets(content.seekable(), reading)
+    return Workbook(content.seekable(), reading)
 
 
-def _find_header(sheets: list[Sheet], is_header: IsHeader, reading: Reading) -> tuple[list[list[Any]], int] | None:
-    """The rows of the sheet that has a header, and the header's place among them."""
+def _find_header(book: Workbook, is_header: IsHeader, reading: Reading) -> tuple[str, int] | None:
+    """The sheet that has a header, and the header's place among its rows."""
     headed = []
-    for sheet in sheets:
-        places = [place for place, row in enumerate(sheet.rows[:SAMPLE_ROWS]) if is_header(row)]
+    for name, top in book.tops.items():
+        places = [place for place, row in enumerate(top) if is_header(row)]
         if places:
-            headed.append((sheet.name, (sheet.rows, places[0])))
-    if not reading.options["subset"] and "provenance" in [sheet.name for sheet in sheets]:  # It is one of ours.
+            headed.append((name, (name, places[0])))
+    if not reading.options["subset"] and "provenance" in book.tops:  # It is one of ours.
         headed = [each for each in headed if each[0].startswith("per_query")] or headed[:1]
     return memory.chosen_part(headed, "sheets with data", reading) if headed else None
 
 
-def _cells(rows: list[list[Any]], start: int, place: int, reading: Reading) -> list[Any]:
+def _likeliest_header(book: Workbook) -> list[Any]:
+    """A report's, or else the first of the fullest rows."""
+    rows = [row for top in book.tops.values() for row in top]
+    return max(
+        rows, key=lambda row: (is_report(row), sum(isinstance(cell, str) and cell != "" for cell in row)), default=[]
+    )
+
+
+def _cells(rows: Rows, start: int, place: int, reading: Reading) -> list[Any]:
     cells = [row[place] if place < len(row) else "" for row in rows[start:]]
     if Fault in set(map(type, cells)):
         faults = [(row, cell) for row, cell in enumerate(cells, start + 1) if isinstance(cell, Fault)]
