@@ -8,6 +8,7 @@ import subprocess
 import tarfile
 import zipfile
 
+import cbor2
 import lz4.frame
 import pyarrow as pa
 import pytest
@@ -49,8 +50,9 @@ def test_zstd_with_a_long_window():
 
 
 def test_what_ranx_saves_as_lz4():
-    ranx = pytest.importorskip("ranx")
-    ranx.Run({"q1": {"x": 2.5, "a": 1.5}, "q2": {"b": 1.5}}).save("run.lz4")
+    """It is CBOR, compressed twice."""
+    run = cbor2.dumps({"q1": {"x": 2.5, "a": 1.5}, "q2": {"b": 1.5}})
+    saved("run.lz4", lz4.frame.compress(lz4.frame.compress(run)))
     assert value(QRELS, "run.lz4", "RR") == 0.75
 
 

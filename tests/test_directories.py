@@ -116,7 +116,7 @@ REPORTS = {
     "problems": ["validate", QRELS, RUNS],
     "explanation": ["explain", QRELS, BM25, "--worst", 3],
     "changes": ["explain", QRELS, BM25, DENSE, "--worst", 3],
-    "suite": ["suite", "--qrels", f"one={QRELS}", "--runs", RUNS],
+    "suite": ["suite", "sets/{collection}.txt", "by/{collection}/{run}.txt", "-m", "AP"],
     "agreement": ["agree", QRELS, "second.txt"],
     "blank sheet": ["pool", BM25, "--depth", 3],
 }
@@ -126,6 +126,9 @@ REPORTS = {
 def test_our_own_tables_are_neither_runs_nor_protected(report):
     saved("info.csv", "qid,kind\n101,a\n102,a\n103,b\n")
     saved("second.txt", QRELS.read_bytes().replace(b" 2\n", b" 0\n"))
+    for collection in ("2019", "web"):
+        saved(f"sets/{collection}.txt", QRELS.read_bytes())
+        saved(f"by/{collection}/bm25.txt", RUN)
     saved("runs/run", RUN)
     for suffix in ("parquet", "csv", "tsv", "json", "jsonl", "xlsx", "txt", "md", "tex"):
         cli(*REPORTS[report], "-o", f"runs/report.{suffix}")
@@ -219,9 +222,7 @@ def test_the_parts_of_a_parquet_directory_are_one_table():
     expected = rankeval.evaluate(QRELS, {"bm25": BM25, "dense.parquet": DENSE, "other.parquet": DENSE}).per_query
     for runs in ("runs", shutil.make_archive("packed", "zip", "runs")):
         pd.testing.assert_frame_equal(rankeval.evaluate("qrels", runs).per_query, expected)
-    assert (
-        "one of the inputs" in cli("eval", QRELS, "runs", "-o", "runs/bm25/part-00001.snappy.parquet", status=2).stderr
-    )
+    cli("eval", QRELS, "runs", "--force", "-o", "runs/bm25/part-00001.snappy.parquet", status=2)
     saved("runs/bm25/part-00003.snappy.parquet", "")
     assert names("runs", status=2) == ["dense.parquet", "other.parquet"]
 

@@ -72,7 +72,7 @@ def open_archive(source: Source, within: Archive | None) -> Archive:
         if depth > MOST_DEPTH:
             raise OSError(errno.EFBIG, f"archives are inside one another more than {MOST_DEPTH} deep, the limit")
         with source.open() as stored:
-            fair_size = max(ALWAYS_FINE, MOST_EXPANSION * stored.seek(0, io.SEEK_END))
+            fair_size = _fair_size(stored.seek(0, io.SEEK_END))
         allowance = within.allowance if within else Allowance(fair_size)
         file = _unwrapped(source, allowance)
         members = _zip_members(file, allowance) if file.read(2) == b"PK" else _tar_members(file, allowance)
@@ -88,6 +88,10 @@ def open_archive(source: Source, within: Archive | None) -> Archive:
         for path, opener in members
     ]
     return Archive(files, allowance, depth)
+
+
+def _fair_size(stored: int) -> int:
+    return max(ALWAYS_FINE, MOST_EXPANSION * stored)
 
 
 def _problem(error: Exception, source: Source) -> Problem:
@@ -114,10 +118,13 @@ class _Counted(io.BufferedIOBase):
         self._file = file
         self._stream = decompressed(file, compression)
         self._allowance = allowance
+        self._unpacked = 0
 
     def read(self, size: int | None = -1) -> bytes:
         data = self._stream.read(size)
         self._allowance.spend(len(data))
+        self._unpacked += len(data)
+        Allowance(_fair_size(self._file.tell())).spend(self._unpacked)  # Refuses a large archive of zeros early.
         return data
 
     def close(self) -> None:

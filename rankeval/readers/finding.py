@@ -12,13 +12,11 @@ from rankeval.options.scoring import ScoringOptions
 from rankeval.readers import memory, shapes
 from rankeval.readers.formats import first_rows, will_be_skipped
 from rankeval.readers.listing import BY_ITS_NAME as BY_ITS_NAME
-from rankeval.readers.listing import Entry, File, entries_at, skipped
-from rankeval.readers.naming import COMPRESSION_SUFFIX as COMPRESSION_SUFFIX
+from rankeval.readers.listing import Entry, entries_at, skipped
 from rankeval.readers.naming import named_apart as named_apart
 from rankeval.readers.reading import Kind, Mode, Reading
-from rankeval.readers.sources import Source, is_path, is_url, label_of, source_of, start_of
+from rankeval.readers.sources import File, Source, is_path, is_url, label_of, source_of, start_of
 from rankeval.readers.splitting import runs_in
-from rankeval.readers.strays import NEVER_A_RUN as NEVER_A_RUN
 
 
 @dataclass(frozen=True)
@@ -145,6 +143,8 @@ def _as_runs(entry: Entry, options: ScoringOptions, qrels: Source | None) -> lis
     except InputError as error:
         is_stray = source.discovered and error.problem.code == NOT_A_RUN
         return [skipped(source.label, error.problem.message) if is_stray else error.problem]
+    if options["subset"] in runs:
+        runs = {name: run for name, run in runs.items() if name == options["subset"]}
     prefix = f"{source.name}/" if source.discovered or source.is_named else ""
     return [replace(run, name=prefix + name, is_named=True) for name, run in runs.items()] or [source]
 
@@ -168,6 +168,3 @@ def _has_other_columns(source: Source, options: ScoringOptions) -> bool:
         return error.problem.code != NOT_A_RUN and bool(options["run_columns"])
     has_own_column = not set(as_run.column_names.values()) <= set(as_qrels.column_names.values())
     return has_own_column or bool(options["order"] or options["run_columns"])
-
-
-_named_apart = named_apart

@@ -43,11 +43,11 @@ def _distinct_within_queries(frame: pd.DataFrame, column: str) -> float:
 
 
 def _refuse_measures_and_grades(frame: pd.DataFrame, reading: Reading) -> None:
-    if "rank" in frame or "rank" in reading.column_names:
+    if "rank" in frame or "rank" in reading.column_names or reading.options["order"]:
         return
     if are_measures(frame["doc_id"].iloc[:ENOUGH_ROWS]):
         raise reading.fatal(NOT_A_RUN, "this is an evaluator's output, not a run. See rankeval verify.")
-    if reading.options["order"] or chosen_columns("run", reading.options):
+    if chosen_columns("run", reading.options):
         return
     rows = frame.iloc[:ROWS_AS_EVIDENCE]
     scores = rows["score"].to_numpy()

@@ -45,6 +45,13 @@ NAMES: dict[Kind, dict[str, Tiers]] = {
 }
 # The code for a file in no known format. Its first bytes then decide whether it is `NOT_A_RUN`.
 UNKNOWN = "unknown-format"
+# Narrow enough that ids such as err_42 or map.7 do not match.
+MEASURE = re.compile(
+    r"(m?ap|m?rr|n?dcg|err|rbp|bpref|r-?prec|recip_rank|recall|precision|success|judged|hit_rate|hits|accuracy|f1|infap"
+    r"|runid|num_(q|ret|rel|rel_ret)|gm_(map|bpref)|set_(p|f|recall|map)|iprec_at_recall_[\d.]+|p(?=[@(_])|r(?=[@(]))"
+    r"(\(.*\))?((@|_at_|_cut_)[\d.]+|_(5|10|15|20|30|100|200|500|1000))?",
+    re.IGNORECASE,
+)
 ROLE_OF_OPTION = {"run": "system", "subtopic": "iteration"}
 
 
@@ -129,7 +136,8 @@ def is_report(cells: Sequence[Any]) -> bool:
         explains = has(("contribution", "contributionafter")) or names[:3] == ["queryid", "docid", "spread"]
         return explains and not has(("relevance",))
     is_ranking = has(*QUERY_NAMES) and has(("score", "rank"))
-    return (names[:1] in (["run"], ["qrels"]) or has(("measure", "metric"))) and not is_ranking
+    is_about_results = names[:1] in (["run"], ["qrels"]) or any(MEASURE.fullmatch(str(cell)) for cell in cells[:1])
+    return (is_about_results or has(("measure", "metric"))) and not is_ranking
 
 
 def matching_columns(names: Sequence[Any], kind: Kind, options: Mapping[str, Any] | None) -> dict[str, list[int]]:

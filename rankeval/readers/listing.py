@@ -1,39 +1,20 @@
 """What is at a path: one file, or those in a directory or an archive that may be runs."""
 
-import hashlib
-import io
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import IO
+from dataclasses import replace
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem
 from rankeval.parallel.threads import Threads
-from rankeval.readers import strays
+from rankeval.readers import parts, strays
 from rankeval.readers.archives import Archive, is_archive, open_archive
 from rankeval.readers.naming import run_name
-from rankeval.readers.sources import Source, cause_of, is_url, label_of, source_of, start_of, without_file_scheme
+from rankeval.readers.sources import File, Source, cause_of, is_url, label_of, source_of, start_of, without_file_scheme
 from rankeval.readers.urls import list_url
 
 BY_ITS_NAME = "not a run, by its name."
 REQUESTS_AT_ONCE = 16
-# As Spark, Hive, Dask, Arrow, DuckDB and Hugging Face name the files of one table.
-PART = re.compile(
-    r"part[-.](r-|m-)?\d+\b.*|data_\d+\.parquet|"
-    r"[0-9a-f]{32}-\d+\.parquet|\d{6}_\d+|.*-\d{5}-of-\d{5}\b.*"
-)
-
-
-@dataclass(frozen=True)
-class File:
-    """A source, with its first bytes."""
-
-    source: Source
-    start: bytes
-
 
 Entry = File | Problem
 
@@ -107,73 +88,28 @@ def _sorted_out(listed: list[Source | Problem], top: Source, within: Archive | N
     sources = [source for source in sources if not strays.is_never_a_run(source.name)]
     with Threads(REQUESTS_AT_ONCE if is_url(top.label) else 1) as threads:
         starts = list(threads.each(start_of, sources))
-    by_directory = defaultdict(list)
+    files = []
     for source, start in zip(sources, starts):
         if strays.is_stray_by_name(source.name, start):
             entries.append(skipped(source.label, BY_ITS_NAME))
         else:
-            by_directory[_table_directory(source.name)].append(File(source, start))
+            files.append(File(source, start))
 
     prefix = f"{top.name}/" if top.discovered else ""
+    is_marked = as_one_table or top.name.lower().endswith(".parquet")
+    tables, others = parts.sorted_into_tables(files, finished | {""} if is_marked else finished)
+    if not others and list(tables) == [""]:
+        return [parts.joined(tables[""], top), *(entry for entry in entries if _is_error(entry))]
     found: list[tuple[str, list[Entry]]] = []
-    for directory, files in by_directory.items():
-        is_marked = directory in finished or (directory or top.name).lower().endswith(".parquet")
-        if _are_parts(files, is_marked or as_one_table):
-            found.append((directory, [_joined(files, directory, prefix, top)]))
-            continue
-        for file in files:
-            renamed = replace(file.source, name=prefix + run_name(file.source.name))
-            found.append((file.source.name, _unpacked(File(renamed, file.start), within)))
+    for path, its in tables.items():
+        whole = Source(prefix + run_name(path or top.name), f"{top.label}/{label_of(path)}", discovered=True)
+        found.append((path, [parts.joined(its, whole)]))
+    for file in others:
+        renamed = replace(file.source, name=prefix + run_name(file.source.name))
+        found.append((file.source.name, _unpacked(File(renamed, file.start), within)))
     found.sort(key=lambda each: each[0].split("/"))
-    if len(found) == 1 and isinstance(only := found[0][1][0], File) and only.source.parts and not found[0][0]:
-        return [only, *(entry for entry in entries if isinstance(entry, Problem) and entry.severity == "error")]
     return [*entries, *(entry for _, each in found for entry in each)]
 
 
-def _table_directory(path: str) -> str:
-    """A part's directory, or the one above the `column=value` directories that Hive sorts parts into."""
-    *directories, name = path.split("/")
-    while PART.fullmatch(name) and directories and re.fullmatch(r"\w+=.*", directories[-1]):
-        directories.pop()
-    return "/".join(directories)
-
-
-def _are_parts(files: list[File], is_marked: bool) -> bool:
-    names = [file.source.name.split("/")[-1] for file in files]
-    # The shards of several of Hugging Face's splits share a directory.
-    splits = {found[1] for name in names if (found := re.match(r"(.*)-\d{5}-of-\d{5}", name))}
-    if len(splits) > 1:
-        return False
-    is_parquet = all(file.start.startswith(b"PAR1") for file in files)
-    return (is_marked and is_parquet) or (all(map(PART.fullmatch, names)) and (is_parquet or len(files) > 1))
-
-
-def _joined(files: list[File], directory: str, prefix: str, top: Source) -> Entry:
-    label = f"{top.label.rstrip('/')}/{label_of(directory)}" if directory else top.label
-    name = prefix + run_name(directory) if directory else top.name
-    if others := [file.source for file in files if not file.start.startswith(b"PAR1")]:
-        message = f"it holds the parts of one table, and {others[0].label} is not Parquet. Join them into one file."
-        return Problem("error", "parts", message, name, label)
-    parts = tuple(replace(file.source, name=file.source.name.removeprefix(f"{directory}/")) for file in files)
-    is_anywhere = all(part.location for part in parts)
-    source = Source(
-        name,
-        label,
-        partial(_digests_of, parts),
-        parts[0].location if is_anywhere else None,
-        discovered=top.discovered or bool(directory),
-        parts=parts,
-    )
-    return File(source, b"PAR1")
-
-
-def _digests_of(parts: tuple[Source, ...]) -> IO[bytes]:
-    lines = []
-    for part in parts:
-        assert part.open is not None
-        digest = hashlib.sha256()
-        with part.open() as file:
-            while data := file.read(1 << 20):
-                digest.update(data)
-        lines.append(f"{digest.hexdigest()} {label_of(part.name.rpartition('/')[0])}\n")
-    return io.BytesIO("".join(lines).encode())
+def _is_error(entry: Entry) -> bool:
+    return isinstance(entry, Problem) and entry.severity == "error"

@@ -4,8 +4,9 @@ from rankeval.errors import NOT_A_RUN, InputError
 from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.formats import first_rows
-from rankeval.readers.listing import File, entries_at
+from rankeval.readers.listing import entries_at
 from rankeval.readers.reading import Kind, Reading
+from rankeval.readers.sources import File
 from rankeval.readers.strays import NESTED_JSON, may_be_a_run
 
 KINDS: tuple[Kind, ...] = ("run", "qrels")
@@ -21,12 +22,16 @@ def reads_as_input(path: str) -> bool:
 
 def _is_input(file: File) -> bool:
     for kind in KINDS:
+        reading = Reading(file.source, kind, with_defaults(ScoringOptions, {}), "thorough")
         try:
-            if first_rows(Reading(file.source, kind, with_defaults(ScoringOptions, {}))):
+            if first_rows(reading):
                 return True
         except InputError as error:
-            if error.problem.code in SAY_NOTHING:
+            reading.reported.append(error.problem)
+        for problem in reading.problems():
+            if problem.code in SAY_NOTHING:
                 return may_be_a_run("", file.start) or bool(NESTED_JSON.match(file.start.decode(errors="replace")))
-            if error.problem.code not in (NOT_A_RUN, "empty"):
+            is_blank_sheet = problem.message.endswith('"-".')  # As a table for the terminal shows a blank grade.
+            if problem.severity == "error" and problem.code not in (NOT_A_RUN, "empty") and not is_blank_sheet:
                 return True
     return False

@@ -74,6 +74,8 @@ class Reading:
         """The error for an input that gave no rows, perhaps because each was refused."""
         refusals = [problem for problem in self.problems() if problem.severity == "error"]
         what = "there are no rows" if self.source.open is None else "the file is empty: it holds no rows"
+        if any(problem.code == "not-judged-yet" for problem in self.reported):
+            what = "no grade has been filled in yet"
         return InputError(refusals[0]) if refusals else self.fatal("empty", f"{what}.")
 
     def refuse(self, code: str, message: str, line: Any = None, **more: Any) -> None:

@@ -57,6 +57,14 @@ class Source:
         return [*own, *(path for part in self.parts for path in part.paths)]
 
 
+@dataclass(frozen=True)
+class File:
+    """A source, with its first bytes."""
+
+    source: Source
+    start: bytes
+
+
 def is_path(given: Any) -> bool:
     return isinstance(given, str | os.PathLike)
 

@@ -23,7 +23,7 @@ from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import columns_of, table_blocks
 from rankeval.readers.layouts import LAYOUTS, RUN_NAMES, chosen_columns, matching_columns, plain
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.sources import Source, cause_of
+from rankeval.readers.sources import Source, cause_of, label_of
 from rankeval.readers.spool import in_temporary_file
 from rankeval.readers.strays import NESTED_JSON
 
@@ -146,4 +146,12 @@ def _source_of(run: str, pieces: list[_Piece], store: _Store, whole: Reading) ->
     source = whole.source
     opener = source.open and partial(io.BytesIO, f"{whole.digest} {run}".encode())
     holder = source.archive or source.location
-    return replace(source, name=run, open=opener, location=None, archive=holder, discovered=False, rows=rows)
+    return Source(
+        run,
+        f"{source.label} ({label_of(run)})",
+        opener,
+        data=source.data,
+        archive=holder,
+        parts=source.parts,
+        rows=rows,
+    )

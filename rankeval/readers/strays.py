@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from rankeval.readers.layouts import is_report
+from rankeval.readers.layouts import MEASURE, is_report
 
 NEVER_A_RUN = re.compile(
     r"\..*|~\$.*|__MACOSX|__pycache__|Icon\r|.*_\$folder\$|_SUCCESS|_(common_)?metadata|_(started|committed)_\d+"
     r"|(?i:thumbs\.db|desktop\.ini)"
 )
 SELDOM_A_RUN = re.compile(
-    r"(readme|license|licence|notes?)(\.\w+)?|.*\.(md|py|sh|tex|ipynb|ya?ml|toml|ini|cfg|log|sha\d*|md5)|\w+sums",
+    r"(readme|license|licence)(\.\w+)?|.*\.(md|py|sh|tex|ipynb|ya?ml|toml|ini|cfg|log|sha\d*|md5)|\w+sums",
     re.IGNORECASE,
 )
 RUN_SUFFIX = re.compile(r"\.(run|trec|res|txt|csv|tsv|jsonl?|parquet)(\.\w{2,3})?$", re.IGNORECASE)
@@ -22,12 +22,6 @@ OTHER_TABLES = (b"ARROW1", b"\xff\xff\xff\xff", b"\x80\x04\x95", b"\x80\x05\x95"
 
 RUN_LINE = re.compile(r"^\S+[ \t]+(Q0[ \t]+\S+[ \t]+\S*\d|\S+[ \t]+\S+[ \t]+\d+[ \t]+-?\d*\.\d\S*[ \t]+\S+\s*$)", re.M)
 NESTED_JSON = re.compile(r'\s*\{\s*"(?!provenance")[^"]*"\s*:\s*\{\s*"[^"]*"\s*:\s*[-\d]')
-MEASURE = re.compile(
-    r"(m?ap|gm_\w+|m?rr|n?dcg|err|rbp|bpref|r-?prec|recip_rank|recall|precision|success|judged|hit_rate|hits|accuracy"
-    r"|inf(ap|ndcg)|i?prec_at_recall|runid|num_(q|ret|rel|rel_ret)|set_\w+|f1)(_cut)?(\(.*\))?((@|_|\.|_at_)[\d.]+)?"
-    r"|[pr](\(.*\))?@\d+|(?-i:P)[_.](5|10|15|20|30|100|200|500|1000)",
-    re.IGNORECASE,
-)
 
 
 def is_never_a_run(path: str) -> bool:
@@ -50,15 +44,11 @@ def are_measures(names: Iterable[str]) -> bool:
     return 2 * sum(bool(MEASURE.fullmatch(name)) for name in distinct) > len(distinct)
 
 
-def is_plainly_a_run(start: bytes) -> bool:
-    return bool(RUN_LINE.search(_as_text(start)))
-
-
 def may_be_a_run(label: str, start: bytes) -> bool:
     """For a file that cannot be read as one. If so, it is an error, since skipping it could lose a submission."""
-    if start.startswith(OTHER_ARCHIVES) or is_plainly_a_run(start):
+    text = _as_text(start.lstrip(b"\0") if start.startswith(bytes(4)) else start)
+    if start.startswith(OTHER_ARCHIVES) or RUN_LINE.search(text):
         return True
-    text = _as_text(start)
     if start.startswith(OTHER_TABLES) or "\0" in text:
         return start.startswith(OTHER_TABLES[:2]) or bool(RUN_SUFFIX.search(label))
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):  # A download that gave an error page.

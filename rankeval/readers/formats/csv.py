@@ -11,6 +11,7 @@ from rankeval.readers import delimited, text
 from rankeval.readers.frames import without_empty_rows
 from rankeval.readers.layouts import Layout
 from rankeval.readers.reading import Reading
+from rankeval.readers.samples import Line, first_lines, split
 from rankeval.readers.streams import Content, whole_lines
 from rankeval.readers.tables import ROW_LIMIT, SAMPLE_ROWS, IsHeader, Places, Table
 
@@ -27,14 +28,14 @@ def recognises(head: bytes) -> bool:
 def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
     if content.head.lstrip().startswith((b"<top>", b"<topics", b"<topic ", b"<webtrack")):
         raise reading.fatal("markup", "these are topics in markup. Give a table, or lines of an id and its text.")
-    sample, delimiters, skip = text.first_lines(content.head, LINES_AS_EVIDENCE)
+    sample, delimiters, skip = first_lines(content.head, LINES_AS_EVIDENCE)
     lines = [line for _, line in sample]
     if header := _find_header(sample[:SAMPLE_ROWS], delimiters, is_header, reading):
         names, delimiter, skip = header
     else:
         delimiter = _delimiter(lines, delimiters, reading)
-        names = [""] * max((len(text.split(line, delimiter)) for line in lines), default=1)
-    widths = {len(text.split(line, delimiter)) for line in lines}
+        names = [""] * max((len(split(line, delimiter)) for line in lines), default=1)
+    widths = {len(split(line, delimiter)) for line in lines}
     is_csv = delimiter not in (None, WHOLE_LINE) and (header or (delimiter != "\t" and len(widths) == 1))
 
     def parts(places: Places) -> Iterator[pa.Table]:
@@ -50,20 +51,20 @@ def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
 
 
 def _find_header(
-    sample: list[text.Line], delimiters: list[str | None], is_header: IsHeader, reading: Reading
+    sample: list[Line], delimiters: list[str | None], is_header: IsHeader, reading: Reading
 ) -> tuple[list[str], str | None, int] | None:
     """The names, their delimiter and their line. Only titles, of one cell each, may stand above them."""
     if sample and is_header([only := sample[0][1].strip(' \t"')]) and not _are_known([only], reading):
         return [only], WHOLE_LINE, sample[0][0]
     for index, (number, line) in enumerate(sample):
         for delimiter in delimiters:
-            names = text.split(line, delimiter)
+            names = split(line, delimiter)
             is_first = index == 0
             if not is_header(names) or len(names) == 1:
                 continue
             if delimiter is None and is_first and is_header(names[:1]) and not _are_known([names[0], line], reading):
                 return names, None, number
-            if delimiter and all(sum(map(bool, text.split(title, delimiter))) == 1 for _, title in sample[:index]):
+            if delimiter and all(sum(map(bool, split(title, delimiter))) == 1 for _, title in sample[:index]):
                 return names, delimiter, number
     return None
 
@@ -79,7 +80,7 @@ def _delimiter(lines: list[str], delimiters: list[str | None], reading: Reading)
     """What ends the id, where there is no header. `phone case` is one id if that is known, or an id and its text."""
 
     def ids(delimiter: str | None) -> list[str]:
-        return [text.split(line, delimiter)[0] for line in lines]
+        return [split(line, delimiter)[0] for line in lines]
 
     def fits(delimiter: str | None) -> bool:
         if delimiter is None or delimiter == "\t":

@@ -14,6 +14,7 @@ from rankeval.errors import quoted
 from rankeval.readers.compression import READ_ERRORS
 from rankeval.readers.frames import ID_LIMIT, rows_per_block
 from rankeval.readers.layouts import matching_columns
+from rankeval.readers.parts import partition_of
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.records import record_blocks
 from rankeval.readers.sources import Source, cause_of
@@ -128,5 +129,5 @@ def _values_in_a_row(metadata: Any) -> int:
 
 
 def _constants(part: Source | None) -> dict[str, str | None]:
-    pairs = [directory.partition("=") for directory in part.name.split("/")[:-1]] if part else []
+    pairs = [directory.partition("=") for directory in partition_of(part)] if part else []
     return {name: None if value == HIVE_NULL else unquote(value) for name, _, value in pairs}
