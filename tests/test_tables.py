@@ -47,6 +47,16 @@ def test_a_blank_grade_is_not_judged_yet(blank, grade):
         assert "not-judged-yet" in codes(result.problems)
 
 
+def test_a_table_may_list_only_the_relevant_documents():
+    qrels = saved("gold.csv", "question,answer\nq1,a\nq2,b\n")
+    assert value(qrels, RUN, "RR", qrels_columns="query_id=question,doc_id=answer,relevance=") == 0.75
+    assert "nothing after relevance=" in refusal(qrels, RUN, qrels_columns="query_id=question,doc_id=answer").message
+
+
+def test_the_fields_of_a_trec_file_cannot_be_renamed():
+    assert "no header" in refusal(QRELS, saved("run", "q1 Q0 a 1 1 s\n"), run_columns="score=rank").message
+
+
 def test_one_table_may_hold_a_run_and_its_grades():
     both = saved("judged.csv", ROWS.assign(relevant=[0, 1, 1, 0]).to_csv(index=False))
     assert value(both, both, "RR") == 0.75

@@ -44,7 +44,7 @@ def _columns_rule(roles: tuple[str, ...]) -> Rule:
         if not all(role in roles and isinstance(name, str) for role, name in pairs):
             return False
         are_distinct = len(dict(pairs)) == len(pairs)
-        return are_distinct and all(name or role not in ("query_id", "doc_id", "relevance") for role, name in pairs)
+        return are_distinct and all(name or role not in ("query_id", "doc_id") for role, name in pairs)
 
     return Rule(f"pairs such as query_id=question,doc_id=found, one for any of {', '.join(roles)}", allows)
 

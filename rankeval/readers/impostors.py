@@ -58,7 +58,7 @@ def _refuse_measures_and_grades(frame: pd.DataFrame, reading: Reading) -> None:
     is_beir = are_tied_grades and reading.column_names == BEIR_COLUMNS
     if is_beir or (is_named_so and (could_be_grades or not reading.has_scores)):
         raise reading.fatal(NOT_A_RUN, f"these look like qrels, which go before the runs. {advice}")
-    if are_tied_grades and len(rows) >= ENOUGH_ROWS and reading.format != "scores":
+    if are_tied_grades and rows["doc_id"].nunique() >= ENOUGH_ROWS and reading.format != "scores":
         message = f"it has no ranks, and its scores are a few small whole numbers, as the grades of qrels are. {advice}"
         raise reading.fatal("grades-as-scores", message)
 

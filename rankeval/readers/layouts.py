@@ -68,6 +68,8 @@ class Layout:
 
     def without_blank_grades(self, table: pa.Table, reading: Reading) -> pa.Table:
         """In a table that people fill in, a blank grade is a document that is not judged yet."""
+        if reading.kind == "qrels" and "relevance" not in table.column_names:  # Each listed document is relevant.
+            return table.append_column("relevance", pa.array(np.ones(len(table))))
         if not (self.is_named and "relevance" in self.places):
             return table
         grades = table["relevance"]
@@ -164,7 +166,8 @@ def _matches(names: tuple[str, ...], kind: Kind, chosen: tuple[tuple[str, str], 
 
 def is_header(cells: Sequence[Any], kind: Kind, options: Mapping[str, Any] | None = None) -> bool:
     found = matching_columns(cells, kind, options).keys()
-    return {"query_id", "doc_id"} <= found and bool({"score", "rank", "relevance"} & found)
+    needs_no_grade = chosen_columns(kind, options).get("relevance") == ""
+    return {"query_id", "doc_id"} <= found and (needs_no_grade or bool({"score", "rank", "relevance"} & found))
 
 
 def named_layout(cells: Sequence[Any], reading: Reading) -> Layout:
@@ -212,5 +215,7 @@ def no_header(cells: Sequence[Any], reading: Reading) -> Exception:
         return reading.fatal(NOT_A_RUN, f"{message} These look like qrels, which go before the runs.")
     example = ",".join(f"{role}=NAME" for role in absent)
     advice = f" Say which is which with --{reading.kind}-columns {example}." if wanted is absent else ""
+    if wanted == ["relevance"]:
+        advice += " If every listed document is relevant, put nothing after relevance=."
     is_stray = len(absent) > 1 and not is_header(names, reading.kind) and not ("doc_id" in found or "rank" in found)
     return reading.fatal(UNKNOWN if is_stray else "columns", message + advice)

@@ -144,14 +144,11 @@ def _source_of(run: str, pieces: list[_Piece], store: _Store, whole: Reading) ->
         return table_blocks(map(store.rows, pieces), LAYOUTS["run"]["scores"], reading)
 
     source = whole.source
-    opener = source.open and partial(io.BytesIO, f"{whole.digest} {run}".encode())
-    holder = source.archive or source.location
     return Source(
         run,
         f"{source.label} ({label_of(run)})",
-        opener,
-        data=source.data,
-        archive=holder,
+        partial(io.BytesIO, f"{whole.digest} {run}".encode()) if source.open else None,
+        archive=source.archive or source.location,
         parts=source.parts,
         rows=rows,
     )

@@ -1,8 +1,9 @@
 """A table of any format, before it is known what its columns mean."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,11 @@ from rankeval.arrays.ids import TEXT
 from rankeval.errors import counted, quoted
 from rankeval.readers.frames import contiguous
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import Content
 
 # A row of a table may hold the text of documents.
 ROW_LIMIT = 16 << 20
+WHOLE_LIMIT = 256 << 20
 SAMPLE_ROWS = 24
 
 Places = Mapping[str, int]
@@ -33,6 +36,20 @@ class Table:
     parts: Callable[[Places], Iterator[pa.Table]]
     has_header: bool = True
     has_decimal_commas: bool = False
+
+
+def held_whole(content: Content, reading: Reading) -> IO[bytes]:
+    """For a format that cannot be read from start to end. A compressed file is unpacked in memory."""
+    if content.file is not None:
+        return content.seekable()
+    unpacked = io.BytesIO()
+    for chunk in content.chunks:
+        unpacked.write(chunk)
+        if unpacked.tell() > WHOLE_LIMIT:
+            message = "this format is unpacked in memory, up to a limit of 256 MiB. Give the file uncompressed."
+            raise reading.fatal("too-large", message)
+    unpacked.seek(0)
+    return unpacked
 
 
 def note_titles(titles: list[tuple[int, str]], reading: Reading) -> None:

@@ -65,9 +65,10 @@ def _usual_tag(rows: list[list[str]], layout: Layout) -> str:
 
 def holds_data(cells: Sequence[str], layout: Layout) -> bool:
     """Whether a row is data in this layout, as opposed to a title."""
-    value = next(layout.places[name] for name in ("relevance", "score", "rank") if name in layout.places)
-    needed = (layout.places["query_id"], layout.places["doc_id"], value)
-    return len(cells) > max(needed) and all(cells[place] for place in needed) and bool(IS_NUMBER(cells[value]))
+    values = [layout.places[name] for name in ("relevance", "score", "rank") if name in layout.places][:1]
+    needed = (layout.places["query_id"], layout.places["doc_id"], *values)
+    is_filled = len(cells) > max(needed) and all(cells[place] for place in needed)
+    return is_filled and all(IS_NUMBER(cells[place]) for place in values)
 
 
 def _find_header(

@@ -25,7 +25,7 @@ def recognises(head: bytes) -> bool:
 def _load(content: Content, reading: Reading) -> Any:
     import cbor2
 
-    file = io.BytesIO(b"".join(content.chunks))
+    file = io.BytesIO(tables.held_whole(content, reading).read())
     try:
         data = cbor2.load(file, max_depth=MOST_DEPTH, allow_duplicate_keys=False, value_sharing=False)
     except cbor2.CBORDecodeError as error:

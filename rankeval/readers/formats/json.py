@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rankeval.errors import quoted
+import msgspec
+
+from rankeval.errors import NOT_A_RUN, quoted
 from rankeval.readers import json_values, jsons, layouts, memory, tables
 from rankeval.readers.objects import Entries
 from rankeval.readers.reading import LazyFrame, Reading
@@ -12,6 +14,11 @@ from rankeval.readers.streams import Content
 
 IS_TEXT = True
 OUR_FILE = re.compile(rb'\{\s*"provenance": ')
+
+
+class _OurFile(msgspec.Struct):
+    columns: list[str]
+    rows: msgspec.Raw
 
 
 def recognises(head: bytes) -> bool:
@@ -22,10 +29,15 @@ def recognises(head: bytes) -> bool:
 def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
     if not OUR_FILE.match(content.head):
         return jsons.nested_blocks(content, reading)
-    document = load(b"".join(content.chunks), reading)
-    if not layouts.is_header(document.get("columns", ()), reading.kind, reading.options):
-        raise layouts.no_header(document.get("columns", ()), reading)
-    return memory.blocks(document.get("rows"), reading)
+    if reading.kind == "run":
+        raise reading.fatal(NOT_A_RUN, "rankeval wrote this, so it is a report or qrels, and not a run.")
+    try:
+        document = msgspec.json.decode(tables.held_whole(content, reading).read(), type=_OurFile)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise reading.fatal("json", f"the JSON is broken or cut off: {error}.") from None
+    if not layouts.is_header(document.columns, reading.kind, reading.options):
+        raise layouts.no_header(document.columns, reading)
+    return memory.blocks(load(bytes(document.rows), reading), reading)
 
 
 def load(text: bytes, reading: Reading, first_line: int = 1) -> Any:
@@ -37,5 +49,5 @@ def load(text: bytes, reading: Reading, first_line: int = 1) -> Any:
 
 
 def table(content: Content, reading: Reading, is_header: tables.IsHeader) -> tables.Table:
-    data = load(b"".join(content.chunks), reading)
+    data = load(tables.held_whole(content, reading).read(), reading)
     return tables.of_data(data.get("rows") if OUR_FILE.match(content.head) else data, is_header, reading)

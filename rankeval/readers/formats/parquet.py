@@ -19,7 +19,7 @@ from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.records import record_blocks
 from rankeval.readers.sources import Source, cause_of
 from rankeval.readers.streams import Content
-from rankeval.readers.tables import IsHeader, Places, Table, as_text
+from rankeval.readers.tables import IsHeader, Places, Table, as_text, held_whole
 
 IS_TEXT = False
 ROWS_WITH_TEXT = 4096
@@ -57,7 +57,7 @@ class _Stored:
         reading.unit = "row"
         self._reading = reading
         self._content = content
-        self._file = content.file or content.seekable()
+        self._file = content.file or held_whole(content, reading)
         position = self._file.tell()
         self._parts = reading.source.parts or (None,)
         with self._opened(self._parts[0]) as file:

@@ -16,7 +16,7 @@ from rankeval.readers.layouts import is_header, is_report, named_layout, no_head
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.sheets import Fault, Rows, Workbook
 from rankeval.readers.streams import Content
-from rankeval.readers.tables import IsHeader, Places, Table, note_titles
+from rankeval.readers.tables import IsHeader, Places, Table, held_whole, note_titles
 from rankeval.readers.text import holds_data
 
 IS_TEXT = False
@@ -78,7 +78,7 @@ def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
 
 def _open(content: Content, reading: Reading) -> Workbook:
     reading.unit = "row"
-    return Workbook(content.seekable(), reading)
+    return Workbook(held_whole(content, reading), reading)
 
 
 def _find_header(book: Workbook, is_header: IsHeader, reading: Reading) -> tuple[str, int] | None:
