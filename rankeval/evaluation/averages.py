@@ -1,7 +1,8 @@
 """Means over seeds, groups and collections."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,10 @@ class Collection:
     members: dict[str, Member]
 
     @cached_property
+    def measure_names(self) -> list[str]:
+        return [measure.name for measure in self.scores.measures]
+
+    @cached_property
     def averaged(self) -> Scores:
         """A run for each system, whose value for a query is the mean over the seeds that have one."""
         seeds_of: dict[str, list[ScoredRun]] = {}
@@ -69,7 +74,7 @@ class Collection:
         """Each measure by run and seed, which is "" for a run that has none."""
         members = [self.members[run.name] for run in self.scores.runs]
         labels = [[member.run for member in members], [member.seed or "" for member in members]]
-        means = self.scores.overall[[measure.name for measure in self.scores.measures]].astype(float)
+        means = self.scores.overall[self.measure_names].astype(float)
         return means.set_axis(pd.MultiIndex.from_arrays(labels, names=["run", "seed"]))
 
 
@@ -116,7 +121,7 @@ class Averages:
 
     def shares(self, measure: str) -> dict[str, dict[str, float]]:
         """For each column that has the measure, each collection's share in its value."""
-        having = [name for name, each in self.collections.items() if measure in each.seed_means]
+        having = [name for name, each in self.collections.items() if measure in each.measure_names]
         shares = {name: {name: 1.0} for name in having}
         units = {name: shares[name] for name in having if not any(name in each for each in self.groups.values())}
         for group, members in self.groups.items():
@@ -131,7 +136,7 @@ class Averages:
         """All runs by this collection's queries, with NaN where there is no value."""
         scores = self.collections[collection].averaged
         values = np.full((len(self.runs), len(scores.queries)), np.nan)
-        place = [each.name for each in scores.measures].index(measure)
+        place = self.collections[collection].measure_names.index(measure)
         values[[self.runs.index(run.name) for run in scores.runs]] = scores.matrix(place)
         return values
 
@@ -183,8 +188,8 @@ class Averages:
 
 
 def _mix(tables: dict[str, pd.DataFrame], column: str, parts: dict[str, float]) -> pd.Series:
-    values = pd.concat([tables[name][column].astype(float) * share for name, share in parts.items()], axis=1)
-    return values.sum(axis=1, skipna=False)
+    """Null for a row that any of the parts lacks."""
+    return reduce(add, (tables[name][column] * share for name, share in parts.items()))
 
 
 def _totals(counts: list[pd.DataFrame]) -> dict[str, pd.Series]:
