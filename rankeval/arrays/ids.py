@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rankeval.arrays.index import KeyIndex
-from rankeval.arrays.segments import ROWS_AT_ONCE, Bytes, Floats, Ints, Keys, Mask, changes, remembered
+from rankeval.arrays.segments import Bytes, Floats, Ints, Keys, Mask, changes, in_parts, remembered
 from rankeval.arrays.spans import TEXT as TEXT
 from rankeval.arrays.spans import as_indices, between, offsets_of
 from rankeval.arrays.words import LOW_BYTES, Words, scramble
@@ -75,8 +75,7 @@ class Ids:
     @remembered
     def keys(self) -> Keys:
         keys = np.empty(len(self), np.uint64)
-        for start in range(0, len(self), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
+        for rows in in_parts(len(self)):
             keys[rows] = self._words().keys(rows)
         return keys
 
@@ -140,7 +139,10 @@ def open_groups(first: Mask, wanted: Mask | None) -> tuple[Ints, Ints]:
 
 def pair_keys(query_keys: Keys, owner: Ints, doc_keys: Keys) -> Keys:
     """One key for each document together with its query, `query_keys[owner]`."""
-    return scramble(scramble(query_keys, 1).take(owner) + doc_keys, 2)
+    keys = scramble(query_keys, 1).take(owner)
+    for rows in in_parts(len(keys)):
+        keys[rows] = scramble(keys[rows] + doc_keys[rows], 2)
+    return keys
 
 
 def with_values(keys: Keys, values: Floats) -> Keys:
@@ -180,7 +182,8 @@ def encode(ids: pa.Array) -> tuple[Ids, Ints, bool]:
         encoded = ids.dictionary_encode()
         distinct, codes = Ids(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)
     else:
-        distinct, numbers = Ids(take(ids, edges[:-1])), np.arange(len(edges) - 1)
+        distinct = Ids(take(ids, edges[:-1]))
+        numbers = np.arange(len(edges) - 1)
         if len(repeated_keys(distinct.keys())):
             encoded = distinct.array.dictionary_encode()
             distinct, numbers = Ids(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)

@@ -1,16 +1,19 @@
-"""A table of keys, for joins."""
+"""Tables of keys, for joins."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from rankeval.arrays.segments import ROWS_AT_ONCE, Ints, Keys, Mask
+from rankeval.arrays.segments import Ints, Keys, Mask, Segments, in_parts
 
 STEPS_BEFORE_SEARCH = 2
 
+# Whether the rows that were asked for are the same as these rows of the index, judged by their bytes.
+Confirm = Callable[[Ints, Ints], Mask]
+
 
 class KeyIndex:
-    """Finds rows by their keys, whose high bits must be well mixed.
+    """Finds rows by their keys, whose high bits must be evenly spread.
 
     An entry is a key with its row in place of the low bits. The entries are sorted, and a table says where those
     with the same first few bits start.
@@ -20,14 +23,41 @@ class KeyIndex:
         self._size = len(keys)
         self._row_mask = np.uint64(2 ** len(keys).bit_length() - 1)
         self._entries = np.arange(len(keys) + 1, dtype=np.uint64)
-        self._entries[:-1] |= keys & ~self._row_mask
+        for rows in in_parts(len(keys)):
+            self._entries[:-1][rows] |= keys[rows] & ~self._row_mask
         self._entries[-1] = 2**64 - 1
         self._entries.sort()
+
         # Most keys should find their entry, or that there is none, at the first try. A small table can be sparser.
-        bits = max(2 * len(keys), min(16 * len(keys), 2**15), 1).bit_length()
+        bits = max(3 * len(keys) // 2, min(16 * len(keys), 2**15), 1).bit_length()
         self._shift = np.uint64(64 - bits)
-        steps = np.diff(self._cell(self._entries), prepend=-1)
-        self._starts = np.arange(len(keys) + 1, dtype=np.min_scalar_type(len(keys))).repeat(steps)
+        self._starts = np.zeros(2**bits + 1, np.min_scalar_type(len(keys) + 1))
+        for rows in in_parts(len(keys)):
+            np.add.at(self._starts[1:], self._cell(self._entries[:-1][rows]), self._starts.dtype.type(1))
+        self._starts.cumsum(dtype=self._starts.dtype, out=self._starts)
+
+    def find(self, keys: Keys, same: Confirm) -> Ints:
+        """The first row for each key, or -1."""
+        found = np.full(len(keys), -1)
+        for rows in in_parts(len(keys)):
+            self.find_part(keys[rows], same, rows.start, found)
+        return found
+
+    def find_part(self, keys: Keys, same: Confirm, start: int, found: Ints) -> None:
+        """Fill in `found` for the keys that stand from `start` on."""
+        high = keys & ~self._row_mask
+        place, row = self._first_places(high)
+        row ^= high  # Only the row is left of an entry with the same high bits.
+        asked = (row < self._size).nonzero()[0]
+        while len(asked):
+            rows = row[asked].view(np.int64)
+            is_same = same(asked + start, rows)
+            found[start:][asked] = rows
+            asked = asked[~is_same]
+            found[start:][asked] = -1
+            place[asked] += 1
+            row[asked] = self._entries[place[asked]] ^ high[asked]
+            asked = asked[row[asked] < self._size]
 
     def _cell(self, keys: Keys) -> Ints:
         return (keys >> self._shift).view(np.int64)
@@ -47,20 +77,32 @@ class KeyIndex:
             early = early[(next_entry < wanted).nonzero()[0]]
         return place, entry
 
-    def find(self, keys: Keys, same: Callable[[Ints, Ints], Mask]) -> Ints:
-        """The first row for each key, or -1. `same(asked, rows)` confirms candidates on their bytes."""
+
+class GroupedIndex:
+    """Each of `size` groups has its own stretch of the index, which stays in the cache while its keys are found."""
+
+    def __init__(self, keys: Keys, group: Ints, size: int) -> None:
+        count = np.bincount(group, minlength=size + 1).view(np.uint64)  # The last, empty stretch is for group -1.
+        width = count * np.uint64((2**64 - 1) // max(len(keys), 1))
+        self._start = width.cumsum() - width
+        self._scale = width >> np.uint64(32)
+        placed = np.empty_like(keys)
+        for rows in in_parts(len(keys)):
+            placed[rows] = _placed(keys[rows], group[rows], self._start, self._scale)
+        self._index = KeyIndex(placed)
+
+    def find(self, keys: Keys, group: Ints, asked: Segments, same: Confirm) -> Ints:
+        """The first row for each key, or -1. The keys' groups are `group[asked.owner]`."""
+        start = self._start[group]
+        scale = self._scale[group]
         found = np.full(len(keys), -1)
-        for start in range(0, len(keys), ROWS_AT_ONCE):
-            high = keys[start : start + ROWS_AT_ONCE] & ~self._row_mask
-            place, row = self._first_places(high)
-            row ^= high  # Only the row is left of an entry with the same high bits.
-            asked = (row < self._size).nonzero()[0]
-            while len(asked):
-                rows = row[asked].view(np.int64)
-                is_same = same(asked + start, rows)
-                found[asked + start] = np.where(is_same, rows, -1)
-                asked = asked[~is_same]
-                place[asked] += 1
-                row[asked] = self._entries[place[asked]] ^ high[asked]
-                asked = asked[row[asked] < self._size]
+        for rows in in_parts(len(keys)):
+            self._index.find_part(_placed(keys[rows], asked.owner[rows], start, scale), same, rows.start, found)
         return found
+
+
+def _placed(keys: Keys, owner: Ints, start: Keys, scale: Keys) -> Keys:
+    placed = keys >> np.uint64(32)
+    placed *= scale.take(owner)
+    placed += start.take(owner)
+    return placed

@@ -16,7 +16,7 @@ Bytes = NDArray[np.uint8]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LONG_GROUP = 32
-ROWS_AT_ONCE = 1 << 16  # Long columns are worked on in parts, which need little memory and stay in the cache.
+ROWS_AT_ONCE = 1 << 16
 
 
 def remembered(function: Function) -> Function:
@@ -31,6 +31,11 @@ def remembered(function: Function) -> Function:
         return memory[key]
 
     return cast(Function, recall)
+
+
+def in_parts(rows: int) -> list[slice]:
+    """Long columns are worked on in parts, which need little memory and stay in the processor's cache."""
+    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, rows, ROWS_AT_ONCE)]
 
 
 def scratch(size: int, dtype: DTypeLike) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Signs that a well-formed run is not what was meant. They are looked for in every evaluation."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +43,7 @@ class Diagnosis(Collector[_Symptoms, None]):
         block = joined.block
         _report_constant_scores(block, reading)
         _report_self_hits(block, reading)
-        sample = block.doc_ids.take(evenly(np.arange(len(block.score)), IDS_SAMPLED))
+        sample = block.doc_ids.take(_sampled_rows(len(block.score)))
         has_judged = bool(joined.judgment.max(initial=-1) >= 0)
         trials = [] if reading.options["exact_ids"] else self._trials(joined, sample, has_judged)
         return _Symptoms(take(block.query_ids.array, (joined.query < 0).nonzero()[0]), sample[:3], has_judged, trials)
@@ -94,9 +95,13 @@ class Diagnosis(Collector[_Symptoms, None]):
         return run, Side(take(self.judgments.doc_ids, in_qrels), self.judgments.query[in_qrels], not_retrieved)
 
 
+def _sampled_rows(rows: int) -> Ints:
+    return np.arange(0, rows, math.ceil(rows / IDS_SAMPLED) or 1)
+
+
 @remembered
 def _style_of_judged(judgments: Judgments) -> object:
-    return style_of(take(judgments.doc_ids, evenly(np.arange(len(judgments.grade)), IDS_SAMPLED)))
+    return style_of(take(judgments.doc_ids, _sampled_rows(len(judgments.grade))))
 
 
 @remembered

@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from rankeval.arrays.ids import Ids, bytes_of, from_bytes, offsets_of, scramble, take
+from rankeval.arrays.ids import Ids, bytes_of, decoded, from_bytes, offsets_of, scramble, take
 from rankeval.arrays.segments import Bytes, Ints, changes, stable_order
 from rankeval.readers.frames import Columns, numbers_or_nan
 
 BUCKET_BITS = 8
 BUCKETS = 1 << BUCKET_BITS
-BYTES_IN_MEMORY = 48 << 20
+BYTES_IN_MEMORY = 32 << 20
 IDS = ("query_id", "doc_id")
 # A row's numbers, and the lengths of its ids. Their text is kept apart.
 RECORD = np.dtype([("score", "f8"), ("line", "i8"), ("rank", "f8"), ("query_id", "u2"), ("doc_id", "u2")])
@@ -51,7 +51,7 @@ class Buckets:
         records["rank"] = numbers_or_nan(columns["rank"])[order] if "rank" in columns else np.nan
         sections = [(records.view(np.uint8).data, edges * RECORD.itemsize)]
         for name in IDS:
-            ids = take(columns[name], order)
+            ids = take(decoded(columns[name]), order)
             records[name] = np.diff(offsets_of(ids))
             sections.append((bytes_of(ids), offsets_of(ids)[edges]))
         with self._lock:

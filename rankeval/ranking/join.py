@@ -63,7 +63,7 @@ def rank_run(
     def reduce(block: Block) -> tuple[_Part, Seen]:
         owner = block.rows.owner
         query = judgments.query_ids.find(block.query_ids)
-        judgment = judgments.find(query, block.rows.count(), block.doc_ids, block.keys())
+        judgment = judgments.find(query, block.rows, block.doc_ids, block.keys())
         is_judged = judgment >= 0
         hits = {}
         for order in orders:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rankeval.arrays.growing import GrowingColumns
 from rankeval.arrays.ids import (
     TEXT,
     Ids,
@@ -17,8 +18,8 @@ from rankeval.arrays.ids import (
     take,
     with_values,
 )
-from rankeval.arrays.index import KeyIndex
-from rankeval.arrays.segments import Floats, Ints, Mask, Segments, packed, unpacked
+from rankeval.arrays.index import GroupedIndex
+from rankeval.arrays.segments import Ints, Mask, Segments, in_parts, packed, unpacked
 from rankeval.errors import counted, quoted, some
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.grades import Grades, Groups, Scale
@@ -37,31 +38,30 @@ Lines = dict[str, Any]
 
 def read_judgments(reading: Reading, threads: Threads) -> Lines:
     """Every line of the qrels as columns, with each document's `key`."""
+    growing = GrowingColumns()
 
-    def parse(frame: LazyFrame) -> Lines:
+    def parse(numbered: tuple[int, LazyFrame]) -> None:
+        number, frame = numbered
         columns = columns_of(frame())
-        return columns | {"key": Ids(columns["doc_id"]).keys()}
+        growing.add(number, columns | {"key": Ids(columns["doc_id"]).keys()} if len(columns["line"]) else {})
 
     with read_blocks(reading) as frames:
-        parts = [part for part in threads.share(parse, frames) if len(part["line"])]
-    if not parts and not reading.empty_queries:
+        threads.share(parse, enumerate(frames))
+    lines = growing.whole()
+    if not lines and not reading.empty_queries:
         raise reading.no_rows()
-    if not parts:
+    if not lines:
         return no_judgments()
-    memory.note_digest(parts, reading, threads)
-    if reading.groups and "iteration" not in parts[0]:
+    memory.note_digest([lines], reading, threads)
+    if reading.groups and "iteration" not in lines:
         message = "these measures need a column of subtopics or assessors: the second of four, or one named subtopic."
         raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")
-    return {name: _joined([columns[name] for columns in parts]) for name in parts[0]}
+    return lines
 
 
 def no_judgments() -> Lines:
     ids = dict.fromkeys(("query_id", "doc_id"), pa.array([], TEXT))
     return ids | {"relevance": np.empty(0), "line": np.empty(0, np.int64), "key": np.empty(0, np.uint64)}
-
-
-def _joined(parts: list[Any]) -> Any:
-    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)
 
 
 def select(lines: Lines, rows: Ints) -> Lines:
@@ -117,7 +117,8 @@ class Judgments(Grades):
         unanswered = pa.chunked_array(reading.empty_queries, TEXT).combine_chunks()
         if queries is not None:
             lines, unanswered = _only(lines, unanswered, queries, reading)
-        query_ids, query = _numbered(pa.concat_arrays([lines["query_id"], unanswered]))
+        every_query = pa.concat_arrays([lines["query_id"], unanswered]) if len(unanswered) else lines["query_id"]
+        query_ids, query = _numbered(every_query)
         query = query[: len(lines["line"])]
         keys = pair_keys(query_ids.keys(), query, lines["key"])
         if one_grade:
@@ -125,20 +126,27 @@ class Judgments(Grades):
         else:
             repeats, earliest = first_occurrences(keys, query, lines["doc_id"])
 
-        grade: Floats = lines["relevance"].copy()
-        np.maximum.at(grade, earliest, grade[repeats])
-        self.first_lines = np.delete(np.arange(len(keys)), repeats)
-        firsts = {"query": query, "grade": grade, "key": keys, "doc_id": lines["doc_id"]}
-        firsts = select(firsts, self.first_lines) if len(repeats) else firsts
+        self._repeats = repeats
+        firsts = {"query": query, "grade": lines["relevance"], "key": keys, "doc_id": lines["doc_id"]}
+        if len(repeats):
+            firsts["grade"] = lines["relevance"].copy()
+            np.maximum.at(firsts["grade"], earliest, lines["relevance"][repeats])
+            firsts = select(firsts, np.delete(np.arange(len(keys)), repeats))
         super().__init__(firsts["query"], len(query_ids), firsts["grade"], scale)
-        self.query_ids, self.doc_ids = IdSet(query_ids), firsts["doc_id"]
+        self.query_ids = IdSet(query_ids)
+        self.doc_ids = firsts["doc_id"]
         self._documents = Ids(self.doc_ids)
-        self._index = KeyIndex(firsts["key"])
+        self._index = GroupedIndex(firsts["key"], self.query, self.size)
         if reading.groups:
             first_line = np.arange(len(keys))
             first_line[repeats] = earliest
             self.groups = self._groups(lines, query, self.first_lines.searchsorted(first_line), reading)
         self.fingerprints = self._fingerprints(lines, query)
+
+    @property
+    def first_lines(self) -> Ints:
+        """Where each judgment was among the lines that were read."""
+        return np.delete(np.arange(len(self.grade) + len(self._repeats)), self._repeats)
 
     def _fingerprints(self, lines: Lines, query: Ints) -> np.ndarray:
         """32 bits for each query's judgments, in any order. Saved reports hold them, so keys must never change."""
@@ -146,19 +154,20 @@ class Judgments(Grades):
         for salt, name in enumerate(("iteration", "subgroup"), 5):
             if name in lines:
                 keys = keys + scramble(Ids(lines[name]).keys(), salt)
-        kept = self.groups.row if self.groups else self.first_lines
         total = np.zeros(self.size, np.uint64)
-        np.add.at(total, query[kept], with_values(keys, lines["relevance"])[kept])
+        for rows in in_parts(len(keys)):
+            np.add.at(total, query[rows], with_values(keys[rows], lines["relevance"][rows]))
+        repeats = np.delete(np.arange(len(keys)), self.groups.row) if self.groups else self._repeats
+        np.subtract.at(total, query[repeats], with_values(keys[repeats], lines["relevance"][repeats]))
         return total.astype("<u4")
 
-    def find(self, query: Ints, length: Ints, doc_ids: Ids, keys: Keys) -> Ints:
-        """The row that judges each document, or -1. Each `query` in turn has `length` of the documents."""
-        query = query.repeat(length)
+    def find(self, query: Ints, rows: Segments, doc_ids: Ids, keys: Keys) -> Ints:
+        """The row that judges each document, or -1. The documents' queries are `query[rows.owner]`."""
 
-        def same(asked: Ints, rows: Ints) -> Mask:
-            return (query[asked] == self.query[rows]) & doc_ids.same(asked, self._documents, rows)
+        def same(asked: Ints, judged: Ints) -> Mask:
+            return (query[rows.owner[asked]] == self.query[judged]) & doc_ids.same(asked, self._documents, judged)
 
-        return self._index.find(keys, same)
+        return self._index.find(keys, query, rows, same)
 
     def _groups(self, lines: Lines, query: Ints, document: Ints, reading: Reading) -> Groups:
         pairs, group = np.unique(packed(query, _numbered(lines["iteration"])[1]), return_inverse=True)

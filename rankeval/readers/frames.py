@@ -32,8 +32,6 @@ WORDS = {
     "system": "run name",
 }
 TYPICAL_ROW_BYTES = 40
-# Each block costs a millisecond of Python, which threads cannot share, so it holds several pieces of `block_size`.
-PIECES_IN_BLOCK = 3
 # A query of more bytes is cut, and gathered again like a scattered one. Its faults then show before it ends.
 LONGEST_BLOCK = 16 << 20
 
@@ -213,8 +211,13 @@ def table_blocks(tables: Iterable[pa.Table], layout: Layout, reading: Reading) -
         yield partial(parse, held, layout)
 
 
+def pieces_in_block(reading: Reading) -> int:
+    """Each block of a run costs a millisecond of Python, which threads cannot share, so it spans several reads."""
+    return 3 if reading.kind == "run" else 1
+
+
 def rows_per_block(reading: Reading) -> int:
-    return max(1, PIECES_IN_BLOCK * reading.options["block_size"] // TYPICAL_ROW_BYTES)
+    return max(1, pieces_in_block(reading) * reading.options["block_size"] // TYPICAL_ROW_BYTES)
 
 
 def _last_query_start(ids: pa.ChunkedArray) -> int:
