@@ -39,7 +39,7 @@ def test_a_wrong_value_fails_the_check_and_no_report_is_written(monkeypatch):
         assert "mismatch: bm25.txt, query 104, AP" in done.stderr
     cli("report", QRELS, BM25, "--check", "-o", "new.xlsx", status=1)
     assert os.listdir() == ["earlier.csv"]
-    assert earlier.read_text() == "an earlier report"
+    assert earlier.read_text(encoding="utf-8") == "an earlier report"
 
 
 def test_a_fault_in_a_reader_fails_the_check(monkeypatch):
@@ -60,6 +60,31 @@ def test_a_fault_in_a_reader_fails_the_check(monkeypatch):
 )
 def test_a_difference_of_convention_is_explained(run, measure, cause):
     assert causes(check({"q": {"a": 1, "c": 1}, "other": {"a": 1}}, run, measure)) == {cause}
+
+
+def test_the_authors_form_of_compat_is_explained():
+    """ir-measures gives the score 0 to a document that was not retrieved, which puts it ahead of negative scores."""
+    qrels = {"q": {"a": 1, "missed": 1}}
+    run = {"q": {"a": -1.0, "b": -2.0}}
+    found = check(qrels, run, "Compat")
+    assert causes(found) == {"ir-measures' form of the measure"}
+    assert found.counts == {"agrees": 0, "explained": 1, "unchecked": 0, "mismatch": 0}
+    assert check(qrels, run, "Compat", convention="ir-measures").counts["agrees"] == 1
+
+
+def test_compat_is_never_a_mismatch_on_a_run_with_ties_and_gaps():
+    counts = check(*random_inputs(7), "Compat").counts
+    assert counts["explained"] > 0
+    assert counts["agrees"] + counts["explained"] == 25
+
+
+def test_referees_share_a_large_run_whatever_the_order_of_its_lines():
+    qrels, run = random_inputs(8)
+    lines = run_text(run).replace("tag", "t" * 60_000).splitlines(keepends=True)
+    lines += [f"9999 Q0 d{number} 1 0 {'t' * 60_000}\n" for number in range(600 - len(lines))]
+    files = saved("qrels", qrels_text(qrels)), saved("run", "# A comment\r" + "".join(lines[::2] + lines[1::2]))
+    found = check(*files, ["AP", "nDCG@5"], convention="ir-measures", order="score", workers=2)
+    assert found.counts == {"agrees": 50, "explained": 0, "unchecked": 0, "mismatch": 0}
 
 
 def test_what_ir_measures_lacks_is_unchecked():

@@ -1,14 +1,28 @@
 """What must not change a value."""
 
+from collections import Counter
+
+import oracles
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import by_query, saved
+from support import by_query, qrels_text, random_inputs, run_of, saved, value
 
 import rankeval
+from rankeval.measures.registry import REGISTRY
 
 MEASURES = ["AP", "nDCG@5", "ERR", "RR@3", "Bpref", "Judged@4", "NumRet", "infAP", "G", "INST"]
+EVERY_MEASURE = [
+    *oracles.IR_MEASURES,
+    *oracles.DIVERSITY,
+    *oracles.PYTREC_EVAL,
+    *oracles.RANX,
+    *oracles.NTCIR,
+    *oracles.BY_HAND,
+    *oracles.GROUPED,
+    *oracles.PREFERENCES,
+]
 
 ids = st.builds(
     "{}{}".format, st.sampled_from(["", "0", "long-common-prefix-" * 2]), st.text("ab0é", min_size=1, max_size=9)
@@ -93,3 +107,38 @@ def test_the_worst_and_best_tie_orders_bound_the_others(pair):
     )
     for between in (usual, file):
         assert ((worst <= between + 1e-12) & (between <= best + 1e-12)).all(axis=None)
+
+
+@pytest.mark.parametrize("transform", [lambda score: score - 2000, lambda score: score / 1024, lambda score: score**3])
+def test_no_measure_changes_under_a_rising_transform_of_the_scores(transform):
+    qrels, run = random_inputs(3, grades=(0, 0, 0, 1, 1, 2, 3))
+    changed = {query: {doc: transform(score) for doc, score in docs.items()} for query, docs in run.items()}
+    evaluator = rankeval.Evaluator(saved("qrels", qrels_text(qrels)), EVERY_MEASURE, order="score")
+    assert {column.measure.name for column in evaluator.job.columns} == set(REGISTRY)
+    assert_same(evaluator.evaluate(changed).per_query, evaluator.evaluate(run).per_query)
+
+
+levels = st.dictionaries(st.sampled_from("abcdefg"), st.integers(0, 3), min_size=1)
+
+
+@given(st.lists(levels, min_size=1, max_size=3), st.permutations("abcdefgx"), st.integers(1, 8))
+def test_preferences_counted_by_class_are_those_counted_one_by_one(groups, docs, depth):
+    rank = {doc: place for place, doc in enumerate(docs[:depth])}
+    lines = [f"q g{number} {doc} {level}\n" for number, group in enumerate(groups) for doc, level in group.items()]
+    pairs = [(one, other) for group in groups for one in group for other in group if group[one] > group[other]]
+    opinions = Counter(map(frozenset, pairs))
+    met = [(one, other) for one, other in pairs if rank.get(one, 9) < rank.get(other, 9)]
+    expected = {
+        "prefs_num_prefs_poss": len(pairs),
+        "prefs_num_prefs_ful": len(met),
+        "prefs_num_prefs_ful_ret": sum(other in rank for _, other in met),
+        "prefs_pair": sum(1 / opinions[frozenset(pair)] for pair in met) / max(len(opinions), 1),
+    }
+    run = run_of(q=" ".join(rank))
+    table = rankeval.evaluate(saved("qrels", "".join(lines)), run, list(expected), exact_ids=True).summary
+    assert table[list(expected)].iloc[0].to_dict() == pytest.approx(expected)
+
+
+def test_a_hundred_thousand_judgments_of_one_query_are_not_paired():
+    lines = "".join(f"q 0 d{number} {number % 2}\n" for number in range(100_000))
+    assert value(saved("qrels", lines), run_of(q="d1 d0"), "prefs_num_prefs_poss") == 50_000**2

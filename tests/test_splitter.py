@@ -1,5 +1,6 @@
 """The field splitter against a plain line-by-line reference. For longer: --hypothesis-profile long."""
 
+import gzip
 import re
 from contextlib import suppress
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import saved
+from support import refusal, saved, value
 
 import rankeval
 from rankeval.readers.fields import split
@@ -106,3 +107,32 @@ def test_errors_name_the_right_line(text, block_size):
     with pytest.raises(rankeval.InputError) as caught:
         read(text, block_size)
     assert caught.value.problem.line == len(reference(text)) - 1
+
+
+def endless(line, head=""):
+    """Four gigabytes of one line, in a few megabytes."""
+    return saved("run.gz", gzip.compress(head.encode()) + gzip.compress(line.encode() * (2**24 // len(line))) * 256)
+
+
+@pytest.mark.parametrize("head, line", [("", "q Q0 a 1 1.0 tag\n"), ("query_id,doc_id,score\n", "q,a,1.0\n")])
+def test_one_line_repeated_without_end_is_refused_at_its_first_repeat(head, line):
+    problem = refusal({"q": {"a": 1}}, endless(line, head))
+    assert (problem.code, problem.line) == ("duplicate", 2 + bool(head))
+
+
+def test_a_query_goes_on_after_more_blank_lines_than_a_block_may_hold():
+    run = saved("run.gz", gzip.compress(b"q Q0 b 1 2.0 tag\n" + b"\n" * 20_000_000 + b"q Q0 a 2 1.0 tag\n", 1))
+    assert value({"q": {"a": 1}}, run, "RR") == 1 / 2
+
+
+@pytest.mark.parametrize("line", ["q Q0 {0:0200} {0} -{0} tag\n", "q\t{0:0200}\t{0}\n"])
+def test_a_query_longer_than_a_block_is_ranked_whole(line):
+    run = saved("run", "".join(map(line.format, range(1, 100_001))))
+    assert value({"q": {f"{99_999:0200}": 1}}, run, "RR") == 1 / 99_999
+
+
+def test_judgments_repeated_without_end_count_once():
+    qrels = saved("qrels", "q 0 a 1\nq 0 b 1\n" * 300_000)
+    result = rankeval.evaluate(qrels, {"q": {"a": 1.0}}, "AP")
+    assert result.summary["AP"].item() == 1 / 2
+    assert result.problems.set_index("code").loc["repeated", ["line", "count"]].tolist() == [3, 599_998]

@@ -1,25 +1,26 @@
 """Holds one run's values against ir-measures', and finds the cause of each difference."""
 
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rankeval.arrays.segments import Floats, Ints
-from rankeval.crosscheck.handover import Qrels, hand_over_run
-from rankeval.crosscheck.process import NoAnswer, RefereeProcess
+from rankeval.crosscheck.handover import Qrels, Run
+from rankeval.crosscheck.process import NoAnswer, RefereeProcess, Referees
 from rankeval.crosscheck.questions import question_for, safe_together
 from rankeval.evaluation.check import WORST_SHOWN, Findings, Mismatch, Tally
 from rankeval.evaluation.job import Collector, Job
 from rankeval.measures.column import Column, column_for
+from rankeval.parallel.threads import Threads
 from rankeval.ranking.join import RankedRun
 from rankeval.readers.reading import Reading
 
 CAUSES = ("counting of missing queries", "recall rounding", "tie order", "float32 scores")
 OTHER_FORM = "ir-measures' form of the measure"
+BYTES_WORTH_A_REFEREE = 16 << 20
+MOST_REFEREES_FOR_A_RUN = 4  # Each of them holds the whole text.
 
 
 def steps_toward_ir_measures(column: Column, job: Job) -> list[Column]:
@@ -30,8 +31,13 @@ def steps_toward_ir_measures(column: Column, job: Job) -> list[Column]:
     return [counting, rounding, replace(rounding, order=replace(column.order, ties=theirs.order.ties)), theirs]
 
 
+def _together(answers: tuple[Floats | str, ...]) -> Floats | str:
+    reasons = [answer for answer in answers if isinstance(answer, str)]
+    return reasons[0] if reasons else np.concatenate(answers)
+
+
 class Checker(Collector[None, Findings]):
-    """Each thread that calls it gets a referee of its own."""
+    """Each thread that calls it gets a referee of its own. The queries of a large run are shared among several."""
 
     def __init__(self, job: Job, qrels: Qrels, sample: int | None) -> None:
         self._job = job
@@ -39,11 +45,8 @@ class Checker(Collector[None, Findings]):
         self._sample = sample
         self._questions = [question_for(column, job.judgments.scale.top) for column in job.columns]
         self._steps = [steps_toward_ir_measures(column, job) if column.provider else [] for column in job.columns]
-        self._idle: list[RefereeProcess] = []
+        self._referees = Referees(job.options["workers"])
         self.orders = {step.order for steps in self._steps for step in steps}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_idle": []}
 
     @property
     def version(self) -> str:
@@ -52,8 +55,7 @@ class Checker(Collector[None, Findings]):
         return version("ir-measures")
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        self._referees.close()
 
     def from_run(self, job: Job, run: RankedRun, parts: list[None], reading: Reading) -> Findings:
         queries = job.listed(run).nonzero()[0]
@@ -62,25 +64,33 @@ class Checker(Collector[None, Findings]):
             random = np.random.default_rng(zlib.crc32(reading.source.name.encode()))
             queries = np.sort(random.choice(queries, self._sample, replace=False))
         findings = Findings([])
-        with self._referee() as referee:
-            answers = self._answers(referee, reading, queries, findings)
+        answers = self._shared_answers(reading, queries, findings)
         for place, answer in enumerate(answers):
             self._judge(place, values[place, queries], answer, run, queries, reading.source.name, findings)
         return findings
 
-    @contextmanager
-    def _referee(self) -> Iterator[RefereeProcess]:
-        try:
-            referee = self._idle.pop()
-        except IndexError:
-            referee = RefereeProcess()
-        yield referee
-        self._idle.append(referee)
+    def _shared_answers(self, reading: Reading, queries: Ints, findings: Findings) -> list[Floats | str]:
+        run = Run(reading, self._job.steps)
+        worth = len(run.text or b"") // BYTES_WORTH_A_REFEREE
+        shares = max(1, min(worth, len(queries), self._referees.most, MOST_REFEREES_FOR_A_RUN))
+        unread: set[str] = set()
 
-    def _answers(
-        self, referee: RefereeProcess, reading: Reading, queries: Ints, findings: Findings
-    ) -> list[Floats | str]:
-        """For each column, ir-measures' values or the reason why there are none."""
+        def ask_for(share: Ints) -> list[Floats | str]:
+            with self._referees.one() as referee:
+                return self._answers(referee, run, share, unread)
+
+        with Threads(shares) as threads:
+            by_share = list(threads.each(ask_for, np.array_split(queries, shares)))
+        for query_id in sorted(unread):
+            findings.tallies.append(Tally("", "mismatch", "a judged query was not read", 1, np.nan))
+            findings.worst.append(Mismatch(reading.source.name, query_id, "", np.nan, np.nan))
+        return list(map(_together, zip(*by_share)))
+
+    def _answers(self, referee: RefereeProcess, run: Run, queries: Ints, unread: set[str]) -> list[Floats | str]:
+        """For each column, ir-measures' values or the reason why there are none.
+
+        Judged queries that only ir-measures has read are added to `unread`.
+        """
         job = self._job
         answers: list[Floats | str] = ["ir-measures lacks the measure or its parameters"] * len(job.columns)
 
@@ -99,22 +109,17 @@ class Checker(Collector[None, Findings]):
                     answers[place] = np.array(row, np.float64)
 
         try:
-            self._load(referee, reading, queries, findings)
+            if not referee.has_loaded("load_qrels"):
+                self._qrels.hand_over(
+                    referee, job.judgments.query_ids.array.to_pylist(), job.options["queries"] is not None
+                )
+            unread.update(referee.call("unknown"))
+            run.hand_over(referee, queries.tolist())
         except NoAnswer as reason:
             return [f"ir-measures cannot take the input ({reason})"] * len(job.columns)
         for places in safe_together(job.columns, self._questions):
             ask(places)
         return answers
-
-    def _load(self, referee: RefereeProcess, reading: Reading, queries: Ints, findings: Findings) -> None:
-        job = self._job
-        if not referee.has_loaded("load_qrels"):
-            naming = job.judgments.query_ids.array.to_pylist(), job.options["queries"] is not None
-            self._qrels.hand_over(referee, *naming)
-        for query_id in referee.call("unknown"):
-            findings.tallies.append(Tally("", "mismatch", "a judged query was not read", 1, np.nan))
-            findings.worst.append(Mismatch(reading.source.name, query_id, "", np.nan, np.nan))
-        hand_over_run(referee, reading, job.steps, queries.tolist())
 
     def _judge(
         self,

@@ -33,14 +33,21 @@ class Qrels:
         referee.load("load_qrels", list(rows), *more)
 
 
-def hand_over_run(referee: RefereeProcess, reading: Reading, steps: Sequence[Step], wanted: list[int]) -> None:
+class Run:
     """A run that a step has changed is given as it stands after the steps."""
-    if reading.is_plain_trec and not reading.is_changed:
-        with suppress(NoAnswer):
-            return referee.load("load_run", read_text(reading.again()), wanted)
-    with Threads(1) as threads:
-        blocks = scan_after(steps, reading.again(), _rows, threads)
-    referee.load("load_run", list(itertools.chain.from_iterable(blocks)), wanted)
+
+    def __init__(self, reading: Reading, steps: Sequence[Step]) -> None:
+        self._reading = reading
+        self._steps = steps
+        self.text = read_text(reading.again()) if reading.is_plain_trec and not reading.is_changed else None
+
+    def hand_over(self, referee: RefereeProcess, wanted: list[int]) -> None:
+        if self.text is not None:
+            with suppress(NoAnswer):
+                return referee.load("load_run", self.text, wanted)
+        with Threads(1) as threads:
+            blocks = scan_after(self._steps, self._reading.again(), _rows, threads)
+        referee.load("load_run", list(itertools.chain.from_iterable(blocks)), wanted)
 
 
 def _rows(block: Block) -> list[tuple[str, str, float]]:

@@ -5,9 +5,14 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from rankeval.parallel.threads import available_cores
 
 
 class NoAnswer(Exception):
@@ -60,6 +65,39 @@ class RefereeProcess:
         for method, arguments in list(self._loaded.items()):
             self.call(method, *arguments)
         return process
+
+
+class Referees:
+    """No more than `workers` are at work. One that is idle is used again, since it has the qrels."""
+
+    def __init__(self, workers: int | None) -> None:
+        self._workers = workers or available_cores()
+        self._turns = threading.Semaphore(self._workers)
+        self._idle: list[RefereeProcess] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Referees, (None,)  # A cluster's worker starts its own.
+
+    @property
+    def most(self) -> int:
+        """How many one run may keep busy. A worker process has only its own core."""
+        from multiprocessing import parent_process
+
+        return 1 if parent_process() else self._workers
+
+    @contextmanager
+    def one(self) -> Iterator[RefereeProcess]:
+        with self._turns:
+            try:
+                referee = self._idle.pop()
+            except IndexError:
+                referee = RefereeProcess()
+            yield referee
+            self._idle.append(referee)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -4,6 +4,8 @@ It runs apart because ir-measures can crash its process, and it shares no code w
 Calls and answers are pickles on its standard streams.
 """
 
+import codecs
+import gc
 import io
 import math
 import os
@@ -11,7 +13,7 @@ import pickle
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import ir_measures
@@ -19,25 +21,35 @@ import ir_measures
 NO_VALUE = math.inf
 LARGEST_GRADE = 100_000  # pytrec_eval allocates an array as long as the top grade.
 OTHER_SPACE = re.compile(r"[^\S \t\r\n]")
-COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+COMMENT = re.compile(rb"(?<![^\r\n])[ \t]*#[^\r\n]*")
 
 Question = tuple[str, dict[str, Any]]
 
 
-def _lines(original: bytes) -> io.StringIO:
-    text = io.TextIOWrapper(io.BytesIO(original), encoding="utf-8").read()
-    if not text.isascii() or any(control in text for control in "\x0b\x0c\x1c\x1d\x1e\x1f"):
-        text = text.replace("\ufeff", "")
-        if OTHER_SPACE.search(text):
-            raise ValueError("ir-measures would split an id")
-    return io.StringIO(COMMENT.sub("", text) if "#" in text else text)
+class _Lines(io.TextIOWrapper):
+    """A file as ir-measures would open it, without comments. With `queries`, it has only their lines."""
+
+    def __init__(self, original: bytes, queries: set[str] | None = None) -> None:
+        if not original.isascii() or any(control in original for control in b"\x0b\x0c\x1c\x1d\x1e\x1f"):
+            original = original.replace(codecs.BOM_UTF8, b"")
+            if OTHER_SPACE.search(original.decode()):
+                raise ValueError("ir-measures would split an id")
+        super().__init__(io.BytesIO(COMMENT.sub(b"", original) if b"#" in original else original), encoding="utf-8")
+        self._queries = queries
+
+    def __iter__(self) -> Iterator[str]:
+        lines = iter(self.readline, "")
+        queries = self._queries
+        if queries is None:
+            return lines
+        return (line for line in lines if (fields := line.split(None, 1)) and fields[0] in queries)
 
 
 class Referee:
     """Queries are renamed to their numbers, since gdeval takes no other names."""
 
     def load_qrels(self, given: bytes | list[Any], query_ids: list[str], is_selection: bool) -> None:
-        rows = list(ir_measures.read_trec_qrels(_lines(given)) if isinstance(given, bytes) else given)
+        rows = list(ir_measures.read_trec_qrels(_Lines(given)) if isinstance(given, bytes) else given)
         if any(grade % 1 or abs(grade) > LARGEST_GRADE for _, _, grade, _ in rows):
             raise ValueError(f"it takes only whole grades, up to {LARGEST_GRADE:,}")
         self.numbers = {query_id: str(number) for number, query_id in enumerate(query_ids)}
@@ -53,13 +65,19 @@ class Referee:
 
     def load_run(self, given: bytes | list[Any], wanted: list[int]) -> None:
         self.wanted = [str(number) for number in wanted]
-        listed: dict[str, dict[str, float]] = defaultdict(dict)
-        for query_id, doc_id, score in ir_measures.read_trec_run(_lines(given)) if isinstance(given, bytes) else given:
-            listed[query_id][doc_id] = score
+        self.run: dict[str, dict[str, float]] = {}  # The run before this one need not wait to be freed.
         kept = set(self.wanted)
-        self.run = {
-            self.numbers[query]: docs for query, docs in listed.items() if docs and self.numbers.get(query) in kept
-        }
+        queries = {query_id for query_id, number in self.numbers.items() if number in kept}
+        is_part = len(queries) < len(self.numbers)
+        rows = (
+            ir_measures.read_trec_run(_Lines(given, queries if is_part else None))
+            if isinstance(given, bytes)
+            else given
+        )
+        listed: dict[str, dict[str, float]] = defaultdict(dict)
+        for query_id, doc_id, score in rows:
+            listed[query_id][doc_id] = score
+        self.run = {self.numbers[query_id]: docs for query_id, docs in listed.items() if query_id in queries}
 
     def values(
         self, provider: str, questions: list[Question], depth: int | None, ties: str, float32: bool
@@ -128,6 +146,7 @@ def _one_by_one(evaluator: Any, run: dict[str, Any]) -> Iterable[Any]:
 def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a provider prints must stay out of the answers.
+    gc.set_threshold(1_000_000)  # A run is millions of objects, and none is in a cycle.
     referee = Referee()
     calls = open(0, "rb")  # noqa: SIM115
     while calls.peek(1):

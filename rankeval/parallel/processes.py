@@ -23,12 +23,17 @@ BYTES_AT_ONCE = 2 << 20
 _inherited: tuple[Callable[[Any, Threads], Any], list[Any], Threads]
 
 
+def _is_only_thread() -> bool:
+    """`threading` does not know the threads that other modules have started."""
+    return len(sys._current_frames()) == 1
+
+
 def items_at_once(locations: Sequence[str | None], workers: int) -> int:
     """How many runs to hand a process at a time, or 0 if threads should do the work.
 
     Forking is safe only on Linux, and only if no other thread could be holding a lock.
     """
-    if workers == 1 or len(locations) < MANY_RUNS or sys.platform != "linux" or threading.active_count() > 1:
+    if workers == 1 or len(locations) < MANY_RUNS or sys.platform != "linux" or not _is_only_thread():
         return 0
     from multiprocessing import current_process
 
@@ -50,6 +55,7 @@ def map_in_processes(
     pool = ProcessPoolExecutor(workers, get_context("fork"), _start, (work, items))
     try:
         # Python warns of the idle threads of numpy and Arrow, which both are prepared for a fork.
+        # The filters are back in place before the caller goes on, and it has no other thread that could see them.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             outcomes = pool.map(_work_on, range(len(items)), chunksize=at_once)
         yield from outcomes

@@ -94,9 +94,15 @@ class _Sharing(Generic[Item, Outcome]):
         self._outcomes = {}
         self._items = iter(())
         if self._failures:
-            interrupts = [failure for failure in self._failures.values() if not isinstance(failure, Exception)]
-            raise interrupts[0] if interrupts else self._failures[min(self._failures)]
+            raise self._first_failure()
         return [outcomes[number] for number in sorted(outcomes)]
+
+    def _first_failure(self) -> BaseException:
+        """The failures are forgotten, since their tracebacks lead back here and would keep the items in memory."""
+        failures = self._failures
+        self._failures = {}
+        interrupts = [failure for failure in failures.values() if not isinstance(failure, Exception)]
+        return interrupts[0] if interrupts else failures[min(failures)]
 
     def _drain(self) -> None:
         threads = self._threads

@@ -1,6 +1,7 @@
 """Reads a run as blocks of whole queries, whatever the order of its lines."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -61,9 +62,10 @@ class _Scattered(Exception):
 
 def scan(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
     """The outcome of `work` for each block. If queries turn out to be scattered, it starts again."""
-    try:
+    outcomes = None
+    with suppress(_Scattered):
         outcomes = _as_they_come(reading, work, threads)
-    except _Scattered:
+    if outcomes is None:  # Only now is the exception gone, and with it the blocks that its traceback held.
         outcomes = _gathered(reading, work, threads)
     if not outcomes and not reading.empty_queries:
         raise reading.no_rows()

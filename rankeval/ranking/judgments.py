@@ -14,6 +14,7 @@ from rankeval.arrays.ids import (
     encode,
     first_occurrences,
     pair_keys,
+    repeated_keys,
     scramble,
     take,
     with_values,
@@ -32,6 +33,7 @@ SUBTOPIC_HINT = (
     "Keep one grade. If the second column names subtopics or assessors, use measures made for them, "
     "such as alpha_nDCG@20 or map_avgjg (in read_qrels, subtopics=True)."
 )
+MANY_LINES = 10_000
 
 Lines = dict[str, Any]
 
@@ -43,7 +45,10 @@ def read_judgments(reading: Reading, threads: Threads) -> Lines:
     def parse(numbered: tuple[int, LazyFrame]) -> None:
         number, frame = numbered
         columns = columns_of(frame())
-        growing.add(number, columns | {"key": Ids(columns["doc_id"]).keys()} if len(columns["line"]) else {})
+        if not len(columns["line"]):
+            return growing.add(number, {})
+        columns["key"] = Ids(columns["doc_id"]).keys()
+        growing.add(number, columns if reading.source.open is None else _thinned(columns, reading))
 
     with read_blocks(reading) as frames:
         threads.share(parse, enumerate(frames))
@@ -57,6 +62,24 @@ def read_judgments(reading: Reading, threads: Threads) -> Lines:
         message = "these measures need a column of subtopics or assessors: the second of four, or one named subtopic."
         raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")
     return lines
+
+
+def _thinned(lines: Lines, reading: Reading) -> Lines:
+    """A small compressed file can repeat a few lines without end, so a block of such lines is not kept whole."""
+    rows = len(lines["line"])
+    if rows < MANY_LINES or len(repeated_keys(lines["key"])) < rows // 2:
+        return lines
+    owner = encode(lines["query_id"])[1]
+    for name in {"iteration", "subgroup"} & lines.keys():
+        owner = owner * rows + encode(lines[name])[1]
+    keys = scramble(scramble(owner.view(np.uint64), 1) + lines["key"], 2)
+    repeats, earliest = first_occurrences(keys, owner, lines["doc_id"])
+    copies = repeats[lines["relevance"][repeats] == lines["relevance"][earliest]]
+    if len(copies) < rows // 2:
+        return lines
+    # One copy stays, to be reported with its line. This adds the others to its count.
+    reading.report("note", "repeated", "repeated judgments count once.", count=len(copies) - 1)
+    return select(lines, np.delete(np.arange(rows), copies[1:]))
 
 
 def no_judgments() -> Lines:

@@ -1,122 +1,84 @@
 """Rankings against preference judgments: pairs of documents, of which one should come first."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, packed, ratio, remembered, spans, unpacked
-from rankeval.errors import InputError
-from rankeval.ranking.grades import Groups
+from rankeval.arrays.segments import Floats, Ints, Mask, in_parts, packed, ratio, remembered, spans, unpacked
 from rankeval.ranking.groups import Grouped
 from rankeval.ranking.judged import JudgedRanking
-
-PAIR_LIMIT = 200_000_000
+from rankeval.ranking.preference_graph import Graph, graph_of, graph_of_document_pairs, members_of
 
 
 @dataclass(frozen=True)
-class Graph:
-    """A member is a document within a group. Each preference runs from a `better` member to a `worse`."""
+class Tally:
+    """Each group's preferences, by which of their two documents were retrieved."""
 
-    members: Segments  # by group
-    document: Ints
-    is_positive: Mask
-    has_subgroups: Mask
-    pairs: Segments  # by group
-    better: Ints
-    worse: Ints
+    both_in_order: Floats
+    both: Floats
+    only_better: Floats
+    only_worse: Floats
+    neither: Floats
 
+    def met(self, scope: str) -> Floats:
+        return self.both_in_order if scope == "ret" else self.both_in_order + self.only_better
 
-@remembered
-def graph_of(groups: Groups) -> Graph:
-    group, level = groups.grades.query, groups.grades.grade
-    keys, member = np.unique(packed(group, groups.documents.owner), return_inverse=True)
-    owner, document = unpacked(keys)
-    members = Segments(owner, groups.grades.size)
-    is_positive = np.bincount(member, level > 0) > 0
-    _refuse(groups, is_positive[member] & (level <= 0), "a document is at level 0 and above it in one group")
-
-    order = np.lexsort((-level, groups.subgroup, group))
-    new_subgroup = changes(group[order]) | changes(groups.subgroup[order])
-    first_worse, end = _ends(new_subgroup | changes(level[order])), _ends(new_subgroup)
-    if (end - first_worse).sum() > PAIR_LIMIT:
-        _refuse(groups, level == level, f"these judgments imply more than the limit of {PAIR_LIMIT:,} preferences")
-    better, worse = member[order].repeat(end - first_worse), member[order][spans(first_worse, end - first_worse)]
-    has_subgroups = np.bincount(group[order][new_subgroup], minlength=members.size) > 1
-    if has_subgroups.any():
-        better, worse = _closure(better, worse, len(members))
-    _refuse(groups, np.isin(member, better[better == worse]), "a document is preferred to itself, perhaps by a cycle")
-    pairs = Segments(members.owner[better], members.size)
-    return Graph(members, document, is_positive, has_subgroups, pairs, better, worse)
-
-
-def _ends(starts: Mask) -> Ints:
-    """For each row, the end of its stretch."""
-    return np.append(starts.nonzero()[0], len(starts))[starts.cumsum()]
-
-
-def _closure(better: Ints, worse: Ints, size: int) -> tuple[Ints, Ints]:
-    from scipy.sparse import csr_array
-
-    reach = csr_array((np.ones(len(better), bool), (better, worse)), shape=(size, size))
-    reach.sum_duplicates()  # Not every version of scipy has done so by now.
-    while (further := reach + reach @ reach).nnz > reach.nnz:
-        reach = further
-    rows, columns = reach.nonzero()
-    return rows.astype(np.int64), columns.astype(np.int64)
-
-
-def _refuse(groups: Groups, wrong: Mask, cause: str) -> None:
-    if wrong.any():
-        line = int(groups.line[wrong].min())
-        raise InputError(replace(groups.source, code="preferences", message=f"{cause}.", line=line))
-
-
-@remembered
-def opinions(groups: Groups) -> Floats:
-    """For each preference, how many groups have one on the same two documents."""
-    graph = graph_of(groups)
-    one, other = graph.document[graph.better], graph.document[graph.worse]
-    pair = np.unique(packed(np.minimum(one, other), np.maximum(one, other)), return_inverse=True)[1]
-    return np.bincount(pair).astype(np.float64)[pair]
+    def considered(self, scope: str) -> Floats:
+        """Those with both documents retrieved ("ret"), at least one ("imp"), or any ("all")."""
+        at_least_one = self.both + self.only_better + self.only_worse
+        return {"ret": self.both, "imp": at_least_one, "all": at_least_one + self.neither}[scope]
 
 
 class Preferences(Grouped):
-    """Documents that were not retrieved follow the others, by ascending id."""
+    """Documents that were not retrieved follow the others, by ascending id. `place` has each member's."""
 
     def __init__(self, ranking: JudgedRanking) -> None:
         super().__init__(ranking)
-        self.graph = graph_of(self.groups)
+        self.members = members_of(self.groups)
         longest = int(ranking.length.max(initial=0))
         place = longest + 1 + self.groups.id_order
         place[self.hits.row] = self.hits.rank
-        self.place = place[self.graph.document]
+        self.place = place[self.members.document]
         self.is_retrieved = self.place <= longest
-        better, worse = map(self.place.astype(np.int32).take, (self.graph.better, self.graph.worse))
-        self._has_better, self._has_worse, self._in_order = better <= longest, worse <= longest, better < worse
 
     @remembered
-    def considered(self, scope: str) -> Mask:
-        """The preferences with both documents retrieved ("ret"), at least one ("imp"), or any ("all")."""
-        if scope == "all":
-            return np.ones_like(self._in_order)
-        return self._has_better & self._has_worse if scope == "ret" else self._has_better | self._has_worse
+    def tally(self) -> Tally:
+        return self.tally_among(np.ones_like(self.is_retrieved))
+
+    def tally_among(self, is_kept: Mask) -> Tally:
+        """Only the preferences between these members."""
+        return self._tally(graph_of(self.groups), is_kept)
 
     @remembered
-    def met(self, scope: str) -> Mask:
-        return self._in_order & self._has_better & self.considered(scope)
+    def tally_of_document_pairs(self) -> Tally:
+        if self.groups.queries.count().max() == 1:  # Then each pair has one preference.
+            return self.tally()
+        return self._tally(graph_of_document_pairs(self.groups), np.ones_like(self.is_retrieved))
 
     @remembered
-    def counts(self, scope: str) -> tuple[Floats, Floats]:
-        """For each group, the preferences met and those considered."""
-        return self.per_group(self.met(scope)), self.per_group(self.considered(scope))
+    def in_order(self) -> Ints:
+        """The members by group and place."""
+        return packed(self.members.rows.owner, self.place).argsort()
 
-    def per_group(self, values: Mask | Floats) -> Floats:
-        pairs = self.graph.pairs
-        filled, total = pairs.count() > 0, np.zeros(pairs.size)
-        total[filled] = np.add.reduceat(
-            values, pairs.starts()[filled], dtype=np.int32 if values.dtype == bool else None
-        )
-        return total
+    def _tally(self, graph: Graph, is_kept: Mask) -> Tally:
+        found = (is_kept & self.is_retrieved).nonzero()[0]
+        ranked = _RankedClasses(graph.class_of_member[found], self.place[found], len(graph.classes))
+        missed = np.bincount(graph.class_of_member[is_kept], minlength=len(graph.classes)) - ranked.count
+        totals = np.zeros((5, graph.classes.size))
+        for pairs in in_parts(len(graph.better)):
+            better = graph.better[pairs]
+            worse = graph.worse[pairs]
+            counts = [
+                ranked.pairs_in_order(better, worse),
+                ranked.count[better] * ranked.count[worse],
+                ranked.count[better] * missed[worse],
+                missed[better] * ranked.count[worse],
+                missed[better] * missed[worse],
+            ]
+            group = graph.classes.owner[better]
+            for total, count in zip(totals, counts):
+                np.add.at(total, group, count * graph.weight[pairs])
+        return Tally(*totals)
 
     def per_query(self, per_group: Mask | Floats) -> Floats:
         return self.groups.queries.sum(per_group)
@@ -124,3 +86,21 @@ class Preferences(Grouped):
     def mean_share(self, met: Floats, considered: Floats) -> Floats:
         """For each query, the mean over its groups of the share that was met."""
         return ratio(self.per_query(ratio(met, considered)), self.groups.queries.count())
+
+
+class _RankedClasses:
+    """The retrieved members of each class, by rank."""
+
+    def __init__(self, owner: Ints, rank: Ints, size: int) -> None:
+        self._sorted = np.sort(packed(owner, rank))
+        self._rank = unpacked(self._sorted)[1]
+        self.count = np.bincount(owner, minlength=size)
+        self._end = self.count.cumsum()
+
+    def pairs_in_order(self, better: Ints, worse: Ints) -> Floats:
+        """For each pair of classes, how often a member of the better one stands above a member of the worse."""
+        count = self.count[better] * (self.count[worse] > 0)
+        rank = self._rank[spans(self._end[better] - count, count)]
+        pair = np.arange(len(better)).repeat(count)
+        below = self._end[worse[pair]] - self._sorted.searchsorted(packed(worse[pair], rank))
+        return np.bincount(pair, below, minlength=len(better)).astype(np.float64)

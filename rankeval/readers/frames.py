@@ -7,7 +7,7 @@ Qrels have query_id, doc_id, relevance, and iteration and subgroup where those a
 import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -64,11 +64,19 @@ def checked_frame(columns: Columns, lines: Ints, layout: Layout, reading: Readin
 
 
 def frame_of(columns: dict[str, Any], lines: Ints) -> pd.DataFrame:
-    arrays = {
-        name: values if isinstance(values, np.ndarray) else pd.arrays.ArrowExtensionArray(values)
-        for name, values in columns.items()
-    }
-    return pd.DataFrame(arrays, index=pd.Index(lines, copy=False), copy=False)
+    arrays = [
+        values if isinstance(values, np.ndarray) else pd.arrays.ArrowExtensionArray(values)
+        for values in columns.values()
+    ]
+    frame = pd.DataFrame(dict(enumerate(arrays)), index=pd.Index(lines, copy=False), copy=False)
+    frame.columns = _header(tuple(columns))
+    return frame
+
+
+@cache
+def _header(names: tuple[str, ...]) -> pd.Index:
+    """Making one takes as long as making the rest of a frame."""
+    return pd.Index(names)
 
 
 def columns_of(frame: pd.DataFrame, keep_spans: bool = False) -> Columns:
@@ -122,8 +130,11 @@ def _ids(values: pa.Array, name: str, lines: Ints, bad: Mask, reading: Reading) 
 def _decoded_ids(values: pa.DictionaryArray) -> pa.Array:
     """Ids over the limit are refused anyway, so they are not copied whole into each of their rows."""
     words = values.dictionary
-    if words.nbytes > ID_LIMIT and ("string" in str(words.type) or "binary" in str(words.type)):
-        words = pc.utf8_slice_codeunits(words.cast(TEXT), 0, ID_LIMIT + 1)
+    is_text = "string" in str(words.type) or "binary" in str(words.type)
+    if is_text and words.nbytes > ID_LIMIT:
+        words = words.cast(TEXT)
+        if np.diff(offsets_of(words)).max(initial=0) > ID_LIMIT:
+            words = pc.utf8_slice_codeunits(words, 0, ID_LIMIT + 1)
     return words.take(values.indices)
 
 
@@ -221,7 +232,8 @@ def rows_per_block(reading: Reading) -> int:
 
 
 def _last_query_start(ids: pa.ChunkedArray) -> int:
-    return bisect.bisect_left(range(len(ids)), True, key=lambda row: ids[row].as_py() == ids[-1].as_py())
+    last = ids[-1].as_py()
+    return bisect.bisect_left(range(len(ids)), True, key=lambda row: ids[row].as_py() == last)
 
 
 def numbered(columns: dict[str, Any], first: int) -> pa.Table:

@@ -27,7 +27,7 @@ def cost(timing: Timing) -> str:
 
 def line(row: Row) -> str:
     ratio = row.theirs.seconds / row.ours.seconds
-    target, met = ("", "") if row.target is None else (f"{row.target:.2g}x", "yes" if ratio >= row.target else "**no**")
+    target, met = ("", "") if row.target is None else (f"{row.target:.3g}x", "yes" if ratio >= row.target else "**no**")
     return f"| {row.case} | {row.peer} | {cost(row.ours)} | {cost(row.theirs)} | {ratio:.2f}x | {target} | {met} |"
 
 
@@ -38,11 +38,20 @@ def line(row: Row) -> str:
 @click.option("--repeats", default=3, show_default=True)
 @click.option("--seed", default=0, show_default=True, help="Another seed gives other data of the same shapes.")
 @click.option("--own", type=Path, metavar="DIRECTORY", help="Also time your own qrels.txt and runs/ in it.")
-def main(cases: tuple[str, ...], trec_eval: str, directory: Path, repeats: int, seed: int, own: Path | None) -> None:
+@click.option("--released", type=Path, metavar="DIRECTORY", help="Also time the rankeval that is checked out in it.")
+def main(
+    cases: tuple[str, ...],
+    trec_eval: str,
+    directory: Path,
+    repeats: int,
+    seed: int,
+    own: Path | None,
+    released: Path | None,
+) -> None:
     if not shutil.which(trec_eval):
         raise click.UsageError("trec_eval was not found. Install it from conda-forge, or name it with --trec-eval.")
     compileall.compile_dir(Path(rankeval.__file__).parent, quiet=1)
-    bench = Bench(Workloads(directory, seed), trec_eval, repeats)
+    bench = Bench(Workloads(directory, seed), trec_eval, repeats, released)
     click.echo(HEADING)
     extra = cases_commands.own(bench, Workload(own / "qrels.txt", own / "runs")) if own else ()
     for row in chain(extra, *(CASES[name](bench) for name in cases or CASES)):

@@ -46,9 +46,12 @@ def require_close(ours: object, theirs: object, what: str, tolerance: float = TO
 
 @dataclass(frozen=True)
 class Bench:
+    """`released` is a checkout of an earlier rankeval."""
+
     workloads: Workloads
     trec_eval: str
     repeats: int
+    released: Path | None = None
 
     @property
     def report(self) -> Path:
@@ -79,6 +82,16 @@ class Bench:
         return quote(
             sys.executable, Path(__file__).with_name("peers.py"), peer, " ".join(names), work.qrels, *work.runs
         )
+
+    def against_released(self, case: str, work: Workload, target: float | None = None) -> Iterator[Row]:
+        if self.released is None:
+            return
+        report = self.report.with_stem("released")
+        program = quote("env", f"PYTHONPATH={self.released}", sys.executable, "-P", "-m", "rankeval")
+        theirs = f"{program} {quote('eval', work.qrels, work.folder, '-q', '-o', report, *flags(NAMES))}"
+        timed = self.time({"ours": self.eval(work), "theirs": theirs})
+        require_close(*(pd.read_parquet(path)[list(NAMES)] for path in (self.report, report)), case, 0)
+        yield Row(case, "the released rankeval", timed["ours"], timed["theirs"], target)
 
     def race(self, case: str, ours: str, peers: dict[str, tuple[str, float | None]]) -> Iterator[Row]:
         """`ours` writes the report. Each peer prints means, which must be the report's."""

@@ -1,6 +1,5 @@
 """Cases that time calls within one warm Python process."""
 
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
@@ -78,34 +77,6 @@ def dicts(bench: Bench) -> Iterator[Row]:
         return [sum(query[name.replace(".", "_")] for query in values) / len(values) for name in TREC_NAMES]
 
     yield _duel(bench, "dicts, 700,000 entries", "pytrec_eval", partial(_ours, qrels, run), theirs, 1)
-
-
-def reused(bench: Bench) -> Iterator[Row]:
-    work, measures = bench.workloads["tiny"], list(map(ir_measures.parse_measure, NAMES))
-
-    def duel(form: str, qrels: Any, run: Any) -> Row:
-        ours, theirs = rankeval.Evaluator(qrels, NAMES), ir_measures.evaluator(measures, qrels)
-        timed = bench.time({"ours": lambda: ours.evaluate(run).summary, "theirs": lambda: theirs.calc_aggregate(run)})
-        require_close(
-            timed["ours"].output[list(NAMES)].iloc[0], [timed["theirs"].output[each] for each in measures], form
-        )
-        return Row(f"reused Evaluator, 50 x 100, {form}", "ir-measures", timed["ours"], timed["theirs"], 1)
-
-    yield duel("dicts", *_dicts(work))
-    yield duel("DataFrames", *_frames(work))
-
-
-def json(bench: Bench) -> Iterator[Row]:
-    import ranx
-
-    work = bench.workloads["deep-700k.json"]
-
-    def theirs() -> list[float]:
-        qrels, run = ranx.Qrels.from_file(str(work.qrels), kind="trec"), ranx.Run.from_file(str(work.runs[0]))
-        with warnings.catch_warnings(action="ignore"):
-            return list(ranx.evaluate(qrels, run, RANX_NAMES).values())
-
-    yield _duel(bench, "JSON, 700,000 entries", "ranx", partial(_ours, work.qrels, work.runs[0]), theirs, 2)
 
 
 def families(bench: Bench) -> Iterator[Row]:
@@ -191,4 +162,4 @@ def cluster(bench: Bench) -> Iterator[Row]:
         yield _duel(bench, "campaign, on Dask", "rankeval without", partial(local, executor=client), local, None, 0)
 
 
-CASES = (dataframes, dicts, reused, json, families, others, permutations, update, cluster)
+CASES = (dataframes, dicts, families, others, permutations, update, cluster)

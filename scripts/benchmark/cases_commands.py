@@ -1,6 +1,7 @@
 """Cases that time whole processes, from files to a written report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bench import NAMES, Bench, Row, flags
 from workloads import Workload
@@ -8,10 +9,13 @@ from workloads import Workload
 ON_ALL_CORES = "trec_eval under xargs"
 
 
+def _ir_measures(bench: Bench, work: Workload) -> str:
+    return bench.program("ir_measures", work.qrels, work.runs[0], " ".join(NAMES))
+
+
 def campaign(bench: Bench) -> Iterator[Row]:
     work = bench.workloads["campaign"]
-    peers = {name: (bench.loop(name, work), None) for name in ("pytrec_eval", "ir-measures")}
-    yield from bench.race("campaign", bench.eval(work), {ON_ALL_CORES: (bench.trec(work), 2)} | peers)
+    yield from bench.race("campaign", bench.eval(work), {ON_ALL_CORES: (bench.trec(work), 4)})
 
 
 def own(bench: Bench, work: Workload) -> Iterator[Row]:
@@ -20,21 +24,36 @@ def own(bench: Bench, work: Workload) -> Iterator[Row]:
 
 def deep(bench: Bench) -> Iterator[Row]:
     work = bench.workloads["deep"]
-    peers = {name: (bench.loop(name, work), None) for name in ("pytrec_eval", "ir-measures")}
-    yield from bench.race("deep", bench.eval(work), {"trec_eval": (bench.trec(work), 4)} | peers)
+    yield from bench.race("deep", bench.eval(work), {"trec_eval": (bench.trec(work), 4.5)})
+    yield from bench.against_released("deep", work, 1.5)
+
+
+def workers(bench: Bench) -> Iterator[Row]:
+    """Start-up is what a tiny run takes."""
+    work = bench.workloads["deep"]
+    commands = {workers: bench.eval(work, "-j", workers) for workers in "12"}
+    timed = bench.time(commands | {"start-up": bench.eval(bench.workloads["tiny"])})
+    if timed["1"].output != timed["2"].output:
+        raise SystemExit("One worker and two give different scores.")
+    one, two = (replace(timed[name], seconds=timed[name].seconds - timed["start-up"].seconds) for name in commands)
+    yield Row("deep, two workers, less start-up", "one worker", two, one, 1.75)
 
 
 def wide(bench: Bench) -> Iterator[Row]:
     """trec_eval is left out: it takes minutes here."""
     work = bench.workloads["wide"]
-    peers = {name: (bench.loop(name, work), target) for name, target in (("pytrec_eval", 3), ("ir-measures", None))}
-    yield from bench.race("wide", bench.eval(work), peers)
+    yield from bench.race("wide", bench.eval(work), {"pytrec_eval": (bench.loop("pytrec_eval", work), 5)})
+
+
+def held_whole(bench: Bench) -> Iterator[Row]:
+    """These are the inputs whose memory grows with their size."""
+    yield from bench.against_released("3 million judgments", bench.workloads["large-qrels"])
+    yield from bench.against_released("one query of 3 million lines", bench.workloads["long-query"])
 
 
 def single(bench: Bench) -> Iterator[Row]:
     work = bench.workloads["single"]
-    theirs = bench.program("ir_measures", work.qrels, work.runs[0], " ".join(NAMES))
-    peers = {"ir_measures": (theirs, 1), "trec_eval": (bench.trec(work), None)}
+    peers = {"ir_measures": (_ir_measures(bench, work), 1), "trec_eval": (bench.trec(work), None)}
     yield from bench.race("one ordinary run", bench.eval(work), peers)
 
 
@@ -60,21 +79,24 @@ def start_up(bench: Bench) -> Iterator[Row]:
 
 
 def awkward(bench: Bench) -> Iterator[Row]:
-    for case, name in (
-        ("45-byte ids", "long-ids"),
-        ("ids of uneven length", "uneven-ids"),
-        ("shuffled lines", "shuffled"),
-        ("constant scores", "constant"),
-        ("deep, padded", "deep.padded"),
-        ("deep, CRLF", "deep.crlf"),
+    for case, name, target in (
+        ("45-byte ids", "long-ids", 3),
+        ("ids of uneven length", "uneven-ids", 2),
+        ("shuffled lines", "shuffled-3m", 3),
+        ("constant scores", "constant", 2),
+        ("padded", "deep-3m.padded", 2),
+        ("CRLF", "deep-3m.crlf", 2),
     ):
         work = bench.workloads[name]
-        yield from bench.race(case, bench.eval(work), {"trec_eval": (bench.trec(work), 2)})
+        peers = {"trec_eval": (bench.trec(work), target)}
+        yield from bench.race(f"3 million lines, {case}", bench.eval(work), peers)
 
 
 def gzip(bench: Bench) -> Iterator[Row]:
     work = bench.workloads["campaign.gz"]
     yield from bench.race("campaign, gzip", bench.eval(work), {f"zcat and {ON_ALL_CORES}": (bench.trec(work), 2)})
+    work = bench.workloads["deep-3m.gz"]
+    yield from bench.race("3 million lines, gzip", bench.eval(work), {"zcat and trec_eval": (bench.trec(work), 2)})
 
 
 def parquet(bench: Bench) -> Iterator[Row]:
@@ -89,6 +111,9 @@ def check(bench: Bench) -> Iterator[Row]:
     work = bench.workloads["campaign"]
     peers = {"ir-measures": (bench.loop("ir-measures", work), 1.0)}
     yield from bench.race("campaign, --check", bench.eval(work, "--check"), peers)
+    work = bench.workloads["deep-3m"]
+    peers = {"ir_measures": (_ir_measures(bench, work), 1.0)}
+    yield from bench.race("3 million lines, --check", bench.eval(work, "--check"), peers)
 
 
 def other_commands(bench: Bench) -> Iterator[Row]:
@@ -107,14 +132,6 @@ def other_commands(bench: Bench) -> Iterator[Row]:
             yield Row(f"{name}, {command}", "rankeval eval", timed[command], timed["eval"], 0.5)
 
 
-def workbook(bench: Bench) -> Iterator[Row]:
-    work = bench.workloads["track"]
-    for suffix in (".xlsx", ".html"):
-        report = bench.program("rankeval", "report", work.qrels, work.folder, "-o", bench.report.with_suffix(suffix))
-        timed = bench.time({"report": report, "eval": bench.eval(work)})
-        yield Row(f"150 runs of 50 queries, report{suffix}", "rankeval eval", timed["report"], timed["eval"])
-
-
 def small_runs(bench: Bench) -> Iterator[Row]:
     work = bench.workloads["small"]
     yield from bench.race("10,000 small runs", bench.eval(work), {ON_ALL_CORES: (bench.trec(work), 2)})
@@ -127,6 +144,6 @@ def tenfold(bench: Bench) -> Iterator[Row]:
 
 
 CASES = (
-    *(campaign, deep, wide, single, start_up, all_trec, groups, awkward, gzip, parquet),
-    *(check, other_commands, workbook, small_runs, tenfold),
+    *(campaign, deep, workers, wide, held_whole, single, start_up, all_trec, groups, awkward, gzip, parquet),
+    *(check, other_commands, small_runs, tenfold),
 )
