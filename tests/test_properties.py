@@ -14,7 +14,7 @@ from rankeval.measures.registry import REGISTRY
 
 MEASURES = ["AP", "nDCG@5", "ERR", "RR@3", "Bpref", "Judged@4", "NumRet", "infAP", "G", "INST"]
 EVERY_MEASURE = [
-    *oracles.IR_MEASURES,
+    *(name.replace("Accuracy", "PairAccuracy") for name in oracles.IR_MEASURES),
     *oracles.DIVERSITY,
     *oracles.PYTREC_EVAL,
     *oracles.RANX,

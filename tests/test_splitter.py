@@ -114,7 +114,7 @@ def endless(line, head=""):
     return saved("run.gz", gzip.compress(head.encode()) + gzip.compress(line.encode() * (2**24 // len(line))) * 256)
 
 
-@pytest.mark.parametrize("head, line", [("", "q Q0 a 1 1.0 tag\n"), ("query_id,doc_id,score\n", "q,a,1.0\n")])
+@pytest.mark.parametrize("head, line", [("", "q Q0 a 1 1.0 tag\n"), ("query_id,doc_id,score\n", "q,a,1.5\n")])
 def test_one_line_repeated_without_end_is_refused_at_its_first_repeat(head, line):
     problem = refusal({"q": {"a": 1}}, endless(line, head))
     assert (problem.code, problem.line) == ("duplicate", 2 + bool(head))

@@ -37,7 +37,7 @@ class _Lines(io.TextIOWrapper):
         super().__init__(io.BytesIO(COMMENT.sub(b"", original) if b"#" in original else original), encoding="utf-8")
         self._queries = queries
 
-    def __iter__(self) -> Iterator[str]:
+    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
         lines = iter(self.readline, "")
         queries = self._queries
         if queries is None:
