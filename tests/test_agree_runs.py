@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from scipy import stats
-from support import QRELS, RUNS, cli, nested, qrels_text, random_inputs, run_of, saved
+from support import QRELS, RUNS, cli, nested, qrels_text, random_inputs, run_of, saved, value
 
 import rankeval
 
@@ -45,13 +45,23 @@ def test_scores_are_those_of_evaluate_on_the_shared_queries(options):
     del reference["3"], other["7"]
     runs = {f"run{seed}": random_inputs(seed)[1] for seed in (3, 4, 5)}
     shared = list(reference.keys() & other.keys())
-    own = {name: value for name, value in options.items() if name != "other_rel"}
+    own = {name: each for name, each in options.items() if name != "other_rel"}
 
     table = rankeval.agree(reference, other, runs, MEASURES, **options).runs
 
     for column, qrels, rel in (("reference_score", reference, "rel"), ("other_score", other, "other_rel")):
         summary = rankeval.evaluate(qrels, runs, MEASURES, queries=shared, **own | {"rel": options.get(rel)}).summary
         assert table[column].tolist() == summary.iloc[:, 1 : 1 + len(MEASURES)].to_numpy().T.ravel().tolist()
+
+
+def test_a_measure_that_reads_scores_gets_those_of_each_sets_documents():
+    sets = [random_inputs(seed)[0] for seed in (1, 2)]
+    run = random_inputs(3)[1]
+    measure = "Compat(convention='ir-measures')"
+
+    row = rankeval.agree(*sets, run, measure).runs.iloc[0]
+
+    assert [row["reference_score"], row["other_score"]] == [value(qrels, run, measure) for qrels in sets]
 
 
 def test_a_query_without_relevant_documents_in_either_set_can_be_skipped():

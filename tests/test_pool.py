@@ -158,6 +158,18 @@ def test_round_the_loop(extension):
     )
 
 
+@pytest.mark.parametrize("extension", ["jsonl", "parquet"])
+def test_a_program_fills_in_a_pool_with_text(extension):
+    path = f"pool.{extension}"
+    rankeval.pool({"01": AWKWARD_IDS}, depth=99, query_info={"01": "why"}, doc_info={"007": "a\nb"}, output=path)
+    if extension == "jsonl":
+        saved(path, Path(path).read_text(encoding="utf-8").replace('"relevance": null', '"relevance": 2'))
+    else:
+        rankeval.read_report(path).assign(relevance=2).to_parquet(path)
+
+    assert nested(rankeval.merge(path)) == {"01": dict.fromkeys(AWKWARD_IDS, 2)}
+
+
 def awkward_pool(path):
     rankeval.pool({name: dict.fromkeys(AWKWARD_IDS, 1.0) for name in ("01", "=q")}, depth=99, output=path)
     fill_in(path)

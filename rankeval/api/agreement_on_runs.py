@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import pandas as pd
 
+from rankeval.api.judgment_inputs import described_runs
 from rankeval.api.plan import Plan, carry_out
 from rankeval.api.result import Result
 from rankeval.errors import Problem, RankevalError, UsageError
@@ -113,7 +114,7 @@ class RunComparison:
         provenance = {
             "measures": list(map(asdict, measures)),
             "significance": method.facts(),
-            "runs": [{"name": run.name, "file": run.file, "digest": run.digest} for run in result.runs],
+            "runs": described_runs(result.runs),
         }
         return cls(tables, words, provenance, result)
 

@@ -1,5 +1,8 @@
-"""What agree, merge and pool share: finding their sets of judgments, and stating their options."""
+"""What agree, merge and pool share: finding their sets of judgments, and stating their provenance."""
 
+from collections.abc import Sequence
+
+from rankeval.evaluation.job import ScoredRun
 from rankeval.evaluation.judgment_sets import JudgmentSets
 from rankeval.evaluation.provenance import Provenance, of_options, versions
 from rankeval.options.declaration import declared
@@ -17,6 +20,10 @@ def without_repeats(found: RunList) -> RunList:
     named = {identity(source.label) for source in found.sources if source.open and not source.discovered}
     sources = [source for source in found.sources if not (source.discovered and identity(source.label) in named)]
     return RunList(named_apart(sources), found.problems)
+
+
+def described_runs(runs: Sequence[ScoredRun]) -> list[dict[str, str]]:
+    return [{"name": run.name, "file": run.file, "digest": run.digest} for run in runs]
 
 
 def provenance_of(kind: type, options: ScoringOptions) -> Provenance:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rankeval.api.assessor_text import with_text
-from rankeval.api.judgment_inputs import provenance_of, read_sets
+from rankeval.api.judgment_inputs import described_runs, provenance_of, read_sets
 from rankeval.api.output import Output
 from rankeval.api.plan import Plan, carry_out, listener_for
 from rankeval.api.signatures import public
@@ -72,7 +72,7 @@ def pool(runs: RunsLike, **options: Unpack[PoolOptions]) -> pd.DataFrame:
     listener.problems(text_problems)
     facts = _facts(given) | {"qrels": sets.described() if sets else []}
     about = provenance_of(PoolOptions, sides.options) | {"table": "pool", "pool": facts}
-    about["runs"] = [{"name": run.name, "file": run.file, "digest": run.digest} for run in result.runs]
+    about["runs"] = described_runs(result.runs)
     about["problems"] = [vars(problem) for problem in (*result.reported, *text_problems)]
     sheet = output.table(Report(table, about, result.inputs))
     listener.status(_in_words(len(result.runs), len(whole.pairs), int(is_judged.sum()) if sets else None, table))
