@@ -30,10 +30,11 @@ def merge(qrels: ManyQrelsLike, **options: Unpack[MergeOptions]) -> pd.DataFrame
 
     Example:
         >>> import rankeval
-        >>> rankeval.merge([{"q": {"a": 1, "b": 0}}, {"q": {"a": 3}}], rule="max")
+        >>> rankeval.merge([{"q": {"a": 0, "b": 1}}, {"q": {"a": 1, "c": 0}}], rule="max")
           query_id doc_id  relevance
-        0        q      a          3
-        1        q      b          0
+        0        q      a          1
+        1        q      b          1
+        2        q      c          0
     """
     if (path := options.get("output")) and not options.get("format") and format_for(path, None) == "table":
         options["format"] = "trec"  # Qrels are often named .txt, and other tools cannot read an aligned table.
