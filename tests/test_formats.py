@@ -139,6 +139,12 @@ def test_other_qrels(text):
     assert_rows(rankeval.read_qrels(saved("file", text)), QRELS)
 
 
+@pytest.mark.parametrize("query, doc", [("q,1", "a,b"), ("run", "map"), ("q" * 22, "err_42"), ("Query", "set_1")])
+def test_ids_that_resemble_a_header_or_a_measure(query, doc):
+    assert len(rankeval.read_qrels(saved("qrels", f"{query} 0 {doc} 1\n{query} 0 {doc}2 1\n"))) == 2
+    assert len(rankeval.read_run(saved("run", f"{query}\t{doc}\t1\n{query}\t{doc}2\t2\n"))) == 2
+
+
 def test_extra_fields_are_ignored():
     assert_rows(rankeval.read_run(saved("file", lines(RUN).replace("tag\n", "tag more words\n", 5))), RUN)
 

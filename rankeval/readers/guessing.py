@@ -19,7 +19,7 @@ from rankeval.readers.samples import DELIMITERS, IS_NUMBER, Line, split
 from rankeval.readers.strays import are_measures
 
 SAMPLE_TITLES = 3
-SAVED_SCORES = re.compile(r"(?=.{22}\t)\S+ *\t\S+\t *\S+")
+SAVED_SCORES = re.compile(r"(?=.{22}\t)\S+ +\t\S+\t *\S+")  # trec_eval pads the names of measures.
 EXPLANATION = re.compile(r"Query .+: ")
 
 
@@ -42,8 +42,9 @@ def guess_layout(sample: list[Line], delimiters: Sequence[str | None], reading: 
         delimiter = ","
     rows = [split(line, delimiter) for _, line in sample]
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    if reading.kind == "run" and width in (3, 4) and _are_results(rows, sample[0][1]):
-        raise reading.fatal(NOT_A_RUN, "this is an evaluator's output, not a run. See rankeval verify.", sample[0][0])
+    if reading.mode != "lenient" and width in (3, 4) and _are_results(rows, sample[0][1]):
+        message = f"this is an evaluator's output, not a {reading.kind} file. See rankeval verify."
+        raise reading.fatal(NOT_A_RUN, message, sample[0][0])
     if reading.format in layouts:
         return layouts[reading.format], delimiter
 
@@ -68,13 +69,15 @@ def _refuse_other_tables(sample: list[Line], delimiters: Sequence[str | None], r
         return
     if EXPLANATION.match(sample[0][1]):
         raise for_people(reading)
+    ends_in_a_number = IS_NUMBER(split(sample[0][1], None)[-1])
     for delimiter in delimiters:
         rows = [split(line, delimiter) for _, line in sample[:SAMPLE_TITLES]]
         for names in rows:
             if len(names) > 1 and not IS_NUMBER(names[-1]) and is_report(names):
                 raise no_header(names, reading)
         is_table = len(rows) > 1 and len(rows[0]) == len(rows[1]) > 1 and not any(map(IS_NUMBER, rows[0]))
-        if is_table and (delimiter or "doc_id" in matching_columns(rows[0], reading.kind, reading.options)):
+        names_documents = "doc_id" in matching_columns(rows[0], reading.kind, reading.options)
+        if is_table and not ends_in_a_number and (delimiter or names_documents):
             raise no_header(rows[0], reading)
 
 

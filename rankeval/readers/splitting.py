@@ -21,6 +21,7 @@ from rankeval.parallel.threads import Threads
 from rankeval.readers import shapes
 from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import columns_of, table_blocks
+from rankeval.readers.jsons import STARTS_AS_MTEB
 from rankeval.readers.layouts import LAYOUTS, RUN_NAMES, chosen_columns, matching_columns, plain
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.sources import Source, cause_of, label_of
@@ -95,7 +96,9 @@ def _may_be_a_table(source: Source, start: bytes, options: ScoringOptions) -> bo
     """Spares most runs a second look."""
     if source.open is None:
         return "system" in matching_columns(shapes.column_names(source.data), "run", options)
-    return not (TREC_LINE.match(start) or NESTED_JSON.match(start.decode(errors="replace")))
+    return not (
+        TREC_LINE.match(start) or STARTS_AS_MTEB.match(start) or NESTED_JSON.match(start.decode(errors="replace"))
+    )
 
 
 def _deal(store: _Store, reading: Reading, parse: LazyFrame) -> tuple[list[_Piece], pa.Table]:
