@@ -3,7 +3,6 @@ import copy
 import ir_measures
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from support import BM25, DENSE, QRELS, nested, refusal, saved, value
@@ -17,8 +16,7 @@ def as_tuples(table):
 
 
 def as_ranx(table):
-    import ranx
-
+    ranx = pytest.importorskip("ranx")
     return (ranx.Run if "score" in table else ranx.Qrels)(nested(table))
 
 
@@ -33,7 +31,7 @@ FORMS = {
     ).assign(docid=1, query="some text"),
     "ranx's columns": lambda table: table.rename(columns={"query_id": "q_id", "relevance": "score"}),
     "Arrow": pa.table,
-    "Polars": pl.from_pandas,
+    "Polars": lambda table: pytest.importorskip("polars").from_pandas(table),
     "dicts": nested,
     "ranx": as_ranx,
     "tuples": as_tuples,
@@ -104,3 +102,15 @@ def test_an_evaluator_keeps_nothing_from_earlier_runs():
     evaluator = rankeval.Evaluator(QRELS)
     for run in (BM25, DENSE, BM25):
         pd.testing.assert_frame_equal(evaluator.evaluate(run).per_query, rankeval.evaluate(QRELS, run).per_query)
+
+
+def test_text_may_be_stored_as_views():
+    def views(*texts):
+        return pa.array(texts, pa.string_view())
+
+    ids = views("x", "an id of more than twelve bytes")
+    flat = pa.table({"query_id": views("q", "q"), "doc_id": ids, "rank": views("1", "2"), "score": views("2", "1")})
+    coded = flat.set_column(1, "doc_id", pa.DictionaryArray.from_arrays([0, 1], ids))
+    listed = pa.table({"query_id": views("q"), "hits": pa.ListArray.from_arrays([0, 2], ids)})
+    for run in (flat, coded, listed):
+        assert value({"q": [ids[1].as_py()]}, run, "RR", block_size=32) == 0.5

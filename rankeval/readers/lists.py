@@ -14,7 +14,7 @@ from rankeval.arrays.ids import mask_of
 from rankeval.arrays.segments import Ints
 from rankeval.errors import counted, quoted
 from rankeval.readers.frames import WORDS, Columns
-from rankeval.readers.objects import Entries, as_arrow, is_missing, joined, names_in, without_views
+from rankeval.readers.objects import Entries, as_arrow, is_missing, joined, names_in, single_values
 from rankeval.readers.reading import Reading
 
 KEYED = (Mapping, Entries)
@@ -120,12 +120,11 @@ class ListReader:
         if holds_lists(members.type) and not pa.types.is_struct(members.type):
             return self._from_objects(column.to_pylist())
         if not pa.types.is_struct(members.type):
-            return Lists(lengths, {self.role: without_views(members)}, "plain")
+            return Lists(lengths, {self.role: single_values(members, self.role, self.reading)}, "plain")
         fields = dict(zip(members.type.names, members.flatten()))
         roles = dict(zip(("doc_id", self.reading.value), fields)) if is_map else self.hit_fields(list(fields))
-        return Lists(
-            lengths, {role: without_views(fields[name]) for role, name in roles.items()}, "dict" if is_map else "hits"
-        )
+        items = {role: single_values(fields[name], role, self.reading) for role, name in roles.items()}
+        return Lists(lengths, items, "dict" if is_map else "hits")
 
     def side_by_side(self, documents: Lists, others: Mapping[str, Lists]) -> Lists:
         """Documents, with their scores or grades from lists of the same lengths."""

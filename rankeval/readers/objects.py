@@ -71,8 +71,10 @@ def as_arrow(values: list[Any] | pd.Series, role: str, reading: Reading, lines: 
         return pa.array((_id_as_text(value, role, reading, line) for value, line in zip(values, places)), TEXT)
 
 
-def without_views(values: Any) -> Any:
-    """Polars gives text as views, which few of Arrow's functions take."""
+def single_values(values: Any, role: str, reading: Reading) -> Any:
+    """An Arrow column with one id or number in each row. Polars gives text as views, which few functions take."""
+    if pa.types.is_nested(values.type):
+        raise reading.fatal("id-type", f"each {WORDS.get(role, role)} is a {values.type}, not a single value.")
     if pa.types.is_dictionary(values.type) and pa.types.is_string_view(values.type.value_type):
         return values.cast(pa.dictionary(values.type.index_type, TEXT))
     return values.cast(TEXT) if pa.types.is_string_view(values.type) else values

@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from rankeval.arrays.segments import Ints
 from rankeval.errors import quoted, some
-from rankeval.readers.frames import WORDS, contiguous, table_blocks, table_frame, wanted_places
+from rankeval.readers.frames import contiguous, table_blocks, table_frame, wanted_places
 from rankeval.readers.layouts import Layout, chosen_columns, is_header, matching_columns, named_layout, read_columns
 from rankeval.readers.list_fields import Holds, record_fields
 from rankeval.readers.lists import KEYED, Lists, Queries, holds_lists, is_collection
 from rankeval.readers.nesting import Unnesting
-from rankeval.readers.objects import Entries, as_arrow, is_missing, names_in, without_views
+from rankeval.readers.objects import Entries, as_arrow, is_missing, names_in, single_values
 from rankeval.readers.reading import LazyFrame, Reading
 
 # A column's values, from Arrow or as Python's objects.
@@ -76,10 +76,7 @@ class Records:
         values = column_at(self.places[role])
         if isinstance(values, list | pd.Series):
             values = as_arrow(values, role, self.reading, lines)
-        if pa.types.is_nested(values.type):
-            message = f"the column {quoted(self.fields[role])} holds {values.type}, not one {WORDS.get(role, role)}."
-            raise self.reading.fatal("id-type", message)
-        return without_views(values)
+        return single_values(values, role, self.reading)
 
     def _lists(self, batch: Batch, unnesting: Unnesting) -> tuple[Queries, Lists]:
         column_at, lines = batch
