@@ -236,6 +236,34 @@ def test_a_failed_search_is_a_missing_query():
     assert result.summary[["RR", "missing"]].to_numpy().tolist() == [[0.5, 1]]
 
 
+def test_records_that_are_no_run_are_skipped_in_a_directory():
+    saved("runs/run.json", '{"q1": ["a"]}')
+    saved("runs/topics.jsonl", '{"_id": "q1", "text": "Who won?", "metadata": {}}')
+    saved("runs/questions.jsonl", '{"id": "q1", "question": "Who won?", "answers": ["Ada"]}')
+    saved("runs/golden.jsonl", '{"qid": "q1", "expected": ["a"]}')
+    assert rankeval.evaluate(GOLD, "runs", "RR").summary["RR"].tolist() == [0.5]
+
+
+def test_a_column_may_name_the_run_of_each_record():
+    records = [{"system": "A", "qid": "q1", "hits": ["a", "x"]}, {"system": "B", "qid": "q1", "hits": ["x", "a"]}]
+    for runs in (records, pd.DataFrame(records), lines(records), parquet(records)):
+        summary = rankeval.evaluate({"q1": ["a"]}, runs, "RR").summary
+        assert summary[["run", "RR"]].to_numpy().tolist() == [["A", 1], ["B", 0.5]]
+    assert "comes twice" in refusal(GOLD, [*records, {"system": "B", "qid": "q1", "hits": ["y"]}]).message
+
+
+def test_scores_that_contradict_a_list_need_an_order():
+    qrels = {query: ["d0"] for query in range(20)}
+    run = {query: [(f"d{place}", place / 10) for place in range(5)] for query in qrels}
+    assert "--order" in refusal(qrels, run).message
+    assert [value(qrels, run, "RR", order=order) for order in ("rank", "distance")] == [1, 1]
+
+
+def test_qrels_can_be_said_to_have_no_grades():
+    qrels = [{"qid": "q1", "expected": [{"id": "a", "is_new": False}], "rating": 0}]
+    assert value(qrels, {"q1": ["a"]}, "RR", qrels_columns="relevance=") == 1
+
+
 def test_document_ids_are_never_opened():
     path = str(saved("doc.txt", "q1 Q0 a 1 1 tag\n"))
     for form in (list, tuple, iter, np.array):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from functools import partial
-from itertools import chain, islice, tee
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -100,9 +100,15 @@ def _list_batches(pieces: Iterable[Piece], parser: Parser, reading: Reading) -> 
 
 
 def line_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    for_sample, chunks = tee(content.chunks)
-    parser = Parser(_sample(passages(for_sample, reading, RECORD_LIMIT), reading), reading)
-    del for_sample  # Otherwise every chunk would be kept for it.
+    start: list[bytes] = []
+
+    def kept_chunks() -> Iterator[bytes]:
+        for chunk in content.chunks:
+            start.append(chunk)
+            yield chunk
+
+    parser = Parser(_sample(passages(kept_chunks(), reading, RECORD_LIMIT), reading), reading)
+    chunks = chain(start, content.chunks)
     choose_cut = partial(_last_query_start, parser.records)
     return (partial(_parse, each, parser, reading) for each in passages(chunks, reading, RECORD_LIMIT, choose_cut))
 
@@ -116,7 +122,7 @@ def _lines(text: bytes, first_line: int) -> dict[int, bytes]:
 def _checked_text(passage: Passage, reading: Reading) -> bytes:
     text = passage.text(reading).tobytes()
     passage.line_count = count_lines(text)
-    if text.count(b",") > VALUE_LIMIT:
+    if len(text) > 4 * VALUE_LIMIT:  # Anything shorter does no harm, and counting takes time.
         for number, line in _lines(text, passage.first_line()).items():
             require_few_values(line.count(b","), reading, number)
     return text
@@ -126,9 +132,8 @@ def _sample(parts: Iterable[Passage], reading: Reading) -> list[Any]:
     """The first records. A fault in any but the very first can wait, since the file may be no run at all."""
     sample: list[Any] = []
     for passage in parts:
-        for number, line in islice(
-            _lines(_checked_text(passage, reading), passage.first_line()).items(), SAMPLE_RECORDS
-        ):
+        lines = _lines(_checked_text(passage, reading), passage.first_line())
+        for number, line in islice(lines.items(), SAMPLE_RECORDS):
             with suppress(InputError) if sample else nullcontext():
                 sample.append(load(line, reading, number))
         if sample:

@@ -27,6 +27,7 @@ STARTS_AS_JSON = re.compile(rb'\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$))')
 STARTS_WITH_SINGLE_VALUE = re.compile(rb'\{\s*"[^"]*"\s*:\s*["\d]')
 TOO_DEEP = re.compile(rb'(?:\s*(?:\[|\{\s*"[^"]*"\s*:)){8}')
 SAMPLE_SIZE = 16 << 10
+MOST_LISTS_IN_A_RECORD = 12
 MTEB_KEY = "mteb_model_meta"
 STARTS_AS_MTEB = re.compile(rb'\s*\{\s*"%b"|(?:\s*\{\s*"[^"]*"\s*:){4}\s*[-\d]' % MTEB_KEY.encode())
 IS_NUMBER = re.compile(rf"[Ll]?{NUMBER}|nan|None|True|False").fullmatch
@@ -44,7 +45,10 @@ def is_lines(head: bytes) -> bool:
     if not isinstance(first, dict) or MTEB_KEY in first:
         return False
     singles = sum(isinstance(value, str | int | float) for value in first.values())
-    return singles > 0 and (bool(rest) or 2 * sum(isinstance(value, dict) for value in first.values()) <= len(first))
+    dicts = sum(isinstance(value, dict) for value in first.values())
+    # A file's only line may also be many queries, with a stray field such as the run's name.
+    is_mostly_queries = 2 * dicts > len(first) or len(first) - singles > MOST_LISTS_IN_A_RECORD
+    return singles > 0 and (bool(rest) or not is_mostly_queries)
 
 
 def nested_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:

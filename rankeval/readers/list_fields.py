@@ -27,7 +27,7 @@ LIST_NAMES: dict[Kind, tuple[str, ...]] = {
     ),
     "qrels": ("relevant", "expected", "positive", "gold", "groundtruth", "reference", "qrel", "judgment"),
 }
-NEGATIVE_NAMES = ("neg", "hardneg", "irrelevant", "nonrelevant", "exclude")
+NEVER_CHOSEN = ("neg", "hardneg", "irrelevant", "nonrelevant", "exclude", "meta", "tag", "answer", "embedding")
 RECORD_ROLES = ("query_id", "system", "iteration", "subgroup")
 QUERY_NAMES = ("id", "question")
 # In a hit these can only be its document, though a table's column of such a name could be anything.
@@ -108,17 +108,17 @@ def _list_of_documents(lists: list[int], within: Matches, names: Sequence[str], 
     values = {*within.get(reading.value, ()), *within.get("rank", ())}
     own = [place for place in lists if names_a_list(names[place], kind)]
     foreign = [place for place in lists if names_a_list(names[place], "qrels" if kind == "run" else "run")]
-    negative = [place for place in lists if plain(names[place]).startswith(NEGATIVE_NAMES)]
+    ruled_out = [place for place in lists if plain(names[place]).startswith(NEVER_CHOSEN)]
     # `relevant` alone lists documents, but beside doc_ids it may grade them.
     if kind == "run" or values.intersection(own):
         own += as_in_tables
-    others = [place for place in lists if place not in {*own, *values, *foreign, *negative}]
+    others = [place for place in lists if place not in {*own, *values, *foreign, *ruled_out}]
     candidates = own or others
     advice = f"Name the list of documents with --{kind}-columns doc_id=NAME."
     if not candidates:
         found = some([names[place] for place in lists], limit=8)
         message = f"none of the lists ({found}) is named like the documents of the {kind}."
-        code = NOT_A_RUN if foreign and kind == "run" else "columns"
+        code = NOT_A_RUN if kind == "run" and not values else "columns"
         raise reading.fatal(code, f"{message} The qrels go before the runs. {advice}")
     if len(candidates) > 1:
         rivals = some([names[place] for place in candidates], limit=8)

@@ -104,12 +104,7 @@ class ListReader:
 
     def _from_arrow(self, column: pa.Array) -> Lists:
         if pa.types.is_struct(column.type):
-            fields = dict(zip(column.type.names, column.flatten()))
-            parts = {
-                role: replace(self, role=role).read(fields[name])
-                for role, name in self.hit_fields(list(fields)).items()
-            }
-            return replace(self.side_by_side(parts.pop("doc_id"), parts), form="hits")
+            return self._from_struct_of_lists(column)
         if column.null_count:
             self._allow_null(mask_of(column.is_null()).argmax())
         is_map = pa.types.is_map(column.type)
@@ -117,7 +112,7 @@ class ListReader:
             column = column.cast(pa.list_(pa.struct([column.type.key_field, column.type.item_field])))
         lengths = pc.list_value_length(column).fill_null(0).to_numpy().astype(np.int64)
         members = column.flatten()
-        if holds_lists(members.type) and not pa.types.is_struct(members.type):
+        if isinstance(members.type, LIST_TYPES):  # Pairs of integers.
             return self._from_objects(column.to_pylist())
         if not pa.types.is_struct(members.type):
             return Lists(lengths, {self.role: single_values(members, self.role, self.reading)}, "plain")
@@ -125,6 +120,12 @@ class ListReader:
         roles = dict(zip(("doc_id", self.reading.value), fields)) if is_map else self.hit_fields(list(fields))
         items = {role: single_values(fields[name], role, self.reading) for role, name in roles.items()}
         return Lists(lengths, items, "dict" if is_map else "hits")
+
+    def _from_struct_of_lists(self, column: pa.StructArray) -> Lists:
+        fields = dict(zip(column.type.names, column.flatten()))
+        roles = self.hit_fields(list(fields))
+        parts = {role: replace(self, role=role).read(fields[name]) for role, name in roles.items()}
+        return replace(self.side_by_side(parts.pop("doc_id"), parts), form="hits")
 
     def side_by_side(self, documents: Lists, others: Mapping[str, Lists]) -> Lists:
         """Documents, with their scores or grades from lists of the same lengths."""
@@ -134,9 +135,8 @@ class ListReader:
             if differs.any():
                 row = differs.argmax()
                 values = counted(other.lengths[row], WORDS.get(role, role))
-                self.queries.refuse(
-                    row, f"has {counted(documents.lengths[row], 'document')} but {values}.", self.reading
-                )
+                fault = f"has {counted(documents.lengths[row], 'document')} but {values}."
+                self.queries.refuse(row, fault, self.reading)
             if role not in other.items:
                 self.queries.refuse(other.lengths.argmax(), f"needs a plain list for the {role}.", self.reading)
             items[role] = other.items[role]
@@ -147,16 +147,11 @@ class ListReader:
             lists = [self._plain(row, members) for row, members in enumerate(lists)]
         lengths = np.fromiter(map(len, lists), np.int64, len(lists))
         filled = list(filter(None, lists))
-        are_keyed = {issubclass(kind, KEYED) for kind in set(map(type, filled))}
-        if len(are_keyed) > 1:
-            row = next(
-                row
-                for row, each in enumerate(lists)
-                if each and isinstance(each, KEYED) != isinstance(filled[0], KEYED)
-            )
-            self.queries.refuse(row, OTHER_FORM, self.reading)
         members = joined(filled)
-        form = "dict" if True in are_keyed else _form_of(members)
+        form = _form_of(filled[0]) if filled else "plain"
+        if len({issubclass(kind, KEYED) for kind in set(map(type, filled))}) > 1:
+            differs = [bool(each) and isinstance(each, KEYED) != (form == "dict") for each in lists]
+            self.queries.refuse(differs.index(True), OTHER_FORM, self.reading)
         if form == "dict":
             values = {"doc_id": members, self.reading.value: joined(map(methodcaller("values"), filled))}
         elif form == "hits":
@@ -213,8 +208,10 @@ class ListReader:
                 self.queries.refuse(row, f"lists {quoted(member)}; expected {expected}.", self.reading)
 
 
-def _form_of(members: list[Any]) -> Form:
+def _form_of(members: Any) -> Form:
     """The first member sets the form of all."""
-    if members and fields_of(members[0]) is not None:
+    if isinstance(members, KEYED):
+        return "dict"
+    if fields_of(members[0]) is not None:
         return "hits"
-    return "pairs" if members and isinstance(members[0], list | tuple) else "plain"
+    return "pairs" if isinstance(members[0], list | tuple) else "plain"

@@ -109,8 +109,9 @@ def type_holds(kind: pa.DataType) -> Holds:
 
 
 def values_hold(values: Iterable[Any]) -> Holds:
-    """Judged by the first that is not missing. A dict of numbers maps documents to their scores or grades."""
-    first = next((value for value in values if not is_missing(value)), None)
+    """Judged by the first that says anything. A dict of numbers maps documents to their scores or grades."""
+    stated = (value for value in values if not is_missing(value) and not (isinstance(value, KEYED) and not value))
+    first = next(stated, None)
     if isinstance(first, KEYED):
         return "lists" if all(isinstance(value, Real) for value in first.values()) else "other"
     if is_collection(first):

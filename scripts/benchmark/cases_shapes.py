@@ -29,7 +29,6 @@ def _rows(path: Path) -> pd.DataFrame:
     return read_table(path).select(["query_id", "doc_id", "score"]).to_pandas()
 
 
-SHAPES["deep-3m"] = (sparse, {"queries": 3000})
 SHAPES["neighbours"] = (sparse, {"queries": 10_000, "depth": 100})
 CONVERSIONS["jsonl"] = lambda old, new: _rows(old).to_json(new, orient="records", lines=True, double_precision=6)
 CONVERSIONS["rows"] = lambda old, new: _rows(old).to_csv(new, index=False)
