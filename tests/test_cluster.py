@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 
 import pandas as pd
 import pytest
@@ -10,6 +11,8 @@ from distributed import Client, LocalCluster
 from support import BM25, QRELS, RUNS, cli, saved
 
 import rankeval
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="under Wine, a local Dask cluster hangs")
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import ROOT, saved
+from support import ROOT, posix_only, saved
 
 from rankeval.measures import catalog
 
@@ -21,7 +21,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 
 
 def examples(page):
-    return re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+    return re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def run_console(text):
@@ -46,6 +46,7 @@ def run_script(text):
                 os.killpg(shell.pid, signal.SIGKILL)
 
 
+@posix_only("bash, in which the examples are written")
 @each_page
 def test_examples(page):
     for folder in ("data", "scripts"):
@@ -53,8 +54,9 @@ def test_examples(page):
     found = examples(page)
     if page == ROOT / "README.md":
         # .ci/run runs the two commands that set up an environment.
-        (_, main_job), (_, tests), *found = found
-        assert main_job.startswith("python3 -m venv") and tests in (ROOT / ".ci" / "run").read_text()
+        (_, main_job), (_, tests), (_, on_windows), *found = found
+        assert main_job.startswith("python3 -m venv") and tests in (ROOT / ".ci" / "run").read_text("utf-8")
+        assert on_windows.replace("\\", "/").split("\n")[0].endswith(main_job.partition("bin/rankeval")[2].strip())
     for kind, text in found:
         if kind != "pycon":
             {"console": run_console, "sh": run_script}[kind](text)
@@ -64,14 +66,14 @@ def test_examples(page):
 
 @each_page
 def test_links(page):
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def test_the_measure_page_is_up_to_date():
     script = runpy.run_path(ROOT / "scripts" / "make_measure_page.py")
-    assert script["PAGE"].read_text().partition(script["MARK"])[2] == catalog.reference()
+    assert script["PAGE"].read_text("utf-8").partition(script["MARK"])[2] == catalog.reference()
