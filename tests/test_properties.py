@@ -142,3 +142,14 @@ def test_preferences_counted_by_class_are_those_counted_one_by_one(groups, docs,
 def test_a_hundred_thousand_judgments_of_one_query_are_not_paired():
     lines = "".join(f"q 0 d{number} {number % 2}\n" for number in range(100_000))
     assert value(saved("qrels", lines), run_of(q="d1 d0"), "prefs_num_prefs_poss") == 50_000**2
+
+
+@pytest.mark.parametrize("options", [{}, {"ties": "worst"}, {"depth": 7, "rel": 2}, {"convention": "ir-measures"}])
+def test_a_measure_alone_has_the_value_that_it_has_among_all(options):
+    """Alone, most measures let the join leave out hits that are not relevant."""
+    qrels, run = random_inputs(4, grades=(-1, 0, 0, 0, 0, 0, 1, 3))
+    path = saved("qrels", qrels_text(qrels))
+    together = rankeval.evaluate(path, run, EVERY_MEASURE, order="score", **options).per_query
+    for measure in EVERY_MEASURE:
+        alone = rankeval.evaluate(path, run, measure, order="score", **options).per_query
+        assert_same(alone, together[alone.columns])

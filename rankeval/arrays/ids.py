@@ -196,11 +196,14 @@ class IdSet:
 
     def __init__(self, ids: Ids) -> None:
         self.array = ids.array
-        self._ids = Ids(ids.array)
+        self._ids = ids
         self._index = KeyIndex(scramble(ids.keys()))
 
     def __len__(self) -> int:
         return len(self.array)
+
+    def keys(self) -> Keys:
+        return self._ids.keys()
 
     def find(self, ids: Ids) -> Ints:
         """Each id's position in the set, or -1."""

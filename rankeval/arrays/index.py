@@ -19,10 +19,11 @@ class KeyIndex:
     with the same first few bits start.
     """
 
-    def __init__(self, keys: Keys) -> None:
-        self._size = len(keys)
-        self._row_mask = np.uint64(2 ** len(keys).bit_length() - 1)
-        self._entries = np.arange(len(keys) + 1, dtype=np.uint64)
+    def __init__(self, keys: Keys, numbers: Ints | None = None) -> None:
+        """`numbers` are the keys' rows, if they are only some of a table's."""
+        self._size = len(keys) if numbers is None else int(numbers.max(initial=-1)) + 1
+        self._row_mask = np.uint64(2 ** self._size.bit_length() - 1)
+        self._entries = (np.arange(len(keys) + 1) if numbers is None else np.append(numbers, 0)).view(np.uint64)
         for rows in in_parts(len(keys)):
             self._entries[:-1][rows] |= keys[rows] & ~self._row_mask
         self._entries[-1] = 2**64 - 1
@@ -81,7 +82,7 @@ class KeyIndex:
 class GroupedIndex:
     """Each of `size` groups has its own stretch of the index, which stays in the cache while its keys are found."""
 
-    def __init__(self, keys: Keys, group: Ints, size: int) -> None:
+    def __init__(self, keys: Keys, group: Ints, size: int, numbers: Ints | None = None) -> None:
         count = np.bincount(group, minlength=size + 1).view(np.uint64)  # The last, empty stretch is for group -1.
         width = count * np.uint64((2**64 - 1) // max(len(keys), 1))
         self._start = width.cumsum() - width
@@ -89,7 +90,7 @@ class GroupedIndex:
         placed = np.empty_like(keys)
         for rows in in_parts(len(keys)):
             placed[rows] = _placed(keys[rows], group[rows], self._start, self._scale)
-        self._index = KeyIndex(placed)
+        self._index = KeyIndex(placed, numbers)
 
     def find(self, keys: Keys, group: Ints, asked: Segments, same: Confirm) -> Ints:
         """The first row for each key, or -1. The keys' groups are `group[asked.owner]`."""

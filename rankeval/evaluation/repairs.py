@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.arrays.ids import bytes_of, equal, offsets_of
-from rankeval.arrays.segments import Ints, packed
+from rankeval.arrays.segments import Bytes, Ints, packed
 from rankeval.errors import quoted
 
 GOOD_SHARE = 0.25
@@ -156,6 +156,14 @@ for _first, _last in ("09", "AZ", "az"):
     _KIND_OF_BYTE[ord(_first) : ord(_last) + 1] = ord(_first)
 
 
+def _has_leading_zeros(text: Bytes, offsets: Ints) -> bool:
+    """Whether the first number in any id starts with 0 and goes on."""
+    digits = np.append((text - ord("0") < 10).nonzero()[0], [len(text) + 1] * 2)
+    first = digits.searchsorted(offsets[:-1])
+    goes_on = (digits[first + 1] == digits[first] + 1) & (digits[first] + 1 < offsets[1:])
+    return bool((text[digits[first[goes_on]]] == ord("0")).any())
+
+
 def style_of(ids: pa.Array) -> object:
     """The kinds of character that ids hold and start with, and whether any is padded. A repair would change it."""
     text = np.frombuffer(bytes_of(ids), np.uint8)
@@ -163,5 +171,5 @@ def style_of(ids: pa.Array) -> object:
     kinds = np.zeros((2, 129), bool)
     kinds[0, _KIND_OF_BYTE[np.bincount(text, minlength=256) > 0]] = True
     kinds[1, _KIND_OF_BYTE[text.take(offsets[:-1] - offsets[0], mode="clip")]] = True
-    has_leading_zeros = pc.any(pc.match_substring_regex(ids, r"^\D*0\d")).as_py()
+    has_leading_zeros = _has_leading_zeros(text, offsets - offsets[0])
     return kinds.tobytes(), has_leading_zeros

@@ -38,13 +38,14 @@ class _Symptoms:
 @dataclass(frozen=True)
 class Diagnosis(Collector[_Symptoms, None]):
     judgments: Judgments
+    reads_hits = False
 
     def from_block(self, joined: JoinedBlock, reading: Reading) -> _Symptoms:
         block = joined.block
         _report_constant_scores(block, reading)
         _report_self_hits(block, reading)
         sample = block.doc_ids.take(_sampled_rows(len(block.score)))
-        has_judged = bool(joined.judgment.max(initial=-1) >= 0)
+        has_judged = joined.has_judged_document()
         trials = [] if reading.options["exact_ids"] else self._trials(joined, sample, has_judged)
         return _Symptoms(take(block.query_ids.array, (joined.query < 0).nonzero()[0]), sample[:3], has_judged, trials)
 
@@ -74,7 +75,7 @@ class Diagnosis(Collector[_Symptoms, None]):
         judged_queries = (joined.query >= 0).nonzero()[0]
         if not has_judged or style_of(sample) != _style_of_judged(self.judgments):
             rows = ROWS_REPAIRED if has_judged else ROWS_REPAIRED_IF_NONE_MATCHES
-            queries = evenly(judged_queries, max(1, rows * len(joined.query) // len(joined.judgment)))
+            queries = evenly(judged_queries, max(1, rows * len(joined.query) // len(joined.found)))
             is_in_run = np.isin(joined.block.rows.owner, queries, kind="table")
             is_in_qrels = np.isin(self.judgments.query, joined.query[queries], kind="table")
             trials = try_repairs(*self._sides(joined, is_in_run.nonzero()[0], is_in_qrels.nonzero()[0]), True)

@@ -1,6 +1,6 @@
 """Which way a run is ordered: by `--order`, or else by score, unless the run itself shows that to be wrong."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -65,7 +65,8 @@ def evidence_in(block: Block, reading: Reading) -> Evidence:
     score = block.score[rows]
     rank = np.zeros(rows.shape)
     if block.stated_rank is not None:
-        rank = np.nan_to_num(numbers_or_nan(take(block.stated_rank, rows.ravel()))).reshape(rows.shape)
+        rank = numbers_or_nan(take(block.stated_rank, rows.ravel())).reshape(rows.shape)
+        rank = rank if np.isfinite(rank).all() else np.nan_to_num(rank)
     if not ((score[:, 1:] > score[:, :-1]) | (rank[:, 1:] < rank[:, :-1])).any() and (score[:, 0] > score[:, -1]).any():
         return Evidence(varied=int((score[:, 0] > score[:, -1]).sum()))
     return _weighed(score, rank, rows)
@@ -105,7 +106,7 @@ def _look_swapped(score: Floats, rank: Floats, rows: Ints) -> Mask:
 
 def require_sound_order(blocks: list[Evidence], reading: Reading) -> None:
     """A contradiction that chance cannot explain is refused. A lesser one gets a warning or a note."""
-    total = Evidence(*(sum(counts) for counts in zip(*map(astuple, blocks))))
+    total = Evidence(*(sum(counts) for counts in zip(*(vars(block).values() for block in blocks))))
     if not total.varied and total.tied_ranks >= TIES_BEYOND_CHANCE and reading.options["ties"] == "doc-id":
         message = "all scores are equal, but the ranks differ. Say which counts: --order rank or --order score."
         return refuse_unless_lenient(reading, "constant-run", message)

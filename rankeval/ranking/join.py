@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rankeval.arrays.segments import Floats, Ints, spans
+from rankeval.arrays.segments import Floats, Ints, remembered, spans
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.blocks import Block
 from rankeval.ranking.hits import Hits
 from rankeval.ranking.judged import JudgedRanking, Order
 from rankeval.ranking.judgments import Judgments
 from rankeval.ranking.ordering import grades_for, in_rank_order
+from rankeval.ranking.shallow import ShallowHits, shallow_judgment
 from rankeval.ranking.steps import Step, scan_after
 from rankeval.readers.reading import Reading
 
@@ -21,11 +22,26 @@ Seen = TypeVar("Seen")
 
 @dataclass(frozen=True)
 class JoinedBlock:
-    """A block with each query's number and each row's judgment, or -1 where the qrels have none."""
+    """A block with each query's number, or -1 where the qrels have none.
+
+    `found` has the judgments that the ranking needs, which are all if `is_whole`.
+    """
 
     block: Block
     query: Ints
-    judgment: Ints
+    judgments: Judgments
+    found: Ints
+    is_whole: bool
+
+    @property
+    @remembered
+    def judgment(self) -> Ints:
+        """Each row's judgment, or -1."""
+        block = self.block
+        return self.found if self.is_whole else self.judgments.find(self.query, block.rows, block.doc_ids, block.keys())
+
+    def has_judged_document(self) -> bool:
+        return bool(self.found.max(initial=-1) >= 0 or self.judgment.max(initial=-1) >= 0)
 
 
 @dataclass(frozen=True)
@@ -57,13 +73,20 @@ def rank_run(
     orders: Collection[Order],
     threads: Threads,
     on_block: Callable[[JoinedBlock], Seen],
+    shallow: int | None = None,
 ) -> tuple[RankedRun, list[Seen]]:
-    """The ranked run, and what `on_block` returned for each block."""
+    """The ranked run, and what `on_block` returned for each block.
+
+    With `shallow`, hits that are not relevant are joined only to that depth.
+    """
 
     def reduce(block: Block) -> tuple[_Part, Seen]:
         owner = block.rows.owner
         query = judgments.query_ids.find(block.query_ids)
-        judgment = judgments.find(query, block.rows, block.doc_ids, block.keys())
+        if shallow is None:
+            judgment = judgments.find(query, block.rows, block.doc_ids, block.keys())
+        else:
+            judgment = shallow_judgment(block, query, judgments, orders, shallow)
         is_judged = judgment >= 0
         hits = {}
         for order in orders:
@@ -79,30 +102,36 @@ def rank_run(
             (judgment[judged], block.score[judged]),
             hits,
         )
-        return part, on_block(JoinedBlock(block, query, judgment))
+        return part, on_block(JoinedBlock(block, query, judgments, judgment, shallow is None))
 
     outcomes = scan_after(steps, reading, reduce, threads)
     if not outcomes:
         nothing = empty_ranking(judgments)
         return RankedRun(dict.fromkeys(orders, nothing), nothing.length), []
-    return _assembled([part for part, _ in outcomes], judgments, orders), [seen for _, seen in outcomes]
+    return _assembled([part for part, _ in outcomes], judgments, orders, shallow), [seen for _, seen in outcomes]
 
 
-def _assembled(parts: list[_Part], judgments: Judgments, orders: Collection[Order]) -> RankedRun:
+def _assembled(parts: list[_Part], judgments: Judgments, orders: Collection[Order], shallow: int | None) -> RankedRun:
     """Each query is in one part, so its hits only have to be moved to their place."""
 
     def joined(pick: Callable[[_Part], Any]) -> Any:
         return np.concatenate([pick(part) for part in parts]) if len(parts) > 1 else pick(parts[0])
 
-    query, found = joined(lambda part: part.query), joined(lambda part: part.hit_count)
+    query = joined(lambda part: part.query)
+    found = joined(lambda part: part.hit_count)
     length, counts, starts = np.zeros((3, judgments.size), np.int64)
-    length[query], counts[query], starts[query] = joined(lambda part: part.length), found, found.cumsum() - found
-    moved, owner = spans(starts, counts), np.arange(judgments.size).repeat(counts)
+    length[query] = joined(lambda part: part.length)
+    counts[query] = found
+    starts[query] = found.cumsum() - found
+    moved = spans(starts, counts)
+    owner = np.arange(judgments.size).repeat(counts)
     scores = joined(lambda part: part.scores[0]), joined(lambda part: part.scores[1])
 
     def ranking(order: Order) -> JudgedRanking:
-        rank, row = joined(lambda part: part.hits[order][0])[moved], joined(lambda part: part.hits[order][1])[moved]
-        return JudgedRanking(judgments, Hits(owner, judgments.size, rank, judgments.grade[row], row), length, scores)
+        rank = joined(lambda part: part.hits[order][0])[moved]
+        row = joined(lambda part: part.hits[order][1])[moved]
+        hits = Hits(owner, judgments.size, rank, judgments.grade[row], row)
+        return JudgedRanking(judgments, hits if shallow is None else ShallowHits(hits, shallow), length, scores)
 
     rankings = {order: ranking(order) for order in orders}
     return RankedRun(rankings, length)

@@ -1,5 +1,6 @@
 """The qrels, checked and indexed once for all runs."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,11 @@ from rankeval.arrays.ids import (
     with_values,
 )
 from rankeval.arrays.index import GroupedIndex
-from rankeval.arrays.segments import Ints, Mask, Segments, in_parts, packed, unpacked
+from rankeval.arrays.segments import Ints, Mask, Segments, in_parts, packed, remembered, unpacked
 from rankeval.errors import counted, quoted, some
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.grades import Grades, Groups, Scale
+from rankeval.ranking.hits import is_relevant
 from rankeval.readers import memory
 from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import columns_of
@@ -186,11 +188,21 @@ class Judgments(Grades):
 
     def find(self, query: Ints, rows: Segments, doc_ids: Ids, keys: Keys) -> Ints:
         """The row that judges each document, or -1. The documents' queries are `query[rows.owner]`."""
+        return self._index.find(keys, query, rows, partial(self._same, query, rows, doc_ids))
 
-        def same(asked: Ints, judged: Ints) -> Mask:
-            return (query[rows.owner[asked]] == self.query[judged]) & doc_ids.same(asked, self._documents, judged)
+    def find_relevant(self, query: Ints, rows: Segments, doc_ids: Ids, keys: Keys) -> Ints:
+        """As `find`, among the positive grades only."""
+        return self._index_of_relevant().find(keys, query, rows, partial(self._same, query, rows, doc_ids))
 
-        return self._index.find(keys, query, rows, same)
+    @remembered
+    def _index_of_relevant(self) -> GroupedIndex:
+        rows = is_relevant(self.grade, None).nonzero()[0]
+        query = self.query[rows]
+        keys = pair_keys(self.query_ids.keys(), query, self._documents.select(rows).keys())
+        return GroupedIndex(keys, query, self.size, rows)
+
+    def _same(self, query: Ints, rows: Segments, doc_ids: Ids, asked: Ints, judged: Ints) -> Mask:
+        return (query[rows.owner[asked]] == self.query[judged]) & doc_ids.same(asked, self._documents, judged)
 
     def _groups(self, lines: Lines, query: Ints, document: Ints, reading: Reading) -> Groups:
         pairs, group = np.unique(packed(query, _numbered(lines["iteration"])[1]), return_inverse=True)
