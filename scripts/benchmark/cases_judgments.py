@@ -57,7 +57,7 @@ def agree(bench: Bench) -> Iterator[Row]:
 
 
 def pool(bench: Bench) -> Iterator[Row]:
-    sheet = bench.report.with_name("pool.csv")
+    sheet = bench.report.with_name("pool.parquet")
     listed = bench.report.with_name("pool.txt")
 
     def ours(*runs: Path) -> str:
@@ -71,7 +71,7 @@ def pool(bench: Bench) -> Iterator[Row]:
     without_ties = work.runs[0], work.runs[5]
     once(ours(*without_ties))
     once(trectools(*without_ties))
-    pairs = pd.read_csv(sheet, dtype=str)
+    pairs = pd.read_parquet(sheet)
     if set(pairs["query_id"] + " " + pairs["doc_id"]) != set(listed.read_text().splitlines()):
         raise SystemExit("trectools draws another pool.")
 
