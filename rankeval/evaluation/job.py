@@ -6,16 +6,17 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from rankeval.arrays.segments import Floats, Ints, Mask
+from rankeval.arrays.segments import Floats, Ints, Mask, remembered
 from rankeval.errors import NOT_A_RUN, InputError, MeasureError, Problem
 from rankeval.evaluation.queries import QuerySet
 from rankeval.measures.column import Column
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.hits import Shares, totals
-from rankeval.ranking.join import JoinedBlock, RankedRun, rank_run
+from rankeval.ranking.join import JoinedBlock, RankedRun, empty_ranking, rank_run
 from rankeval.ranking.judged import JudgedRanking, Order
 from rankeval.ranking.judgments import Judgments
+from rankeval.ranking.shallow import depth_needed
 from rankeval.ranking.steps import Step
 from rankeval.readers.reading import Mode, Reading
 from rankeval.readers.sources import Source
@@ -31,6 +32,7 @@ class Collector(Generic[Part, Collected]):
     """
 
     orders: Collection[Order] = ()
+    reads_hits = True  # Whether `from_run` may look at the hits of the rankings.
 
     def from_block(self, joined: JoinedBlock, reading: Reading) -> Part | None:
         """What to keep of a block, if anything."""
@@ -92,7 +94,7 @@ class Job:
         """A fault in the run is an outcome, so that it costs the other runs nothing."""
         reading = Reading(source, "run", self.options, self.mode)
         try:
-            return self._scored(*self.rank(reading, threads), reading)
+            return self._scored(*self.rank(reading, threads, self._shallow_depth()), reading)
         except InputError as error:
             problem = error.problem
         except MemoryError:
@@ -102,14 +104,25 @@ class Job:
         earlier = [each for each in reading.problems() if each != problem] if self.mode == "thorough" else []
         return UnscoredRun([*earlier, problem])
 
-    def rank(self, reading: Reading, threads: Threads) -> tuple[RankedRun, tuple[object, ...]]:
+    @remembered
+    def _shallow_depth(self) -> int | None:
+        """A user's measure may ask other things of a run than it asks of an empty one, so it gets every hit."""
+        are_ours = all(column.measure.formula.__module__.startswith("rankeval.") for column in self.columns)
+        if not are_ours or any(collector.reads_hits for collector in self.collectors):
+            return None
+        nothing = empty_ranking(self.judgments)
+        return depth_needed(nothing, lambda ranking: [self.column_values(column, ranking) for column in self.columns])
+
+    def rank(
+        self, reading: Reading, threads: Threads, shallow: int | None = None
+    ) -> tuple[RankedRun, tuple[object, ...]]:
         """The run, cut at the depth, and each collector's outcome."""
 
         def collect(joined: JoinedBlock) -> list[Any]:
             return [collector.from_block(joined, reading) for collector in self.collectors]
 
         orders = {column.order for column in self.columns}.union(*(each.orders for each in self.collectors))
-        run, blocks = rank_run(reading, self.steps, self.judgments, orders, threads, collect)
+        run, blocks = rank_run(reading, self.steps, self.judgments, orders, threads, collect, shallow)
         run = run.cut(self.options["depth"])
         outcomes = tuple(
             collector.from_run(self, run, [parts[place] for parts in blocks if parts[place] is not None], reading)
