@@ -8,8 +8,6 @@ from rankeval.api.output import Output
 from rankeval.api.plan import Plan, carry_out, listener_for, update_in_words
 from rankeval.api.result import Result
 from rankeval.api.signatures import public
-from rankeval.crosscheck import handover
-from rankeval.crosscheck.checker import Checker
 from rankeval.errors import UsageError
 from rankeval.evaluation import provenance
 from rankeval.evaluation.job import Collector
@@ -114,6 +112,9 @@ class Evaluator:
         running = running or self.running
         setting = self.setting
         if running["check"] or running["check_sample"]:
+            from rankeval.crosscheck import handover
+            from rankeval.crosscheck.checker import Checker
+
             qrels = handover.Qrels(self.qrels, self.sides.judgments(self.qrels.again()))
             checker = Checker(self.job, qrels, running["check_sample"])
             collectors = [*collectors, checker]

@@ -1,12 +1,11 @@
 """From a job and a list of runs to a result. Several plans can share one pool of workers."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from itertools import islice
 
 from rankeval.api.result import Result
-from rankeval.crosscheck.checker import Checker
 from rankeval.errors import CheckError, InputError, Listener, Problem, counted, first_error
 from rankeval.evaluation.check import Check, Findings
 from rankeval.evaluation.job import Job, Outcome, ScoredRun, UnscoredRun
@@ -99,8 +98,8 @@ def carry_out(plans: Sequence[Plan], options: RunningOptions) -> list[Result]:
     outcomes = []
     with ExitStack() as stack:
         for collector in (each for plan in plans for each in plan.job.collectors):
-            if isinstance(collector, Checker):
-                stack.callback(collector.close)
+            if isinstance(collector, AbstractContextManager):
+                stack.enter_context(collector)
         work = _AnyPlan([plan.work() for plan in plans])
         for outcome in stack.enter_context(closing(batch.map(work, items, locations, _killed))):
             stop_at_error(outcome.problems)

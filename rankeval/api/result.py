@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from rankeval.api.output import described, write_report
-from rankeval.api.pairs import comparison_report
 from rankeval.api.signatures import public
 from rankeval.errors import Problem, UsageError
 from rankeval.evaluation import provenance, saved
@@ -99,6 +98,8 @@ class Result(Scores):
             >>> len(rankeval.evaluate("data/sample/qrels.txt", "data/sample/runs", "AP").compare("bm25.txt"))
             5
         """
+        from rankeval.api.pairs import comparison_report
+
         return described(comparison_report(self, self.provenance, self.inputs, baseline, options))
 
 

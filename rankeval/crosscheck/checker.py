@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,7 +54,10 @@ class Checker(Collector[None, Findings]):
 
         return version("ir-measures")
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
         self._referees.close()
 
     def from_run(self, job: Job, run: RankedRun, parts: list[None], reading: Reading) -> Findings:

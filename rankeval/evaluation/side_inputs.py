@@ -15,11 +15,9 @@ from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
 from rankeval.ranking import chunks
 from rankeval.ranking.direction import in_stated_order
-from rankeval.ranking.exclusions import Exclusions
 from rankeval.ranking.judgments import Lines, read_judgments
 from rankeval.ranking.steps import KnownDocuments, Step, without_duplicates, without_self_hits
 from rankeval.readers import side_tables
-from rankeval.readers.pairs import read_pairs
 from rankeval.readers.reading import Reading
 from rankeval.readers.sources import paths_among
 
@@ -36,6 +34,9 @@ class SideInputs:
         self.collection = None if doc_ids is None else IdSet(Ids(doc_ids))
         self._exclusions = None
         if given["exclude"] is not None:
+            from rankeval.ranking.exclusions import Exclusions
+            from rankeval.readers.pairs import read_pairs
+
             self._exclusions = Exclusions(*read_pairs(given["exclude"], "exclude", given))
             self.options["exclude"] = self._exclusions.digest
         self.steps = self._steps()
