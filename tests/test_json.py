@@ -115,7 +115,7 @@ def test_damage_is_refused_at_the_place_that_python_names(form):
         ('{"q": ' + "[" * 5000, "too-deep"),
         ('{"query_id": ["q"], "doc_id": ["a"], "score": [1]}', "shape"),
         ('{"qid": "q", "hits": ["a"]}\n{"seconds": 3}', "no-id"),
-        ('[{"qid": "q", "docid": "a", "score": 1}, null]', "no-id"),
+        ('[{"qid": "q", "docid": "a", "score": 1}, null]', "shape"),
         ('{"qid": "q", "hits": [{"id": ["a"]}, {"id": null}]}', "id-type"),
         ("{}", "empty"),
         ("[]", "empty"),

@@ -129,6 +129,7 @@ def test_a_field_may_map_documents_to_values():
 
 
 def test_other_containers():
+    require_same(GRADES, rankeval.read_run(RUN).groupby("query_id").agg(list))
     require_same(GRADES, [{"id": query, "hits": list(docs)} for query, docs in RUN.items()])
     require_same(GRADES, pd.Series(each(list, RUN)))
     require_same(GRADES, list(each(list, RUN).items()))
@@ -153,6 +154,12 @@ def test_one_file_holds_both_qrels_and_run():
     named = ["--qrels-columns", "query_id=question,doc_id=mine", "--run-columns", "query_id=question,doc_id=theirs"]
     assert "0.7500" in cli("eval", gold, gold, "-m", "AP", *named).stdout
     assert "--qrels-columns doc_id=NAME" in cli("eval", gold, gold, status=2).stderr
+
+
+def test_one_table_holds_both_qrels_and_run():
+    table = pd.DataFrame({"question": ["q1"], "expected": [["a"]], "answer_id": ["x"], "found": [["x", "a"]]})
+    assert value(table, table, "RR") == 0.5
+    assert value(table, table, "RR", qrels_columns="query_id=question,doc_id=answer_id,relevance=") == 1
 
 
 def test_a_field_within_hits_can_be_named():
@@ -266,7 +273,7 @@ def test_qrels_can_be_said_to_have_no_grades():
 
 def test_document_ids_are_never_opened():
     path = str(saved("doc.txt", "q1 Q0 a 1 1 tag\n"))
-    for form in (list, tuple, iter, np.array):
+    for form in (list, tuple, iter, np.array, pa.array, lambda ids: pa.chunked_array([ids])):
         assert value({"q1": [path]}, {"q0": [], "q1": form(["x", path])}, "RR") == 0.5
     assert refusal(GOLD, [[path]]).code == "shape"
     assert value(GOLD, {"name": [Path(path)]}, "RR") == 0.5

@@ -46,7 +46,7 @@ def run_from_arrays(query_ids: Iterable[Any], doc_ids: ArrayLike, scores: ArrayL
             )
         _warn_if_unsorted(values, is_found)
         columns["search_score"] = values[is_found]
-    if not lengths.any():
+    if len(queries) and not lengths.any():
         # With no rows, nothing would show that these queries were asked.
         return pd.DataFrame({"query_id": queries, "doc_id": [[] for _ in queries]})
     return pd.DataFrame(columns, copy=False)
@@ -85,7 +85,7 @@ def _is_padding(documents: NDArray[Any]) -> NDArray[np.bool_]:
     if documents.dtype.kind in "UTS":
         return documents == np.array("-1").astype(documents.dtype.kind)
     if documents.dtype.kind == "O":
-        return (documents == -1) | (documents == "-1")
+        return (documents == -1) | (documents == "-1") | pd.isna(documents)
     if documents.dtype.kind == "u" and documents.dtype.itemsize < 4:
         return np.zeros(documents.shape, bool)
     return documents == np.array(-1).astype(documents.dtype)

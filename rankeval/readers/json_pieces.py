@@ -159,7 +159,7 @@ class Stream:
 
     def require_end(self) -> None:
         if self.peek():
-            self._refuse("more follows its end. For one record on each line, use --run-format or --qrels-format jsonl")
+            self._refuse("more follows its end", " If each line is a record, name the format jsonl.")
 
     def _comma_in_long_query(self, outline: Outline) -> int | None:
         """A dict of documents may be cut in two, and then its faults show before it ends."""
@@ -201,6 +201,6 @@ class Stream:
             self._column = size - last_break
         self._text = self._text[size:]
 
-    def _refuse(self, fault: str) -> NoReturn:
-        message = f"the JSON is broken or cut off: {fault}, at column {self._column}."
+    def _refuse(self, fault: str, advice: str = "") -> NoReturn:
+        message = f"the JSON is broken or cut off: {fault}, at column {self._column}.{advice}"
         raise self._reading.fatal("json", message, self._line)

@@ -15,10 +15,9 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import InputError
-from rankeval.readers.frames import contiguous
 from rankeval.readers.json_pieces import RECORD_LIMIT, VALUE_LIMIT, Piece, require_few_values
 from rankeval.readers.json_values import load
-from rankeval.readers.lines import LINE_LIMIT, Passage, count_lines, decode, passages
+from rankeval.readers.lines import LINE_LIMIT, Passage, count_lines, passages
 from rankeval.readers.objects import NUMERIC_ROLES, names_in
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.records import Batch, Records, dict_batch, records_like, table_batch
@@ -56,7 +55,7 @@ class Parser:
         return None if member is None else pa.list_(member)
 
 
-def _arrow_table(text: bytes, schema: pa.Schema) -> pa.Table | None:
+def _arrow_table(text: bytes, fields: pa.StructType) -> pa.Table | None:
     from pyarrow.json import ParseOptions, ReadOptions, read_json
 
     if not text.lstrip().startswith(b"{"):  # A null at the start crashes pyarrow 18.
@@ -65,7 +64,7 @@ def _arrow_table(text: bytes, schema: pa.Schema) -> pa.Table | None:
         table = read_json(
             pa.BufferReader(text),
             ReadOptions(use_threads=False, block_size=len(text) + 1),
-            ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+            ParseOptions(explicit_schema=pa.schema(fields), unexpected_field_behavior="ignore"),
         )
         table.validate(full=b"\\" in text)  # An escape may stand for half a character.
         return table
@@ -85,18 +84,25 @@ def list_blocks(pieces: Iterator[Piece], reading: Reading) -> Iterator[LazyFrame
 def _list_batches(pieces: Iterable[Piece], parser: Parser, reading: Reading) -> Iterator[Batch]:
     first = 1
     for piece in pieces:
-        table = None
-        if parser.type is not None:
-            decode(piece.text, piece.reading, piece.line)
-            table = _arrow_table(b'{"all":%b}' % piece.text, pa.schema({"all": pa.list_(parser.type)}))
+        table = None if parser.type is None else _arrow_table(_as_lines(piece), parser.type)
         if table is None:
             dicts = piece.load()
             batch = dict_batch(dicts, parser.records, np.arange(first, first + len(dicts)))
         else:
-            rows = pa.table(contiguous(table["all"]).flatten().flatten(), pa.schema(parser.type).names)
-            batch = table_batch(rows, parser.records, np.arange(first, first + len(rows)))
+            batch = table_batch(table, parser.records, np.arange(first, first + len(table)))
         first += len(batch[1])
         yield batch
+
+
+def _as_lines(piece: Piece) -> bytes:
+    """Line breaks take the places of the list's brackets, and of the comma after each record."""
+    piece.require_valid()
+    data = np.frombuffer(piece.text, np.uint8).copy()
+    commas = np.flatnonzero(data == ord(","))
+    record_ends = piece.outline.brackets[piece.outline.depth == 1][1:]
+    data[commas[commas.searchsorted(record_ends[:-1])]] = ord("\n")
+    data[[0, -1]] = ord("\n")
+    return data.tobytes()
 
 
 def line_blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
@@ -163,7 +169,7 @@ def _last_query_start(records: Records, text: bytes, end: int) -> int:
 def _parse(passage: Passage, parser: Parser, reading: Reading) -> pd.DataFrame:
     text = _checked_text(passage, reading)
     first_line = passage.first_line()
-    table = None if parser.type is None else _arrow_table(text, pa.schema(parser.type))
+    table = None if parser.type is None else _arrow_table(text, parser.type)
     # Arrow does not say which line a row is from.
     if table is not None and len(table) == passage.line_count:
         return parser.records.frame(table_batch(table, parser.records, np.arange(first_line, first_line + len(table))))

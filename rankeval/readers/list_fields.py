@@ -49,7 +49,10 @@ def record_fields(names: Sequence[str], holds: Sequence[Holds], reading: Reading
         beside["query_id"] = beside.get("query_id") or [place for place in singles if plain(names[place]) == name]
     if not beside.get("query_id") or not lists:
         return {}
+    is_named = any(names_a_list(names[place], reading.kind) for place in lists) and "doc_id" not in _chosen(reading)
     within = _matches_among(lists, names, reading)
+    if "doc_id" in beside and "doc_id" not in within and not is_named:
+        return {}  # A row for each document, beside lists of something else.
     documents = _list_of_documents(lists, within, names, reading)
     lists.remove(documents)
     matches: Matches = {role: beside.get(role, []) for role in RECORD_ROLES}

@@ -69,7 +69,8 @@ class Queries:
 def is_collection(value: Any) -> bool:
     if isinstance(value, str | bytes):
         return False
-    return isinstance(value, Sequence | Set) or getattr(value, "ndim", 0) > 0
+    is_array = getattr(value, "ndim", 0) > 0 or hasattr(value, "to_list")
+    return isinstance(value, Sequence | Set | pa.Array | pa.ChunkedArray) or is_array
 
 
 def holds_lists(kind: pa.DataType) -> bool:
@@ -178,6 +179,8 @@ class ListReader:
         if isinstance(members, pd.Series | pd.DataFrame) or not is_collection(members):
             expected = f"a list of documents or {{doc: {self.reading.value}}}"
             self.queries.refuse(row, f"holds {quoted(members)}; expected {expected}.", self.reading)
+        if isinstance(members, pa.ChunkedArray):
+            return members.to_pylist()
         return members.tolist() if hasattr(members, "tolist") else list(members)
 
     def _allow_null(self, row: int | np.integer) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, ValuesView
-from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -21,13 +20,17 @@ LAZY = (Iterator, ValuesView)
 
 
 def is_table(data: Any) -> bool:
-    return isinstance(data, pd.DataFrame) or (hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series))
+    return isinstance(data, pd.DataFrame) or (hasattr(data, "__arrow_c_stream__") and not is_collection(data))
 
 
 def repeatable(given: Any) -> Any:
     """A path, DataFrame, Arrow table, dict or list. Iterators and streams are read, since it may be needed twice."""
-    if is_path(given) or isinstance(given, pd.DataFrame | pa.Table | Entries):
+    if is_path(given) or isinstance(given, pa.Table | Entries):
         return given
+    if isinstance(given, pd.DataFrame):
+        # groupby leaves the queries in the index.
+        is_indexed = any(given.index.names) and "query_id" not in matching_columns(list(given), "run", None)
+        return given.reset_index(allow_duplicates=True) if is_indexed else given
     if isinstance(given, Mapping):
         if not any(issubclass(kind, LAZY) for kind in set(map(type, given.values()))):
             return given
@@ -35,8 +38,7 @@ def repeatable(given: Any) -> Any:
     if isinstance(given, pd.Series):
         return Entries(given.index.tolist(), given.tolist())
     if is_table(given):
-        with suppress(pa.ArrowInvalid):  # A single column is a stream too.
-            return pa.table(given)
+        return pa.table(given)
     if hasattr(given, "with_format"):
         # One of Hugging Face's datasets. The table that it stores is that before any select or filter.
         return given.with_format("arrow")[:] if hasattr(given, "__len__") else list(given)
@@ -101,7 +103,10 @@ def _is_ranking(key: Any, value: Any, options: ScoringOptions) -> bool:
     if isinstance(value, Mapping | pd.Series):
         inner = _first(value.values() if isinstance(value, Mapping) else value)
         return not (_is_container(inner) or _is_run_object(inner))
-    if _is_run_object(value) or not is_collection(value) or _is_run_object(member := _first(value)):
+    if isinstance(value, str) or _is_run_object(value) or not isinstance(value, Iterable):
+        return False
+    member = _first(value)
+    if _is_run_object(member):
         return False
     fields = fields_of(member)
     if fields is None:
