@@ -213,6 +213,8 @@ def test_decimal_commas_leave_text_alone(format, delimiter):
 def test_other_formats_hold_the_leaderboard(campaign):
     cli("report", QRELS, RUNS, "--teams", TEAMS, "-o", "board.csv")
     pd.testing.assert_frame_equal(pd.read_csv("board.csv"), campaign.leaderboard, check_dtype=False)
+    campaign.write("board.json")
+    assert b"<title>Evaluation report" in rankeval.render(rankeval.read_report("board.json"), "html")
     assert "| reranked.txt |" in rankeval.render(campaign, "markdown").decode()
     assert "reranked.txt" in repr(campaign) and "<td>reranked.txt</td>" in campaign._repr_html_()
 

@@ -30,7 +30,10 @@ PROVENANCE_OF_NO_RUN = (
     *("table", "format_version", "rankeval", "libraries", "conventions", "rules"),
     *("qrels", "measures", "by", "weights", "set_aside", "check"),
 )
-FACTS_OF_NO_RUN = ("title", "runs", "pool_depth", "confidence", "alpha", "cutoff_measure", "methods", "notices")
+FACTS_OF_NO_RUN = (
+    *("title", "runs", "pool_depth", "confidence", "alpha", "cutoff_measure"),
+    *("methods", "tied_with_best", "reusability", "notices"),
+)
 
 
 def require_folder(folder: PathLike) -> None:

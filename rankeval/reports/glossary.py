@@ -56,7 +56,6 @@ COLUMNS_OF_SHEET = {
         "rank": "The run's place by the first measure. Equal scores share a place.",
         "ci_low": "The lower end of the confidence interval of the first measure's mean.",
         "ci_high": "The upper end of the confidence interval of the first measure's mean.",
-        "tied_with_best": "The test cannot tell the run from the best one, corrected over the comparisons with it.",
     },
     "queries": {
         "relevant": "How many documents are judged relevant.",
@@ -171,6 +170,7 @@ class Glossary:
         self.measure_of_sheet = provenance.get("suite", {}).get("sheets", {})
         self.alpha = provenance.get("comparison", {}).get("alpha")
         self.weights = provenance.get("weights")
+        self.test_with_best = provenance.get("report", {}).get("tied_with_best") or ""
 
     def meaning(self, column: str, sheet: str) -> str:
         """Empty for a column of the user's own."""
@@ -178,6 +178,8 @@ class Glossary:
             return f"Kendall's tau-b between the orders in which {column} and the row's measure put the runs."
         if column in self.measures:
             return _definition(self.measures[column])
+        if column == "tied_with_best":
+            return f"The test cannot tell the run from the best one. {self.test_with_best}".strip()
         if column == self.weights:
             return "The query's weight in every mean, interval and test."
         if sheet in self.measure_of_sheet and column != "run":
@@ -212,7 +214,8 @@ class Glossary:
 def _definition(measure: dict[str, Any]) -> str:
     known = REGISTRY.get(re.split("[(@]", measure["definition"])[0])
     summary = " ".join(known.definition.split("\n\n")[0].split()) if known else ""
-    return f"{measure['definition']}. {summary}{' Lower is better.' * measure['lower_is_better']}".strip()
+    spelled_out = "" if measure["definition"] == measure["name"] and summary else f"{measure['definition']}."
+    return " ".join(filter(None, [spelled_out, summary, "Lower is better." * measure["lower_is_better"]]))
 
 
 def provenance_table(provenance: Provenance) -> pd.DataFrame:

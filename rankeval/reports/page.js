@@ -14,7 +14,9 @@ async function showSection(parent, section) {
 
 function showNavigation(current) {
   const entries = [...outline.sections, { name: EVERYTHING, label: "All sections" }];
-  const links = entries.map(({ name, label }) => element("a", { href: address.of({ view: name }), ariaCurrent: name === current ? "page" : null }, label));
+  const links = entries.map(({ name, label }) =>
+    element("a", { href: address.of({ view: name }), ariaCurrent: name === current ? "page" : null }, label),
+  );
   document.querySelector("nav").replaceChildren(...links);
 }
 
@@ -33,7 +35,8 @@ async function show() {
   document.querySelector("main").replaceWith(main);
   showNavigation(run ? null : view);
   // A reader at the keyboard stays in the menu that they used, or goes on from the top of the new view.
-  if (focused !== document.body) (main.querySelector("form")?.elements[focused.name] ?? main).focus({ preventScroll: true });
+  if (focused !== document.body)
+    (main.querySelector("form")?.elements[focused.name] ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
 
   if (run && other && other !== run) {
@@ -41,7 +44,8 @@ async function show() {
   } else if (run) {
     await showRun(main, run, measure);
   } else {
-    for (const section of outline.sections.filter(({ name }) => [name, EVERYTHING].includes(view))) await showSection(main, section);
+    for (const section of outline.sections.filter(({ name }) => [name, EVERYTHING].includes(view)))
+      await showSection(main, section);
   }
   main.ariaBusy = "false";
 }

@@ -8,11 +8,15 @@ const ONLY_ERRORS = 1;
 async function addChart(parent, chart, records = null, measure = "") {
   const named = (text) => text.replaceAll(outline.measure_gap, () => measure || outline.measure_gap);
   const place = element("div", { className: "drawing" });
-  parent.append(element("figure", { id: `${chart.name}-chart` }, element("figcaption", {}, named(chart.caption)), place));
+  parent.append(
+    element("figure", { id: `${chart.name}-chart` }, element("figcaption", {}, named(chart.caption)), place),
+  );
 
   await library("charts");
   const rows = records ?? (await frameOf(`chart ${chart.name}`)).records();
-  const spec = JSON.parse(JSON.stringify(chart.spec), (key, value) => (key === "title" && typeof value === "string" ? named(value) : value));
+  const spec = JSON.parse(JSON.stringify(chart.spec), (key, value) =>
+    key === "title" && typeof value === "string" ? named(value) : value,
+  );
   let width = 0;
   let drawn = null;
 

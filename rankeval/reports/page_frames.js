@@ -21,11 +21,17 @@ class Frame {
 
   where(name, wanted) {
     const { values } = this.column(name);
-    return new Frame(this.columns, this.rows.filter((row) => values[row] === wanted));
+    return new Frame(
+      this.columns,
+      this.rows.filter((row) => values[row] === wanted),
+    );
   }
 
   without(...names) {
-    return new Frame(this.columns.filter((column) => !names.includes(column.name)), this.rows);
+    return new Frame(
+      this.columns.filter((column) => !names.includes(column.name)),
+      this.rows,
+    );
   }
 
   records() {
@@ -34,13 +40,18 @@ class Frame {
 
   /** `columns` describe the fields of the records. */
   static of(columns, records) {
-    return new Frame(columns.map((column) => ({ ...column, values: records.map((record) => record[column.name] ?? null) })));
+    return new Frame(
+      columns.map((column) => ({ ...column, values: records.map((record) => record[column.name] ?? null) })),
+    );
   }
 
   /** `filters` has a text for each column. */
   filtered(filters) {
     const tests = this.columns.flatMap((column, place) => (filters[place] ? [rowTest(column, filters[place])] : []));
-    return new Frame(this.columns, this.rows.filter((row) => tests.every((test) => test(row))));
+    return new Frame(
+      this.columns,
+      this.rows.filter((row) => tests.every((test) => test(row))),
+    );
   }
 
   /** Rows without a value come last in both directions. */
@@ -78,7 +89,12 @@ function rowTest(column, text) {
   const [, sign, written] = text.trim().match(/^([<>]=?|=|)\s*(.*)$/s);
   const limit = Number(written.replace(",", ".")) / (column.scale ?? 1);
   const equals = (value) => (kind === "whole" ? value === limit : shown(column, value).startsWith(written));
-  const tests = { "<": (value) => value < limit, "<=": (value) => value <= limit, ">": (value) => value > limit, ">=": (value) => value >= limit };
+  const tests = {
+    "<": (value) => value < limit,
+    "<=": (value) => value <= limit,
+    ">": (value) => value > limit,
+    ">=": (value) => value >= limit,
+  };
   return (row) => written === "" || (values[row] !== null && (tests[sign] ?? equals)(values[row]));
 }
 
@@ -94,7 +110,12 @@ function shown({ kind, places, scale }, value) {
 function rounded(value, places) {
   const isHalf = Math.abs(value * 2 ** (places + 1)) % 2 === 1;
   if (!isHalf) return value.toFixed(places);
-  return value.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places, roundingMode: "halfEven", useGrouping: false });
+  return value.toLocaleString("en", {
+    minimumFractionDigits: places,
+    maximumFractionDigits: places,
+    roundingMode: "halfEven",
+    useGrouping: false,
+  });
 }
 
 /** CSV or TSV. An apostrophe keeps a spreadsheet from running text as a formula. */

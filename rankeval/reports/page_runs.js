@@ -17,7 +17,13 @@ function chooser(choices) {
   const run = menu("run", "Run", runs, "Choose a run");
   if (!menus.run.value) return element("form", { className: "chooser" }, run);
   const others = runs.filter((each) => each !== menus.run.value);
-  return element("form", { className: "chooser" }, run, menu("other", "against", others, "the field"), menu("measure", "by", measures));
+  return element(
+    "form",
+    { className: "chooser" },
+    run,
+    menu("other", "against", others, "the field"),
+    menu("measure", "by", measures),
+  );
 }
 
 function heading(parent, title, text) {
@@ -28,20 +34,26 @@ function heading(parent, title, text) {
 async function testsOf(run) {
   const pairs = await frameOf(outline.field.pairs);
   const opposite = (value) => (value === null ? null : 0 - value);
-  const turned = pairs.where("baseline", run).records().map((test) => ({
+  const turned = pairs
+    .where("baseline", run)
+    .records()
+    .map((test) => ({
+      ...test,
+      run,
+      baseline: test.run,
+      mean: test.baseline_mean,
+      baseline_mean: test.mean,
+      delta: opposite(test.delta),
+      ci_low: opposite(test.ci_high),
+      ci_high: opposite(test.ci_low),
+      effect_size: opposite(test.effect_size),
+      wins: test.losses,
+      losses: test.wins,
+    }));
+  const tests = [...pairs.where("run", run).records(), ...turned].map((test) => ({
     ...test,
-    run,
-    baseline: test.run,
-    mean: test.baseline_mean,
-    baseline_mean: test.mean,
-    delta: opposite(test.delta),
-    ci_low: opposite(test.ci_high),
-    ci_high: opposite(test.ci_low),
-    effect_size: opposite(test.effect_size),
-    wins: test.losses,
-    losses: test.wins,
+    verdict: verdictOf(test),
   }));
-  const tests = [...pairs.where("run", run).records(), ...turned].map((test) => ({ ...test, verdict: verdictOf(test) }));
   const [own, baseline, measure, ...others] = pairs.columns;
   return Frame.of([own, baseline, measure, VERDICT, ...others], tests);
 }
@@ -55,11 +67,14 @@ function verdictOf({ p_adjusted, delta, measure }) {
 /** A record for each query that is in the means: its text, the run's score, and the range of all runs. */
 async function queriesOf(run, measure) {
   const field = new Map((await frameOf("queries")).records().map((query) => [query.query_id, query]));
-  const records = (await frameOf("per_query")).where("run", run).records().map((scores) => {
-    const query = field.get(scores.query_id);
-    const [min, median, max] = ["min", "median", "max"].map((name) => query[`${measure} ${name}`]);
-    return { query_id: query.query_id, text: query.text ?? null, score: scores[measure], min, median, max };
-  });
+  const records = (await frameOf("per_query"))
+    .where("run", run)
+    .records()
+    .map((scores) => {
+      const query = field.get(scores.query_id);
+      const [min, median, max] = ["min", "median", "max"].map((name) => query[`${measure} ${name}`]);
+      return { query_id: query.query_id, text: query.text ?? null, score: scores[measure], min, median, max };
+    });
   return records.filter(({ score, median }) => score !== null && median !== null);
 }
 
@@ -67,7 +82,11 @@ async function queriesOf(run, measure) {
 async function queryFrame(records, measure, meanings) {
   const queries = await frameOf("queries");
   const labels = ["query_id", "text"].map((name) => queries.column(name)).filter(Boolean);
-  const numbers = Object.entries(meanings).map(([name, meaning]) => ({ ...queries.column(`${measure} median`), name, meaning }));
+  const numbers = Object.entries(meanings).map(([name, meaning]) => ({
+    ...queries.column(`${measure} median`),
+    name,
+    meaning,
+  }));
   return Frame.of([...labels, ...numbers], records);
 }
 
@@ -101,7 +120,10 @@ async function showRun(parent, run, measure) {
   await addTable(parent, "run-scores", standing);
 
   heading(parent, "Each query against the field", outline.field.notes.per_query);
-  const queries = (await queriesOf(run, measure)).map((query) => ({ ...query, from_median: query.score - query.median }));
+  const queries = (await queriesOf(run, measure)).map((query) => ({
+    ...query,
+    from_median: query.score - query.median,
+  }));
   await addChart(parent, outline.field.against_field, queries, measure);
   const meanings = {
     score: `The run's ${measure}.`,
@@ -120,7 +142,11 @@ async function addOpponents(parent, run, measure) {
   const tests = (await testsOf(run)).where("measure", measure).without("run", "measure", "mean");
   const count = (verdict) => counted(tests.where("verdict", verdict).rows.length, "run");
   const finding = `By ${measure} it is better than ${count("better")} and worse than ${count("worse")}, and cannot be told from ${count("not told apart")}.`;
-  heading(parent, "Whom it beats", [tests.rows.length && finding, outline.field.notes[outline.field.pairs]].filter(Boolean).join(" "));
+  heading(
+    parent,
+    "Whom it beats",
+    [tests.rows.length && finding, outline.field.notes[outline.field.pairs]].filter(Boolean).join(" "),
+  );
   const inOrder = tests.sorted(tests.columns.indexOf(tests.column("delta")), "asc");
   await addTable(parent, "run-tests", inOrder, (other) => linkToRun(run, other));
 }
@@ -128,18 +154,34 @@ async function addOpponents(parent, run, measure) {
 async function showPair(parent, run, other, measure) {
   const tests = (await testsOf(run)).where("baseline", other).without("run", "baseline");
   const [verdict] = tests.where("measure", measure).values("verdict");
-  const findings = { better: "is significantly better than", worse: "is significantly worse than", "not told apart": "cannot be told from" };
-  const finding = findings[verdict] ? `By ${measure}, ${run} ${findings[verdict]} ${other}.` : `There is no test of ${measure} for these runs.`;
+  const findings = {
+    better: "is significantly better than",
+    worse: "is significantly worse than",
+    "not told apart": "cannot be told from",
+  };
+  const finding = findings[verdict]
+    ? `By ${measure}, ${run} ${findings[verdict]} ${other}.`
+    : `There is no test of ${measure} for these runs.`;
   parent.append(element("h2", {}, `${run} against ${other}`), element("p", { className: "finding" }, finding));
-  parent.append(element("p", {}, [outline.field.method, outline.field.notes[outline.field.pairs]].filter(Boolean).join(" ")));
+  parent.append(
+    element("p", {}, [outline.field.method, outline.field.notes[outline.field.pairs]].filter(Boolean).join(" ")),
+  );
   await addTable(parent, "pair-tests", tests);
 
   heading(parent, "Query by query", outline.field.notes.per_query);
   const theirs = new Map((await queriesOf(other, measure)).map(({ query_id, score }) => [query_id, score]));
   const shared = (await queriesOf(run, measure)).filter(({ query_id }) => theirs.has(query_id));
-  const changes = shared.map((query) => ({ ...query, baseline: theirs.get(query.query_id), change: query.score - theirs.get(query.query_id) }));
+  const changes = shared.map((query) => ({
+    ...query,
+    baseline: theirs.get(query.query_id),
+    change: query.score - theirs.get(query.query_id),
+  }));
   await addChart(parent, outline.field.changes, changes, measure);
-  const meanings = { score: `The ${measure} of ${run}.`, baseline: `The ${measure} of ${other}.`, change: "The score minus the baseline." };
+  const meanings = {
+    score: `The ${measure} of ${run}.`,
+    baseline: `The ${measure} of ${other}.`,
+    change: "The score minus the baseline.",
+  };
   await addTable(parent, "pair-queries", await queryFrame(changes, measure, meanings));
   await addCurves(parent, [run, other]);
 }

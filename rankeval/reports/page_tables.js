@@ -44,7 +44,12 @@ async function addTable(parent, name, frame, link = linkToRun) {
       bottomStart: [toolsFor(name, frame, () => chosen), "info"],
       bottomEnd: isPaged ? { paging: { buttons: 5 } } : null,
     },
-    language: { info: "Rows _START_ to _END_ of _TOTAL_", infoEmpty: "No rows", infoFiltered: "(of _MAX_ in all)", zeroRecords: "No row passes the filters." },
+    language: {
+      info: "Rows _START_ to _END_ of _TOTAL_",
+      infoEmpty: "No rows",
+      infoFiltered: "(of _MAX_ in all)",
+      zeroRecords: "No row passes the filters.",
+    },
   });
   const scroller = Object.assign(table.parentElement, { tabIndex: 0, role: "region", ariaLabel: name });
   drawn.on("draw", () => {
@@ -56,7 +61,11 @@ async function addTable(parent, name, frame, link = linkToRun) {
 }
 
 function orderInAddress(name, frame) {
-  const [, direction, heading] = address.read().get(`${name}.sort`)?.match(/^(asc|desc):(.*)$/s) ?? [];
+  const [, direction, heading] =
+    address
+      .read()
+      .get(`${name}.sort`)
+      ?.match(/^(asc|desc):(.*)$/s) ?? [];
   const place = frame.columns.findIndex((column) => column.name === heading);
   return place < 0 ? [] : [[place, direction]];
 }
@@ -79,7 +88,12 @@ function filterBox(column, key) {
 function headingOf(frame, filters) {
   const names = frame.columns.map(({ name, meaning }) => element("th", { title: meaning }, name));
   const boxes = filters.map((box) => element("td", {}, box));
-  return element("thead", {}, element("tr", {}, ...names), element("tr", { hidden: frame.rows.length === 1 }, ...boxes));
+  return element(
+    "thead",
+    {},
+    element("tr", {}, ...names),
+    element("tr", { hidden: frame.rows.length === 1 }, ...boxes),
+  );
 }
 
 function columnSettings(column, link) {
@@ -120,6 +134,10 @@ function toolsFor(name, frame, chosen) {
 }
 
 function meaningsOf(frame) {
-  const entries = frame.columns.filter(({ meaning }) => meaning).flatMap(({ name, meaning }) => [element("dt", {}, name), element("dd", {}, meaning)]);
-  return entries.length ? element("details", {}, element("summary", {}, "What the columns mean"), element("dl", {}, ...entries)) : "";
+  const entries = frame.columns
+    .filter(({ meaning }) => meaning)
+    .flatMap(({ name, meaning }) => [element("dt", {}, name), element("dd", {}, meaning)]);
+  return entries.length
+    ? element("details", {}, element("summary", {}, "What the columns mean"), element("dl", {}, ...entries))
+    : "";
 }

@@ -48,7 +48,8 @@ def title(report: Report) -> str:
 def introduction(report: Report) -> list[str]:
     provenance = report.provenance
     sentences = []
-    if facts := provenance.get("report"):
+    if report.figures:
+        facts = provenance["report"]
         queries = counted(len(report.all_sheets["queries"]), "judged query")
         sentences.append(f"{counted(facts['runs'], 'run')} on {queries} from {provenance['qrels']['name']}.")
         sentences.append(f"Relevant means {provenance['rules']['relevant']}.")
@@ -78,6 +79,7 @@ def _method(sheet: str, report: Report) -> str:
         return {
             "leaderboard": f"Runs are ranked by {provenance['measures'][0]['name']}.",
             "coverage": f"The pool's depth is {facts['pool_depth']:,}.",
+            "reusability": facts.get("reusability", ""),
             **facts["methods"],
         }.get(sheet, "")
     if sheet in ("comparison", "significance") and (method := provenance.get("comparison")):

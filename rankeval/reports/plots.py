@@ -40,7 +40,7 @@ def theme(ink: str, paper: str | None = None) -> dict[str, Any]:
         "view": {"stroke": None},
         "mark": {"aria": False},
         "title": {"color": ink, "fontSize": 12, "fontWeight": "normal", "anchor": "start"},
-        "axis": text | lines | {"titleFontWeight": "normal"},
+        "axis": text | lines | {"titleFontWeight": "normal", "titlePadding": 8},
         "axisQuantitative": {"tickCount": 7},
         "legend": text | {"orient": "top", "title": None, "direction": "horizontal", "symbolOpacity": 1, "columns": 3},
     }
