@@ -106,6 +106,11 @@ def test_filters_apply_to_their_column_and_come_back_with_the_view(page, crowd):
     page.go_back()
     expect(page.get_by_label("Filter by run", exact=True)).to_have_value("run1")
     expect(cells(page, "per_query", 2)).to_have_text(expected)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_text("Copied")).to_be_visible()
+    copied = page.evaluate("navigator.clipboard.readText()").splitlines()
+    assert [line.split("\t")[1] for line in copied] == ["query_id", *expected]
     pd.testing.assert_frame_equal(downloaded(page, "per_query"), campaign.per_query, check_dtype=False, rtol=1e-14)
 
 
@@ -201,6 +206,9 @@ def test_a_team_sees_its_run_against_the_field(page):
     page.get_by_role("link", name="bm25.txt").first.click()
     expect(page.locator("main")).to_contain_text("Rank 5 of 6 by AP")
     expect(cells(page, "run-tests")).to_have_count(2)
+    page.get_by_role("link", name="Significance").click()
+    page.locator("#significance-chart .mark-rect.role-mark path").first.click()
+    expect(page.locator("h2")).to_contain_text("bm25-rm3.txt against ")
     settle(page)
 
 
