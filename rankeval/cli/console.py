@@ -1,5 +1,6 @@
 """Data goes to standard output, and messages to standard error."""
 
+import errno
 import shutil
 import sys
 import threading
@@ -38,13 +39,22 @@ class Console(Listener):
 
 
 def show(text: str) -> None:
-    sys.stdout.flush()
     if sys.stdout.isatty():
         text = "\n".join("\t".join(map(printable, line.split("\t"))) for line in text.split("\n"))
-        sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+        _write(text.encode(sys.stdout.encoding, "backslashreplace"))
     else:
-        sys.stdout.buffer.write(text.encode())
-    sys.stdout.buffer.flush()
+        _write(text.encode())
+
+
+def _write(content: bytes) -> None:
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL:  # So Windows reports a closed pipe.
+            raise BrokenPipeError from None
+        raise
 
 
 def width() -> int | None:
@@ -124,7 +134,7 @@ class Destination:
         if sys.stdout.isatty():
             show(content.decode("utf-8-sig"))
         else:
-            sys.stdout.buffer.write(content)
+            _write(content)
 
 
 @contextmanager
