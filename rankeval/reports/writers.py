@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 
 from rankeval.evaluation.saved import METADATA_KEY
 from rankeval.readers.protection import protected
-from rankeval.reports import paper, returning
 from rankeval.reports.report import Report
 
 ROWS_AT_ONCE = 50_000
@@ -36,6 +35,8 @@ def _with_decimal_comma(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _delimited(delimiter: str, report: Report, file: IO[bytes]) -> None:
     from pyarrow.csv import WriteOptions, write_csv
+
+    from rankeval.reports import returning
 
     returning.require_ids_return(report, "CSV")
     arrow = _arrow(report.table)
@@ -94,7 +95,7 @@ def table(report: Report, file: IO[bytes]) -> None:
 
 
 def xlsx(report: Report, file: IO[bytes]) -> None:
-    from rankeval.reports import workbook
+    from rankeval.reports import returning, workbook
 
     workbook.write(returning.for_workbook(report), file)
 
@@ -106,15 +107,17 @@ def html(report: Report, file: IO[bytes]) -> None:
 
 
 def markdown(report: Report, file: IO[bytes]) -> None:
-    if report.provenance.get("gate"):
-        from rankeval.reports.gate_comment import markdown as comment
+    from rankeval.reports import gate_comment, paper
 
-        file.write(comment(report).encode())
+    if report.provenance.get("gate"):
+        file.write(gate_comment.markdown(report).encode())
     else:
         file.write(paper.markdown(report.table, report.provenance, report.numbers).encode())
 
 
 def latex(report: Report, file: IO[bytes]) -> None:
+    from rankeval.reports import paper
+
     file.write(paper.latex(report.table, report.provenance, report.numbers).encode())
 
 
