@@ -181,11 +181,12 @@ COMPANIONS = {
 
 
 @pytest.mark.parametrize("form, line", [("auto", "101 Q0 D02124 1 9.5 s\n"), ("scores", "101 D02124 9.5\n")])
-def test_companions_are_skipped(form, line):
+@pytest.mark.parametrize("more", [[], ["--order", "score"], ["--run-columns", "doc_id=found"]])
+def test_companions_are_skipped(form, line, more):
     saved("runs/run", line)
     for name, content in COMPANIONS.items():
         saved(f"runs/{name}", content)
-    assert names("runs", "--run-format", form) == ["run"]
+    assert names("runs", "--run-format", form, *more) == ["run"]
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,18 @@ def test_the_first_field_is_the_id_if_the_whole_line_is_none(content):
     assert value(QRELS, RUN, "RR", queries=saved("list", content)) == (1 + 1 / 4) / 2
 
 
+def test_ids_in_memory():
+    tail = INFO[INFO["kind"] == "tail"]
+    ids = tail["query_id"]
+    for given in (tail, ids.rename("any"), ids.to_numpy(), set(ids), iter(ids), {query: QRELS[query] for query in ids}):
+        assert value(QRELS, RUN, "RR", queries=given) == (1 / 2 + 1 / 4) / 2
+
+
+def test_row_numbers_are_not_ids():
+    info = INFO.drop(columns="query_id").iloc[[2, 0, 1]]
+    assert "no column is named query_id" in refusal({"1": {"a": 1}}, run_of(**{"1": "a"}), query_info=info).message
+
+
 FORMS = {
     "CSV": lambda: saved("info", INFO.to_csv(index=False)),
     "CSV with an index": lambda: saved("info", INFO.to_csv()),
@@ -60,6 +72,7 @@ FORMS = {
     "JSON by id": lambda: saved("info", INFO.set_index("query_id").to_json(orient="index")),
     "DataFrame": lambda: INFO,
     "DataFrame by id": lambda: INFO.set_index("query_id"),
+    "Series": lambda: INFO.set_index("query_id")["traffic"],
     "columns": lambda: INFO.to_dict("list"),
     "records": lambda: INFO.to_dict("records"),
 }

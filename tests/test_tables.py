@@ -1,5 +1,6 @@
 """Tables with named columns: what each column means, and that no row is lost."""
 
+import gzip
 import json
 import zipfile
 
@@ -94,6 +95,25 @@ def test_qrels_are_never_taken_for_a_run():
     assert refusal(qrels, saved("dev.tsv", "query-id\tcorpus-id\tscore\n1\ta\t1\n")).code == "not-a-run"
     assert "--order score" in refusal(qrels, saved("second.json", json.dumps(qrels))).message
     assert value(qrels, "second.json", "nDCG", order="score", no_relevant="skip") == 1
+
+
+def test_a_relevance_score_could_be_either():
+    scores = ROWS.assign(score=[0.93, 0.21, 0.77, 0.05]).rename(columns={"score": "relevance_score"})
+    grades = scores.assign(relevance_score=[1, 1, 2, 2])
+    assert value(grades, scores, "RR") == 1
+    assert refusal(scores, RUN).code == "score-as-grade"
+    assert refusal(QRELS, saved("file", grades.to_csv())).code == "grades-as-scores"
+
+
+def test_an_id_that_starts_like_a_comment():
+    text = "query,doc,score\n# made today,,\n# of items,a,1\n"
+    assert refusal(QRELS, saved("run", text)).line == 3
+    assert len(rankeval.read_run(saved("run", 'query,doc,score\n"# of items",a,1\n'))) == 1
+
+
+def test_a_table_of_runs_that_only_repeats_itself():
+    packed = gzip.compress(b"system,qid,docno,score\n") + gzip.compress(b"A,q1,a,1\n" * 1_000_000) * 1000
+    assert refusal(QRELS, saved("run", packed)).code == "duplicate"
 
 
 def test_the_layout_of_cacm_is_named():

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, mask_of
 from rankeval.errors import quoted
-from rankeval.readers.frames import contiguous, table_blocks, wanted_places, without_empty_rows
+from rankeval.readers.frames import contiguous, numbers_or_nan, table_blocks, wanted_places, without_empty_rows
 from rankeval.readers.layouts import Layout
 from rankeval.readers.lines import count_lines
 from rankeval.readers.protection import unprotected
@@ -28,8 +28,7 @@ def blocks(chunks: Chunks, layout: Layout, skip: int, delimiter: str, reading: R
 
     def checked(records: Records) -> pa.Table:
         table = _parse(records, layout, wanted_places(layout, reading), delimiter, reading)
-        if b"#" in records.text:
-            table = table.filter(pc.invert(pc.starts_with(table["query_id"], "# ")))
+        table = _without_comments(table, "query_id", records, reading)
         if b"E+" in records.text or b"#" in records.text or records.quoted:
             _refuse_damaged_ids(table, reading)
         for name in set(NUMBERS).intersection(table.column_names):
@@ -50,7 +49,23 @@ def tables(chunks: Chunks, layout: Layout, skip: int, delimiter: str, reading: R
     """The layout's columns as text."""
     for records in whole_records(after(skip, chunks), delimiter, reading):
         table = _parse(records, layout, layout.places, delimiter, reading)
-        yield table.filter(pc.invert(pc.starts_with(table.column(0), "# "))) if b"#" in records.text else table
+        yield _without_comments(table, table.column_names[0], records, reading)
+
+
+def _without_comments(table: pa.Table, first: str, records: Records, reading: Reading) -> pa.Table:
+    """An id may start with "# " too, if it is quoted."""
+    if b"#" not in records.text or b'"# ' in records.text:
+        return table
+    is_comment = pc.starts_with(table[first], "# ")
+    comments = table.filter(is_comment)
+    for name in set(NUMBERS).intersection(table.column_names) if reading.mode != "lenient" else ():
+        if (is_data := ~np.isnan(numbers_or_nan(contiguous(comments[name])))).any():
+            row = int(is_data.argmax())
+            message = (
+                f"{quoted(comments[first][row])} could start a comment or be an id. Remove the line, or quote the id."
+            )
+            reading.refuse("ambiguous-comment", message, comments["line"][row].as_py())
+    return table.filter(pc.invert(is_comment))
 
 
 def after(skip: int, chunks: Chunks) -> Iterator[tuple[bytes, int]]:

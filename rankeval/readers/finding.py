@@ -48,7 +48,7 @@ def find_one(given: Any, name: str) -> Source:
         raise InputError(failures[0])
     if len(files) != 1:
         names = some([file.name for file in files])
-        message = f"it holds {len(files)} files{f' ({names})' if files else ''}, and one is needed here."
+        message = f"it holds {names or 'no file'}, and one file is needed here."
         raise InputError(Problem("error", "archive", message, name, label_of(os.fspath(given))))
     return replace(files[0], name=name, discovered=False)
 
@@ -132,9 +132,11 @@ def _as_runs(entry: Entry, options: ScoringOptions, qrels: Source | None) -> lis
     if isinstance(entry, Problem):
         return [entry]
     source = entry.source
-    if qrels and _is_same(source, qrels) and not _has_other_columns(source, options):
+    is_meant = not source.discovered and (options["order"] == "score" or (source.is_named and source.open is None))
+    if qrels and not is_meant and _is_same(source, qrels) and not _has_other_columns(source, options):
         message = "these are the qrels, not a run."
-        error = Problem("error", NOT_A_RUN, message, source.name, source.label)
+        advice = "To score them as one, say --order score."
+        error = Problem("error", NOT_A_RUN, f"{message} {advice}", source.name, source.label)
         return [skipped(source.label, message) if source.discovered else error]
     if options["run_format"] != "auto" and will_be_skipped(Reading(source, "run", options | {"run_format": "auto"})):
         return [skipped(source.label, "not a run in any format.")]
@@ -166,5 +168,4 @@ def _has_other_columns(source: Source, options: ScoringOptions) -> bool:
         first_rows(as_qrels)
     except InputError as error:
         return error.problem.code != NOT_A_RUN and bool(options["run_columns"])
-    has_own_column = not set(as_run.column_names.values()) <= set(as_qrels.column_names.values())
-    return has_own_column or bool(options["order"] or options["run_columns"])
+    return not set(as_run.column_names.values()) <= set(as_qrels.column_names.values())

@@ -16,6 +16,7 @@ ROWS_AS_EVIDENCE = 2000
 ENOUGH_ROWS = 12
 HIGHEST_USUAL_GRADE = 4
 NAMED_AS_QRELS = re.compile(r"(?!.*run)(.*[\W_])?(qrels?|judge?ments)([\W_].*)?", re.IGNORECASE)
+IF_A_RUN = "If it is a run after all, give it by its own path, with --order score."
 BEIR_COLUMNS = {"query_id": "query-id", "doc_id": "corpus-id", "score": "score"}
 
 
@@ -43,24 +44,31 @@ def _distinct_within_queries(frame: pd.DataFrame, column: str) -> float:
 
 
 def _refuse_measures_and_grades(frame: pd.DataFrame, reading: Reading) -> None:
-    if "rank" in frame or "rank" in reading.column_names or reading.options["order"]:
-        return
-    if are_measures(frame["doc_id"].iloc[:ENOUGH_ROWS]):
-        raise reading.fatal(NOT_A_RUN, "this is an evaluator's output, not a run. See rankeval verify.")
-    if chosen_columns("run", reading.options):
+    """In a directory, the word that scores are scores is about its runs, and not about what lies among them."""
+    has_ranks = "rank" in frame or "rank" in reading.column_names
+    has_chosen_column = bool(
+        reading.column_names and chosen_columns("run", reading.options).keys() & {"doc_id", "score"}
+    )
+    are_said_to_be_scores = reading.options["order"] == "score" or reading.format == "scores"
+    if has_ranks or has_chosen_column or (are_said_to_be_scores and not reading.source.discovered):
         return
     rows = frame.iloc[:ROWS_AS_EVIDENCE]
+    if are_measures(rows["doc_id"].iloc[:ENOUGH_ROWS]):
+        raise reading.fatal(NOT_A_RUN, f"this looks like an evaluator's output, not a run. {IF_A_RUN}")
+
     scores = rows["score"].to_numpy()
     could_be_grades = np.all(np.abs(scores) <= HIGHEST_USUAL_GRADE) and not np.any(scores % 1)
-    is_named_so = NAMED_AS_QRELS.fullmatch(re.split(r"[/\\]", reading.source.label)[-1])
-    advice = "If it is a run after all, say so with --order score."
+    could_be_relevant_lists = not reading.has_scores and reading.unit == "entry"
     are_tied_grades = could_be_grades and reading.has_scores and _has_many_ties(rows)
+    is_named_so = NAMED_AS_QRELS.fullmatch(re.split(r"[/\\]", reading.source.label)[-1])
     is_beir = are_tied_grades and reading.column_names == BEIR_COLUMNS
-    if is_beir or (is_named_so and (could_be_grades or not reading.has_scores)):
-        raise reading.fatal(NOT_A_RUN, f"these look like qrels, which go before the runs. {advice}")
-    if are_tied_grades and rows["doc_id"].nunique() >= ENOUGH_ROWS and reading.format != "scores":
-        message = f"it has no ranks, and its scores are a few small whole numbers, as the grades of qrels are. {advice}"
-        raise reading.fatal("grades-as-scores", message)
+    if is_beir or (is_named_so and (could_be_grades or could_be_relevant_lists)):
+        raise reading.fatal(NOT_A_RUN, f"these look like qrels, which go before the runs. {IF_A_RUN}")
+
+    is_relevance = plain(reading.column_names.get("score")) == "relevancescore"
+    if are_tied_grades and not are_said_to_be_scores and (is_relevance or rows["doc_id"].nunique() >= ENOUGH_ROWS):
+        message = "it has no ranks, and its scores are a few small whole numbers, as the grades of qrels are."
+        raise reading.fatal("grades-as-scores", f"{message} {IF_A_RUN}")
 
 
 def _has_many_ties(rows: pd.DataFrame) -> bool:
@@ -70,9 +78,11 @@ def _has_many_ties(rows: pd.DataFrame) -> bool:
 def _refuse_scores(frame: pd.DataFrame, reading: Reading) -> None:
     """Grades repeat within a query, and a run's scores or ranks do not."""
     name = reading.column_names.get("relevance")
-    if name is None and reading.format != "auto":
-        return
-    if name is not None and (plain(name) != "score" or "relevance" in chosen_columns("qrels", reading.options)):
+    if name is None:
+        is_settled = reading.format != "auto"
+    else:
+        is_settled = not plain(name).endswith("score") or "relevance" in chosen_columns("qrels", reading.options)
+    if is_settled:
         return
     grades = frame["relevance"].to_numpy()[:ROWS_AS_EVIDENCE]
     if len(np.unique(grades)) < (2 if name else ENOUGH_ROWS):

@@ -42,8 +42,9 @@ def _grammar(delimiter: str) -> _Grammar:
     if delimiter != "\t":
         kinds.insert(0, rf'"[^"{gap}\r\n]*" *[^" {gap}\r\n][^{gap}\r\n]*')  # Such as: "Heroes" by Bowie
     cell = f"(?:{'|'.join(kinds)})"
-    leading = f"(?:{cell}{gap})*+".encode()
-    record = rb"(?>%s%s(?:\r\n?|\n))" % (leading, cell.encode())
+    possessive = cell.replace("*", "*+").encode()  # Python's engine would try each shorter match too.
+    leading = rb"(?:%s%s)*+" % (possessive, gap.encode())
+    record = rb"(?>%s%s(?:\r\n?|\n))" % (leading, possessive)
     return _Grammar(rf"^(?:{cell}[{gap}\r\n])*$", re.compile(record), re.compile(record + b"*+"), re.compile(leading))
 
 
@@ -63,6 +64,9 @@ def whole_records(chunks: Iterable[tuple[bytes, int]], delimiter: str, reading: 
     for chunk, chunk_line in chunks:
         text = held + chunk
         line = held_line if held else chunk_line
+        if held and b'"' not in chunk and len(text) < ROW_LIMIT:  # The cell is still open.
+            held = text
+            continue
         held = b""
         has_quotes = b'"' in text
         if not has_quotes or pc.match_substring_regex(pa.scalar(text, pa.large_binary()), grammar.all_records).as_py():

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any
-from xml.etree import ElementTree
 
 from rankeval.errors import NOT_A_RUN, InputError, quoted
 from rankeval.readers.reading import Reading
@@ -20,7 +19,7 @@ MOST_EXPANSION = 200
 ALWAYS_FINE = 32 << 20
 
 TOP_SIZE = 4 << 20
-BROKEN_PACKAGE = (zipfile.BadZipFile, ElementTree.ParseError, KeyError, RuntimeError, ValueError)
+BROKEN_PACKAGE = (zipfile.BadZipFile, SyntaxError, KeyError, RuntimeError, ValueError)
 OTHER_DOCUMENT = re.compile(r"\.(docx?|pptx?|od[tpg]|epub|db)$", re.IGNORECASE)
 
 ROW = re.compile(rb'<((?:\w+:)?)row\b(?:[^>]*? r="(\d+)")?')
@@ -118,6 +117,8 @@ def _require_fair_size(package: zipfile.ZipFile, reading: Reading) -> None:
 
 
 def _sheet_paths(package: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    from xml.etree import ElementTree
+
     links = ElementTree.fromstring(package.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.attrib["Target"] for link in links if link.attrib["Type"].endswith("/worksheet")}
     for sheet in ElementTree.fromstring(package.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet"):

@@ -1,10 +1,11 @@
 """The inputs beside qrels and runs: lists of ids, and tables about queries, documents or runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -132,12 +133,15 @@ def read_columns(reading: Reading, key: str) -> dict[str, pa.Array]:
     return columns
 
 
-def read_ids(given: object, name: str, options: ScoringOptions, known: pa.Array | None = None) -> pa.Array:
+def read_ids(given: Any, name: str, options: ScoringOptions, known: pa.Array | None = None) -> pa.Array:
     """Distinct ids: of documents if the option's `name` says so, and else of queries.
 
     A line such as `phone case` is one id if that is `known`, and otherwise an id and its text.
     """
     key = "doc_id" if name.startswith("doc") else "query_id"
+    is_by_id = isinstance(given, Mapping) and not _candidates(list(given), SUBJECTS[key].key_names)
+    if is_by_id or isinstance(given, pd.Series):
+        given = list(given)
     parts = _parts(side_reading(given, name, options, known), key, only_keys=True)
     return pa.chunked_array([part.keys for part, _ in parts], TEXT).unique()
 

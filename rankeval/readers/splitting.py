@@ -21,15 +21,16 @@ from rankeval.parallel.threads import Threads
 from rankeval.readers import shapes
 from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import columns_of, table_blocks
-from rankeval.readers.jsons import STARTS_AS_MTEB
 from rankeval.readers.layouts import LAYOUTS, RUN_NAMES, chosen_columns, matching_columns, plain
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.sources import Source, cause_of, label_of
-from rankeval.readers.spool import in_temporary_file
+from rankeval.readers.spool import close_quietly, in_temporary_file
 from rankeval.readers.strays import NESTED_JSON
 
 IN_MEMORY = 64 << 20
 MOST_RUNS = 10_000
+ROWS_AS_EVIDENCE = 2000
+RUN_AND_QUERY = ["system", "query_id"]
 ONE_RUN = "If it is all one run, say that no column names runs, with --run-columns run= (and nothing after it)."
 TREC_LINE = re.compile(rb"\S+[ \t]+\S+[ \t]+\S+[ \t]+\d+[ \t]+[-+.\d]")
 
@@ -47,7 +48,7 @@ class _Store:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
         self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, close_quietly, self._file)
 
     def add(self, run: str, rows: pa.Table) -> _Piece:
         sink = pa.BufferOutputStream()
@@ -96,28 +97,41 @@ def _may_be_a_table(source: Source, start: bytes, options: ScoringOptions) -> bo
     """Spares most runs a second look."""
     if source.open is None:
         return "system" in matching_columns(shapes.column_names(source.data), "run", options)
-    return not (
-        TREC_LINE.match(start) or STARTS_AS_MTEB.match(start) or NESTED_JSON.match(start.decode(errors="replace"))
-    )
+    if TREC_LINE.match(start) or NESTED_JSON.match(start.decode(errors="replace")):
+        return False
+    return not re.match(rb'\s*\{\s*"mteb_model_meta"', start)
 
 
 def _deal(store: _Store, reading: Reading, parse: LazyFrame) -> tuple[list[_Piece], pa.Table]:
     """Where each run's rows went, and the distinct pairs of a run and a query."""
     table = pa.table(columns_of(parse()))
+    _refuse_endless_repeats(table, reading)
     runs = pc.dictionary_encode(table["system"].combine_chunks())
-    pairs = table.group_by(["system", "query_id"], use_threads=False).aggregate([])
     if len(runs.dictionary) > MOST_RUNS and _is_surely_runs(reading):
         raise reading.fatal("too-many-runs", f"it names more than the limit of {MOST_RUNS:,} runs. {ONE_RUN}")
     if not _is_surely_runs(reading):
-        return [_Piece(run, 0, 0) for run in runs.dictionary.to_pylist()], pairs
+        return [_Piece(run, 0, 0) for run in runs.dictionary.to_pylist()], _distinct(table, RUN_AND_QUERY)
     numbers = runs.indices.to_numpy()
     table = table.drop_columns("system").take(numbers.argsort(kind="stable"))
     sizes = np.bincount(numbers)
     slices = map(table.slice, sizes.cumsum() - sizes, sizes)
     try:
-        return list(map(store.add, runs.dictionary.to_pylist(), slices)), pairs.slice(0, 0)
+        return list(map(store.add, runs.dictionary.to_pylist(), slices)), pa.table({})
     except OSError as error:
         raise reading.fatal("no-room", f"{cause_of(error)}.") from None
+
+
+def _distinct(table: pa.Table, names: list[str]) -> pa.Table:
+    return table.group_by(names, use_threads=False).aggregate([])
+
+
+def _refuse_endless_repeats(table: pa.Table, reading: Reading) -> None:
+    """Each run's own reading finds its duplicates, but a table of nothing else would fill the disk first."""
+    sample = table.slice(0, ROWS_AS_EVIDENCE)
+    is_refused = len(sample) == ROWS_AS_EVIDENCE and reading.options["duplicates"] == "error"
+    if is_refused and 10 * len(_distinct(sample, [*RUN_AND_QUERY, "doc_id"])) < len(sample):
+        message = "from here on, the same few rows come again and again. See --duplicates."
+        raise reading.fatal("duplicate", message, sample["line"][0].as_py())
 
 
 def _is_surely_runs(reading: Reading) -> bool:
@@ -128,7 +142,7 @@ def _are_runs(pairs: pa.Table, values: list[str], reading: Reading) -> bool:
     """A column such as `model` leaves no doubt if each query has only one value in it."""
     if _is_surely_runs(reading):
         return True
-    distinct = pairs.group_by(["system", "query_id"], use_threads=False).aggregate([])
+    distinct = _distinct(pairs, RUN_AND_QUERY)
     if len(distinct) == len(distinct["query_id"].unique()):
         return False
     name = reading.column_names["system"]

@@ -21,7 +21,7 @@ def in_temporary_file() -> Iterator[None]:
         raise OSError(error.errno, message) from None
 
 
-def _close(files: ExitStack) -> None:
+def close_quietly(files: ExitStack | IO[bytes]) -> None:
     with suppress(OSError):  # Closing tries again to write what did not fit.
         files.close()
 
@@ -40,7 +40,7 @@ class Spool:
         self._ended = False
         self._failure: Exception | None = None
         self._lock = threading.Lock()
-        weakref.finalize(self, _close, self._files)
+        weakref.finalize(self, close_quietly, self._files)
 
     def open(self, start: int = 0, size: int | None = None) -> IO[bytes]:
         return io.BufferedReader(_Window(self, start, size))

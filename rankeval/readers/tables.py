@@ -96,8 +96,8 @@ def of_records(records: Sequence[Mapping[Any, Any]]) -> Table:
 def of_data(data: Any, is_header: IsHeader, reading: Reading) -> Table:
     """A DataFrame or Arrow table; a dict of columns, of values or of records; a list of records, pairs or ids."""
     reading.unit = "row"
-    if isinstance(data, pd.Series):
-        data = data.tolist() if isinstance(data.index, pd.RangeIndex) else data.to_frame()
+    if isinstance(data, pd.Series):  # By id.
+        return of_columns(["", data.name or ""], [data.index, data], has_header=bool(data.name))
     if isinstance(data, pd.DataFrame):
         return _of_frame(data, is_header)
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype") and not isinstance(data, pa.ChunkedArray):
@@ -121,7 +121,7 @@ def of_data(data: Any, is_header: IsHeader, reading: Reading) -> Table:
 def _of_frame(frame: pd.DataFrame, is_header: IsHeader) -> Table:
     names = list(frame.columns)
     columns = [frame.iloc[:, place] for place in range(len(names))]
-    if is_header(names) or (isinstance(frame.index, pd.RangeIndex) and frame.index.name is None):
+    if is_header(names) or (pd.api.types.is_integer_dtype(frame.index) and frame.index.name is None):
         return of_columns(names, columns, has_header=not isinstance(frame.columns, pd.RangeIndex))
     return of_columns(["", *names], [frame.index, *columns])
 

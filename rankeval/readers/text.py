@@ -76,7 +76,8 @@ def _find_header(
 ) -> tuple[Layout, str | None, int] | None:
     """The layout that a header names, its delimiter and its line. Only titles may stand above it."""
     for index, (number, line) in enumerate(sample):
-        if is_run_line(split(line, None)):
+        fields = split(line, None)
+        if is_run_line(fields) or (len(fields) == 4 and fields[1] in ("0", "Q0") and IS_NUMBER(fields[3])):
             break
         for delimiter in delimiters:
             if not is_header(cells := split(line, delimiter), reading.kind, reading.options):

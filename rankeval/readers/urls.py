@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http import HTTPStatus
 from typing import IO, Any
 
 from rankeval.errors import without_credentials
@@ -63,7 +62,7 @@ def _download(url: str) -> IO[bytes]:
 
     with _as_os_error():
         response = requests.get(url, stream=True, timeout=SECONDS_TO_WAIT, headers={"Accept-Encoding": "identity"})
-    if response.status_code != HTTPStatus.OK:
+    if response.status_code != requests.codes.ok:
         response.close()
         raise OSError(errno.EIO, f"the server answered {response.status_code} {response.reason}")
     body = io.BufferedReader(_Guarded(response.raw, response))

@@ -1,6 +1,7 @@
 """Recognises a format from its content, and reads any source as blocks or as a plain table.
 
-A format is a module of this package that is a `Format`, with its name in `TableFormat`.
+A format is a module of this package that is a `Format`, with its name in `TableFormat`. All of them are
+loaded to recognise a file, so each imports its library where it is used.
 """
 
 from collections.abc import Iterator

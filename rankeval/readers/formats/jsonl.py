@@ -4,21 +4,29 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 
 from rankeval.errors import quoted
-from rankeval.readers import jsons, tables
+from rankeval.readers import tables
 from rankeval.readers.formats import json
-from rankeval.readers.reading import Reading
+from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.streams import Content, whole_lines
 
 IS_TEXT = True
-blocks = jsons.line_blocks
 
 
 def recognises(head: bytes) -> bool:
-    return bool(jsons.STARTS_AS_JSON.match(head)) and jsons.is_lines(head)
+    if not json.recognises(head):
+        return False
+    from rankeval.readers import jsons
+
+    return jsons.is_lines(head)
+
+
+def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
+    from rankeval.readers import jsons
+
+    return jsons.line_blocks(content, reading)
 
 
 def table(content: Content, reading: Reading, is_header: tables.IsHeader) -> tables.Table:
@@ -42,6 +50,8 @@ def table(content: Content, reading: Reading, is_header: tables.IsHeader) -> tab
 
 def _records(text: bytes, first_line: int, reading: Reading) -> dict[int, dict[str, Any]]:
     """By line."""
+    import msgspec
+
     records = {}
     for number, line in enumerate(text.splitlines(), first_line):
         if not line.strip():
