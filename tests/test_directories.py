@@ -181,7 +181,7 @@ COMPANIONS = {
 
 
 @pytest.mark.parametrize("form, line", [("auto", "101 Q0 D02124 1 9.5 s\n"), ("scores", "101 D02124 9.5\n")])
-@pytest.mark.parametrize("more", [[], ["--order", "score"], ["--run-columns", "doc_id=found"]])
+@pytest.mark.parametrize("more", [[], ["--order", "score"], ["--run-columns", "run="]])
 def test_companions_are_skipped(form, line, more):
     saved("runs/run", line)
     for name, content in COMPANIONS.items():
