@@ -13,13 +13,20 @@ from numpy.typing import NDArray
 from rankeval.arrays.index import KeyIndex
 from rankeval.arrays.segments import Bytes, Floats, Ints, Keys, Mask, changes, in_parts, remembered
 from rankeval.arrays.spans import TEXT as TEXT
-from rankeval.arrays.spans import as_indices, between, offsets_of
+from rankeval.arrays.spans import are_spans, as_indices, between, offsets_of, spans_at
 from rankeval.arrays.words import LOW_BYTES, Words, scramble
 
 
 def take(ids: pa.Array, rows: Ints) -> pa.Array:
     """`ids.take(rows)`, without its conversions, and decoded."""
     return decoded(pc.call_function("array_take", [ids, as_indices(rows)]))
+
+
+def subset(values: pa.Array, rows: Ints) -> pa.Array:
+    """As `take`, but spans stay spans if their order does."""
+    if are_spans(values) and len(rows) and (rows[1:] > rows[:-1]).all():
+        return spans_at(values, rows)
+    return take(values, rows)
 
 
 def decoded(values: pa.Array) -> pa.Array:
@@ -59,6 +66,7 @@ class Ids:
 
     def __init__(self, column: pa.Array) -> None:
         self.column = column
+        self._keys: Keys | None = None
 
     def __len__(self) -> int:
         return len(self.column)
@@ -72,18 +80,21 @@ class Ids:
     def _words(self) -> Words:
         return Words(self.column)
 
-    @remembered
     def keys(self) -> Keys:
-        keys = np.empty(len(self), np.uint64)
-        for rows in in_parts(len(self)):
-            keys[rows] = self._words().keys(rows)
-        return keys
+        if self._keys is None:
+            keys = np.empty(len(self), np.uint64)
+            for rows in in_parts(len(self)):
+                keys[rows] = self._words().keys(rows)
+            self._keys = keys
+        return self._keys
 
     def take(self, rows: Ints) -> pa.Array:
         return take(self.column, rows)
 
     def select(self, rows: Ints) -> "Ids":
-        return Ids(self.take(rows))
+        chosen = Ids(subset(self.column, rows))
+        chosen._keys = None if self._keys is None else self._keys[rows]
+        return chosen
 
     def same(self, rows: Ints, other: "Ids", other_rows: Ints) -> Mask:
         """Whether the id in each row is the other's id in the other row."""
@@ -133,7 +144,7 @@ def open_groups(first: Mask, wanted: Mask | None) -> tuple[Ints, Ints]:
         matters = np.zeros(group[-1] + 1, bool)
         matters[group[wanted[rows]]] = True
         kept = matters[group].nonzero()[0]
-        rows, group = rows[kept], group[kept]
+        return rows[kept], group[kept]
     return rows, group
 
 
@@ -179,16 +190,19 @@ def encode(ids: pa.Array) -> tuple[Ids, Ints, bool]:
     """The distinct ids in order of appearance, each row's number among them, and whether any id is scattered."""
     edges = stretches(ids)
     if 2 * len(edges) > len(ids):
-        encoded = ids.dictionary_encode()
-        distinct, codes = Ids(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)
+        distinct, codes = _dictionary_encoded(ids)
     else:
         distinct = Ids(take(ids, edges[:-1]))
         numbers = np.arange(len(edges) - 1)
         if len(repeated_keys(distinct.keys())):
-            encoded = distinct.array.dictionary_encode()
-            distinct, numbers = Ids(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)
+            distinct, numbers = _dictionary_encoded(distinct.array)
         codes = numbers.repeat(edges[1:] - edges[:-1])
     return distinct, codes, len(distinct) < len(edges) - 1
+
+
+def _dictionary_encoded(ids: pa.Array) -> tuple[Ids, Ints]:
+    encoded = ids.dictionary_encode()
+    return Ids(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)
 
 
 class IdSet:

@@ -49,6 +49,13 @@ def bounds_of(values: pa.Array) -> tuple[Ints, Ints]:
     return offsets[::2], offsets[1::2] - offsets[::2]
 
 
+def spans_at(values: pa.Array, rows: Ints) -> pa.Array:
+    """Some of the spans, in their order."""
+    slots = values.dictionary
+    offsets = offsets_of(slots).view("V16").take(rows).view(np.int64)
+    return uncopied_columns(np.frombuffer(slots.buffers()[2], np.uint8), {"rows": offsets})["rows"]
+
+
 def spans_as_numbers(values: pa.Array) -> pa.Array:
     """Arrow parses the text where it is, if the odd slots are null."""
     slots = values.dictionary

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from rankeval.arrays.ids import Ids, Keys, encode, pair_keys, repeated_keys, take
+from rankeval.arrays.ids import Ids, Keys, encode, pair_keys, repeated_keys, subset
 from rankeval.arrays.segments import Floats, Ints, Segments, remembered, stable_order
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.buckets import Buckets
@@ -43,7 +43,7 @@ class Block:
             self.doc_ids.select(rows),
             self.score[rows],
             self.line[rows],
-            None if self.stated_rank is None else take(self.stated_rank, rows),
+            None if self.stated_rank is None else subset(self.stated_rank, rows),
         )
 
     def first_in_file(self, rows: Ints) -> int:
@@ -124,9 +124,10 @@ def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threa
         return threads.share(process, buckets.ranges(rows_per_block(reading)))
 
 
-def _block_of(columns: dict[str, pa.Array]) -> tuple[Block, bool]:
+def _block_of(columns: Columns) -> tuple[Block, bool]:
     query_ids, owner, is_interleaved = encode(columns["query_id"])
-    rows, doc_ids = Segments(owner, len(query_ids)), Ids(columns["doc_id"])
-    score, line = np.asarray(columns["score"]), np.asarray(columns["line"])
-    block = Block(query_ids, rows, doc_ids, score, line, columns.get("rank"))
-    return block.select(stable_order(owner, len(query_ids))) if is_interleaved else block, is_interleaved
+    rows = Segments(owner, len(query_ids))
+    block = Block(query_ids, rows, Ids(columns["doc_id"]), columns["score"], columns["line"], columns.get("rank"))
+    if is_interleaved:
+        block = block.select(stable_order(owner, len(query_ids)))
+    return block, is_interleaved

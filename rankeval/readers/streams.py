@@ -16,8 +16,6 @@ from typing import IO
 from rankeval.parallel.threads import after_drawing
 from rankeval.readers.compression import READ_ERRORS, compression_of, decompressed
 from rankeval.readers.lines import LINE_LIMIT, passages
-from rankeval.readers.lines import count_lines as count_lines
-from rankeval.readers.lines import decode as decode
 from rankeval.readers.reading import Reading
 from rankeval.readers.sources import cause_of
 

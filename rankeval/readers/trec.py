@@ -219,9 +219,3 @@ def check_tags_of_file(reading: Reading, read_again: Callable[[], None]) -> None
         reading.refuse("shifted-fields", message, found["several-tags"].line)
     if reading.mode != "thorough":
         reading.reported = [problem for problem in reading.reported if problem.code != "several-tags"]
-
-
-def first_fields(text: bytes) -> pa.Array:
-    """The first field of every line that is not blank or a comment."""
-    first = split(np.frombuffer(text, np.uint8))[0].column(0)
-    return first.filter(~equal(first, "#"))
