@@ -136,3 +136,16 @@ def test_judgments_repeated_without_end_count_once():
     result = rankeval.evaluate(qrels, {"q": {"a": 1.0}}, "AP")
     assert result.summary["AP"].item() == 1 / 2
     assert result.problems.set_index("code").loc["repeated", ["line", "count"]].tolist() == [3, 599_998]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block_size", [1000, 2**21])
+def test_a_line_may_have_64_kib_and_no_more(ending, block_size):
+    def with_line_of(length):
+        lines = ["q Q0 a 1 3 tag", "q Q0 b 2 2 tag".ljust(length), "q Q0 c 3 1 tag", ""]
+        return ending.join(lines).encode()
+
+    assert len(read(with_line_of(2**16), block_size)) == 3
+    with pytest.raises(rankeval.InputError) as caught:
+        read(with_line_of(2**16 + 1), block_size)
+    assert (caught.value.problem.code, caught.value.problem.line) == ("long-line", 2)

@@ -105,7 +105,8 @@ def passages(
             amount = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
             message = f"the line is longer than the limit of {amount}. Is this really a {reading.kind} file?"
             raise reading.fatal("long-line", message, Passage([], before).first_line())
-        end = _last_line_end(piece, 0, len(piece))
+        end = piece.rfind(b"\n") + 1
+        end = max(end, piece.rfind(b"\r", end) + 1)
         open_line = len(piece) - end if end else open_line + len(piece)
         # A short piece is likely to be the last. It is not cut, so that a small file is one passage.
         if not end or sum(map(len, held)) + len(piece) < size:
@@ -133,17 +134,12 @@ def _pieces(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
         yield carried
 
 
-def _last_line_end(piece: bytes, start: int, stop: int) -> int:
-    """The position after the last line break in this range, or 0."""
-    end = piece.rfind(b"\n", start, stop) + 1
-    return max(end, piece.rfind(b"\r", max(start, end), stop) + 1)
-
-
 def _start_of_long_line(piece: bytes, open_line: int, limit: int) -> int | None:
     start = -open_line
     while start + limit < len(piece):
-        end = _last_line_end(piece, max(start, 0), start + limit + 1)
-        if not end:
-            return max(start, 0)
-        start = end
+        first = max(start, 0)
+        stop = start + limit + 1
+        start = piece.rfind(b"\n", first, stop) + 1 or piece.rfind(b"\r", first, stop) + 1
+        if not start:
+            return first
     return None
