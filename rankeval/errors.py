@@ -153,7 +153,9 @@ def in_brief(problems: Iterable[Problem]) -> list[tuple[str, str]]:
             names = some([each.run for each in (first, *others)], limit=20)
             text = f"skipped {counted(len(others) + 1, 'file')}, not runs: {names}." if others else f"skipped {first}"
         elif others:
-            text += f" Likewise {counted(len(others), 'other input')}: {some([each.run or each.file for each in others])}."
+            text += (
+                f" Likewise {counted(len(others), 'other input')}: {some([each.run or each.file for each in others])}."
+            )
         lines.append((first.severity, text))
     return lines
 

@@ -82,6 +82,9 @@ class Lineup:
         earlier = {
             each.name: each.runs_for(evaluator.job.queries, wanted, evaluator.setting) for each in self.stand_ins
         }
+        self._problems += [
+            each for stand_in in self.stand_ins for each in stand_in.unused_columns(evaluator.job.queries)
+        ]
         result = evaluator.score(self.to_score, *collectors)
         by_source = {run.name: [run] for run in result.runs}
         taken = set(by_source)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from rankeval.api.result import Result
@@ -15,6 +15,7 @@ from rankeval.evaluation.updating import EarlierReport, Reusing
 from rankeval.options.running import RunningOptions
 from rankeval.parallel.batch import Batch
 from rankeval.parallel.threads import Threads
+from rankeval.ranking.direction import AGAINST_ORDER
 from rankeval.readers.sources import Source
 from rankeval.reports.files import absolute
 
@@ -105,7 +106,7 @@ def carry_out(plans: Sequence[Plan], options: RunningOptions) -> list[Result]:
             stop_at_error(outcome.problems)
             outcomes.append(outcome)
 
-    remaining = iter(outcomes)
+    remaining = iter(_without_reversed(outcomes))
     of_plan = [list(islice(remaining, len(plan.sources))) for plan in plans]
     problems = [plan.problems_after(its) for plan, its in zip(plans, of_plan)]
     every_problem = [problem for its in problems for problem in its]
@@ -115,6 +116,18 @@ def carry_out(plans: Sequence[Plan], options: RunningOptions) -> list[Result]:
     results = [plan.result(its, reported, listener) for plan, its, reported in zip(plans, of_plan, problems)]
     _require_check_passed(results, listener)
     return results
+
+
+def _without_reversed(outcomes: list[Outcome]) -> list[Outcome]:
+    """--order distance is taken at its word, unless it fits some of the runs and would reverse the others."""
+    warnings = [next((each for each in outcome.problems if each.code == AGAINST_ORDER), None) for outcome in outcomes]
+    if all(warning for warning, outcome in zip(warnings, outcomes) if isinstance(outcome, ScoredRun)):
+        return outcomes
+    advice = "For runs of both kinds, use --order rank, or score them apart."
+    return [
+        UnscoredRun([replace(warning, severity="error", message=f"{warning.message} {advice}")]) if warning else outcome
+        for warning, outcome in zip(warnings, outcomes)
+    ]
 
 
 def _require_check_passed(results: list[Result], listener: Listener) -> None:

@@ -16,6 +16,8 @@ from rankeval.options.declaration import declared
 from rankeval.options.reading import ReadingOptions
 from rankeval.ranking.grades import USUAL_MAX_GRADE
 
+# These say how a run was to be read, and not what its scores mean.
+OF_EACH_RUN = ("order", "doc_separator", "doc_map", "doc_ids", "exact_ids", "duplicates")
 SCORE_AGAIN = "score its runs again with rankeval eval -q"
 
 
@@ -32,7 +34,7 @@ class StandIn:
         """Its runs as if they had just been scored. It is refused if their values could then be different."""
         if "qrels" not in self.provenance or "qrels" not in now:
             raise self._refusal("scores that come without their qrels can be compared only through --scores.")
-        if differences := other_conventions(self.provenance, now, ["queries", *declared(ReadingOptions)]):
+        if differences := other_conventions(self.provenance, now, ["queries", *OF_EACH_RUN, *declared(ReadingOptions)]):
             made_with = ", ".join(differences)
             raise self._refusal(f"it was made with {made_with}. Give the same options, or {SCORE_AGAIN}.")
         self._require_same_judgments(queries, now)
@@ -40,6 +42,17 @@ class StandIn:
         rows = self._rows_of(measures)
         runs = self.scores.runs_on(queries)
         return [replace(run, file=self.label, values=run.values[rows], outcomes=()) for run in runs]
+
+    def unused_columns(self, queries: QuerySet) -> list[Problem]:
+        """A warning if it was saved with weights or groups that the comparison will not have."""
+        earlier = self.scores.queries
+        flags = [f"--by {column}" for column in earlier.by if not queries.by]
+        if earlier.weighted_by and not queries.weighted_by:
+            flags.append(f"--weights {earlier.weighted_by}")
+        message = (
+            f"it was saved with {' '.join(flags)}, but is compared without. To keep that, give it with --query-info."
+        )
+        return [Problem("warning", "saved-options", message, self.name, self.label)] if flags else []
 
     def _require_same_judgments(self, queries: QuerySet, now: Provenance) -> None:
         """Only those of its own queries count, and of these only the ones that are chosen now."""

@@ -129,6 +129,8 @@ def _repairs(ours: pa.Array, theirs: pa.Array, with_suffixes: bool) -> Iterator[
     )
     yield _on_both('without ".0"', _without(r"\.0$"))
     yield _on_both("without quotation marks or spaces", partial(pc.utf8_trim, characters="\"' \u00a0"))
+    yield _on_both("but for no-break spaces", partial(pc.replace_substring, pattern="\u00a0", replacement=" "))
+    yield Repair("if the qrels had one id in each cell", None, _without(r" *[,;].*"))
     for prefix in _extra_prefixes(ours, theirs):
         yield Repair(f"without the run's prefix {quoted(prefix)}", _without(f"^{re.escape(prefix)}"), None)
     for prefix in _extra_prefixes(theirs, ours):

@@ -52,12 +52,13 @@ class Diagnosis(Collector[_Symptoms, None]):
     def from_run(self, job: Job, run: RankedRun, parts: list[_Symptoms], reading: Reading) -> None:
         unjudged = pa.concat_arrays([part.unjudged_queries for part in parts] or [pa.array([], TEXT)])
         _report_queries(unjudged, run.length == 0, job, reading)
+        _report_idle_exclusions(reading)
         has_judged = any(part.has_judged_document for part in parts)
         if trial := best_of([trial for part in parts for trial in part.trials], has_judged):
             remedy = (
                 f"If they are chunks, use --doc-separator '{trial.separator}'" if trial.separator else "Make them agree"
             )
-            start = "document ids" if has_judged else "no document in common with the qrels, but ids"
+            start = "document ids" if has_judged else "no document in common with the qrels. Ids"
             refuse_unless_lenient(reading, "near-ids", f"{start} {trial}. {remedy}, {OR_EXACT}.")
         elif run.length.any() and not has_judged and len(self.judgments.grade):
             ours = next(part.first_documents for part in parts if len(part.first_documents))
@@ -129,6 +130,13 @@ def _report_constant_scores(block: Block, reading: Reading) -> None:
         message = f"all {values} of query {quoted(block.query_of(row))} are equal, so {decider} the order."
         where = {"query_id": block.query_of(row), "count": len(constant)}
         reading.report("warning", "constant-scores", message, block.line[row], **where)
+
+
+def _report_idle_exclusions(reading: Reading) -> None:
+    options = reading.options
+    has_chunks = options["doc_separator"] or options["doc_map"]
+    if options["exclude"] and has_chunks and not any(problem.code == "excluded" for problem in reading.reported):
+        reading.report("warning", "nothing-excluded", "--exclude removes nothing. It must name documents, not chunks.")
 
 
 def _report_self_hits(block: Block, reading: Reading) -> None:

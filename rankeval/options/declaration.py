@@ -31,7 +31,9 @@ def whole_number(lowest: int, highest: int = 10**18) -> Rule:
 
 
 def number(words: str, allows: Callable[[float], bool]) -> Rule:
-    return Rule(words, lambda value: isinstance(value, Real) and allows(float(value)), float)
+    return Rule(
+        words, lambda value: isinstance(value, Real) and not isinstance(value, bool) and allows(float(value)), float
+    )
 
 
 COUNT = whole_number(1)

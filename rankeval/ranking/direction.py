@@ -19,15 +19,20 @@ ROWS_SAMPLED = 16
 NEARLY_ALL = 0.9
 CHANCE_WITH_RANKS = 0.01
 CHANCE_WITHOUT_RANKS = 1e-6  # Lines can be written in any order, so theirs says less than ranks do.
+CHANCE_IN_SHORT_LISTS = 1e-12  # Such lists are often typed, in rising order and on purpose.
+SHORT_LIST = 3
 LONG_LIST = 5
+PLAIN_RISES = 8  # So many rises with hardly a fall need no other query to confirm them.
 TIES_BEYOND_CHANCE = 5
+NO_DISTANCES = "only its ranks were read. Leave out --order distance, or name a column with --run-columns score=NAME."
+AGAINST_ORDER = "against-order"
 
 
 def in_stated_order(block: Block, reading: Reading) -> Block:
     """From here on the highest score is the best."""
     order = reading.options["order"]
     if order == "distance" and not reading.has_scores:
-        raise reading.fatal("no-scores", "it has only ranks, so it holds no distances. Leave out --order distance.")
+        raise reading.fatal("no-scores", NO_DISTANCES)
     if order == "distance":
         return replace(block, score=0.0 - block.score)
     if order != "rank" or not reading.has_scores:
@@ -47,6 +52,7 @@ class Evidence:
 
     varied: int = 0  # Their scores are not all equal.
     opposed: int = 0  # Their scores rise with their ranks, or with their lines if they have no ranks.
+    plainly_opposed: int = 0
     swapped: int = 0  # Their scores count up, as ranks do.
     stale: int = 0  # Some of their ranks contradict their scores.
     surprise: float = 0  # The logarithm of the odds against the opposed ones, in units of what chance may explain.
@@ -54,7 +60,7 @@ class Evidence:
 
 
 def evidence_in(block: Block, reading: Reading) -> Evidence:
-    if not reading.has_scores or reading.options["order"] is not None:
+    if not reading.has_scores or reading.options["order"] in ("score", "rank"):
         return Evidence()
     length = block.rows.count()
     queries = evenly((length > 1).nonzero()[0], QUERIES_SAMPLED)
@@ -67,6 +73,9 @@ def evidence_in(block: Block, reading: Reading) -> Evidence:
     if block.stated_rank is not None:
         rank = numbers_or_nan(take(block.stated_rank, rows.ravel())).reshape(rows.shape)
         rank = rank if np.isfinite(rank).all() else np.nan_to_num(rank)
+    if reading.options["order"] == "distance":
+        # A run whose columns have changed places is rightly ordered by its lowest score.
+        return Evidence() if _look_swapped(score, rank, rows).any() else _weighed(-score, rank, rows)
     if not ((score[:, 1:] > score[:, :-1]) | (rank[:, 1:] < rank[:, :-1])).any() and (score[:, 0] > score[:, -1]).any():
         return Evidence(varied=int((score[:, 0] > score[:, -1]).sum()))
     return _weighed(score, rank, rows)
@@ -85,13 +94,16 @@ def _weighed(score: Floats, rank: Floats, rows: Ints) -> Evidence:
     # By chance, n values are in rising order once in n! times.
     log_factorial = np.log(np.arange(1, ROWS_SAMPLED + 1)).cumsum()
     odds = log_factorial[rises - falls] * is_opposed
-    without_ranks = odds * (rises + 1 >= LONG_LIST) / -np.log(CHANCE_WITHOUT_RANKS)
+    chance = np.select(
+        [has_ranks, rises + 1 >= LONG_LIST], [CHANCE_WITH_RANKS, CHANCE_WITHOUT_RANKS], CHANCE_IN_SHORT_LISTS
+    )
     return Evidence(
         varied=int(is_varied.sum()),
         opposed=int(is_opposed.sum()),
+        plainly_opposed=int((is_opposed & (rises >= PLAIN_RISES)).sum()),
         swapped=int((is_opposed & is_swapped).sum()),
         stale=int((has_ranks & (rises > 0)).sum()),
-        surprise=np.where(has_ranks, odds / -np.log(CHANCE_WITH_RANKS), without_ranks).sum(),
+        surprise=(odds / -np.log(chance))[has_ranks | (rises + 1 >= SHORT_LIST)].sum(),
         tied_ranks=int((rank[:, 1:] != rank[:, :-1])[~is_varied].sum()),
     )
 
@@ -107,6 +119,16 @@ def _look_swapped(score: Floats, rank: Floats, rows: Ints) -> Mask:
 def require_sound_order(blocks: list[Evidence], reading: Reading) -> None:
     """A contradiction that chance cannot explain is refused. A lesser one gets a warning or a note."""
     total = Evidence(*(sum(counts) for counts in zip(*(vars(block).values() for block in blocks))))
+    is_contradicted = total.opposed >= NEARLY_ALL * total.varied and total.surprise > 1
+    if reading.options["order"] == "distance":
+        if is_contradicted:
+            reading.report(
+                "warning", AGAINST_ORDER, "its scores fall with rank, so --order distance turns it upside down."
+            )
+        return None
+    if reading.options["order"] is None and "dist" in reading.column_names.get("score", "").lower():
+        message = "its scores are named like distances. Say which end is best, with --order distance or score."
+        return refuse_unless_lenient(reading, "swapped", message)
     if not total.varied and total.tied_ranks >= TIES_BEYOND_CHANCE and reading.options["ties"] == "doc-id":
         message = "all scores are equal, but the ranks differ. Say which counts: --order rank or --order score."
         return refuse_unless_lenient(reading, "constant-run", message)
@@ -119,10 +141,12 @@ def require_sound_order(blocks: list[Evidence], reading: Reading) -> None:
     else:
         cause = "the lists are written with their scores rising, so the scores may be distances."
         advice = "--order distance takes the lowest score first, and --order score the highest."
-    if total.opposed >= NEARLY_ALL * total.varied and total.surprise > 1:
+    if is_contradicted:
         refuse_unless_lenient(reading, "swapped", f"{cause} {advice}")
-    elif total.opposed > total.varied / 2 and (total.stale or total.surprise > 1):
-        reading.report("warning", "swapped", f"in most queries, {cause} The highest score is ranked first. {advice}")
+    elif total.plainly_opposed > total.varied / 10 or (
+        total.opposed > total.varied / 2 and (total.stale or total.surprise > 1)
+    ):
+        reading.report("warning", "swapped", f"in many queries, {cause} The highest score is ranked first. {advice}")
     elif total.stale:
         reading.report("note", "stale-ranks", "some ranks contradict the scores. Only the scores count; see --order.")
 

@@ -192,6 +192,10 @@ def read_columns(matches: Mapping[str, list[int]], names: Sequence[str], reading
             message = f"the columns {rivals} could each be the {word}. Name one with {option} {word}=NAME."
             raise reading.fatal("columns", message)
     reading.column_names = {role: names[matches[role][0]] for role in roles}
+    reranked = [name for name in names if re.search(r"rerank.*score|score.*rerank", plain(name))]
+    if "score" in matches and "score" not in chosen and reranked and reading.mode != "lenient":
+        rivals = some([reading.column_names["score"], *reranked])
+        raise reading.fatal("columns", f"{rivals} could each order the run. Name one with {option} score=NAME.")
     grade = reading.column_names.get("relevance", "")
     if plain(grade).endswith("score") and "relevance" not in chosen and "rank" in map(plain, names):
         message = (

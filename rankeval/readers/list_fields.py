@@ -8,7 +8,7 @@ from rankeval.errors import NOT_A_RUN, quoted, some
 from rankeval.readers.layouts import chosen_columns, matching_columns, places_named, plain, read_columns
 from rankeval.readers.reading import Kind, Reading
 
-Holds = Literal["lists", "numbers", "other"]
+Holds = Literal["lists", "numbers", "nothing", "other"]
 Matches = dict[str, list[int]]
 
 # How the name of a list starts, as in retrieved_ids or expected_docs.
@@ -33,7 +33,12 @@ QUERY_NAMES = ("id", "question")
 # In a hit these can only be its document, though a table's column of such a name could be anything.
 HIT_ID_NAMES = ("id", "chunkid", "nodeid")
 HIT_TEXT_NAMES = ("doc", "document")
-SOUNDS_LIKE_A_GRADE = re.compile(r"^(is|has)[_A-Z]|(?i:relevance|grade|label|rating|gain|weight|correct|selected)")
+SOUNDS_LIKE_A_GRADE = re.compile(
+    r"^(is|has)[_A-Z]|(?i:relevanc|grade|label|rating|gain|weight|correct|selected|judge|click|vote|stars|helpful|useful"
+    r"|purchas|target)"
+)
+# The role of a list of scores beside several lists of documents. Only its lengths can show whose it is.
+PERHAPS_GRADES = "perhaps_grades"
 
 
 def names_a_list(name: str, kind: Kind) -> bool:
@@ -63,6 +68,8 @@ def record_fields(names: Sequence[str], holds: Sequence[Holds], reading: Reading
         graded = [place for place in within.get("relevance", ()) if place != documents]
         numbers = [place for place in beside.get("relevance", ()) if holds[place] == "numbers"]
         matches["relevance"] = _grades(graded, numbers, [names[place] for place in lists], names, reading)
+        if not matches["relevance"] and "relevance" not in _chosen(reading):
+            matches[PERHAPS_GRADES] = graded[:1]
     return {role: places for role, places in matches.items() if places}
 
 
@@ -84,11 +91,15 @@ def _grades(
 def _refuse_possible_grades(names: Iterable[str], reading: Reading) -> None:
     """With no grades, every document that is listed counts as relevant."""
     for name in filter(SOUNDS_LIKE_A_GRADE.search, names):
-        message = (
-            f"{quoted(name)} may or may not grade the documents. If it does, say so with --qrels-columns "
-            f"relevance={name}. If all are relevant, use relevance= (and nothing after it)."
-        )
-        raise reading.fatal("columns", message)
+        raise may_be_grades(name, reading)
+
+
+def may_be_grades(name: str, reading: Reading) -> Exception:
+    message = (
+        f"{quoted(name)} may or may not grade the documents. If it does, say so with --qrels-columns "
+        f"relevance={name}. If all are relevant, use relevance= (and nothing after it)."
+    )
+    return reading.fatal("columns", message)
 
 
 def _chosen(reading: Reading) -> dict[str, str]:

@@ -14,7 +14,7 @@ from rankeval.arrays.segments import Ints
 from rankeval.errors import quoted, some
 from rankeval.readers.frames import contiguous, table_blocks, table_frame, wanted_places
 from rankeval.readers.layouts import Layout, chosen_columns, is_header, matching_columns, named_layout, read_columns
-from rankeval.readers.list_fields import Holds, record_fields
+from rankeval.readers.list_fields import PERHAPS_GRADES, Holds, may_be_grades, names_a_list, record_fields
 from rankeval.readers.lists import KEYED, Lists, Queries, holds_lists, is_collection
 from rankeval.readers.nesting import Unnesting
 from rankeval.readers.objects import Entries, as_arrow, is_missing, names_in, single_values
@@ -36,6 +36,10 @@ class Records:
         documents = matching_columns(names, reading.kind, reading.options).get("doc_id", [])
         is_flat = is_header(names, reading.kind, reading.options) and holds(documents[0]) != "lists"
         self._holds = [] if is_flat else list(map(holds, range(len(names))))
+        for place, held in enumerate(self._holds):
+            # A search that failed for every query must not make way for some other list.
+            if held == "nothing" and (place in documents or names_a_list(self.names[place], reading.kind)):
+                self._holds[place] = "lists"
         matches = record_fields(self.names, self._holds, reading) if self._holds else {}
         self._layout = self._nested_layout(matches) if matches else named_layout(names, reading)
         self.places = wanted_places(self._layout, reading)
@@ -84,7 +88,12 @@ class Records:
         queries = Queries(
             {role: contiguous(self._values(role, batch)) for role in self.places if role not in listed}, lines
         )
-        parts = {role: unnesting.reader(queries, role).read(_as_lists(column_at(self.places[role]))) for role in listed}
+        columns = {role: _as_lists(column_at(self.places[role])) for role in listed}
+        perhaps_grades = columns.pop(PERHAPS_GRADES, None)
+        parts = {role: unnesting.reader(queries, role).read(column) for role, column in columns.items()}
+        lengths = parts["doc_id"].lengths
+        if perhaps_grades is not None and lengths.any() and np.array_equal(_lengths(perhaps_grades), lengths):
+            raise may_be_grades(self.fields[PERHAPS_GRADES], self.reading)
         lists = unnesting.reader(queries).side_by_side(parts.pop("doc_id"), parts)
         if (
             self._in_hits
@@ -98,13 +107,23 @@ class Records:
 
 def _as_lists(column: Column) -> pa.Array | list[Any]:
     if isinstance(column, pd.Series):
-        return column.tolist() if column.dtype == object else contiguous(pa.array(column))
-    return contiguous(column)
+        column = column.tolist() if column.dtype == object else pa.array(column)
+    if isinstance(column, list):
+        return column
+    return [None] * len(column) if column.null_count == len(column) else contiguous(column)
+
+
+def _lengths(lists: pa.Array | list[Any]) -> Any:
+    if isinstance(lists, list):
+        return [len(each) if is_collection(each) else 0 for each in lists]
+    return lists.value_lengths().fill_null(0) if hasattr(lists, "value_lengths") else []
 
 
 def type_holds(kind: pa.DataType) -> Holds:
     if holds_lists(kind):
         return "lists"
+    if pa.types.is_null(kind):
+        return "nothing"
     return "numbers" if pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_() else "other"
 
 
@@ -112,6 +131,8 @@ def values_hold(values: Iterable[Any]) -> Holds:
     """Judged by the first that says anything. A dict of numbers maps documents to their scores or grades."""
     stated = (value for value in values if not is_missing(value) and not (isinstance(value, KEYED) and not value))
     first = next(stated, None)
+    if first is None:
+        return "nothing"
     if isinstance(first, KEYED):
         return "lists" if all(isinstance(value, Real) for value in first.values()) else "other"
     if is_collection(first):

@@ -54,6 +54,15 @@ def require_writable(path: Any, inputs: Iterable[str], force: bool) -> None:
         )
     if not force and exists(path) and reads_as_input(path):
         raise UsageError(f"{shown} holds a run or qrels. Choose another name, or replace it with --force.")
+    if not force and _is_latex_document(target):
+        raise UsageError(f"{shown} is a whole LaTeX document. Choose another name, or replace it with --force.")
+
+
+def _is_latex_document(path: str) -> bool:
+    """A table is meant to be input into the paper, which often has much the same name."""
+    with suppress(OSError), open(path, "rb") as file:
+        return path.endswith(".tex") and b"\n\\documentclass" in b"\n" + file.read(1 << 16)
+    return False
 
 
 def _is_same(target: str, source: str) -> bool:
