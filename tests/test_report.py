@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import signal
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from scipy import stats
-from support import BM25, DENSE, QRELS, RUNS, SAMPLE, cli, process, run_of, saved
+from support import BM25, DENSE, QRELS, RUNS, SAMPLE, cli, posix_only, process, run_of, saved
 
 import rankeval
 
@@ -231,6 +233,26 @@ def test_no_temporary_file_stays_behind():
     with pytest.raises(rankeval.OutputError, match="does not fit"):
         rankeval.write(pd.DataFrame({"text": ["x" * 40_000]}), "long.xlsx")
     assert sorted(str(path) for path in Path().rglob("*")) == ["report.xlsx", "temporary"]
+
+
+@posix_only("timer signals")
+@pytest.mark.parametrize("seconds", [0.03, 0.06, 0.1, 0.15])
+def test_a_signal_while_a_workbook_is_written_is_never_lost(seconds):
+    table = pd.DataFrame({f"text {number}": np.arange(20_000).astype(str) for number in range(10)})
+    signals = []
+
+    def interrupt(number, frame):
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    earlier = signal.signal(signal.SIGPROF, interrupt)
+    with suppress(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        rankeval.write(table, "table.xlsx")
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        assert not signals
+    signal.signal(signal.SIGPROF, earlier)
+    assert set(os.listdir()) <= {"table.xlsx"}
 
 
 def test_reports_from_several_threads_leave_the_host_alone():

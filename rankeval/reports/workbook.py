@@ -1,6 +1,7 @@
 """Excel workbooks, in which numbers stay exact and text stays text."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ MOST_ROWS = 1_048_575
 MOST_COLUMNS = 16_384
 LONGEST_TEXT = 32_767
 MOST_CELLS_IN_MEMORY = 2_000_000
-ROWS_AT_ONCE = 100_000
+ROWS_AT_ONCE = 50_000
 STREAMED = ("column_widths", "column_formats")
 WIDEST = 90
 ROWS_MEASURED = 200
@@ -49,15 +50,19 @@ def write(report: Report, file: IO[bytes]) -> None:
     # The library can stream only plain cells, and then gives them no colours.
     is_plain = not any(sheet.options["cells"] or sheet.options["rich_text"] for sheet in sheets)
     is_streamed = is_plain and sum(table.size for table in tables.values()) > MOST_CELLS_IN_MEMORY
-    xlsxturbo.dfs_to_xlsx(
-        [piece for sheet in sheets for piece in _in_pieces(sheet)] if is_streamed else sheets,
-        file,
-        header_format=HEADING_FORMAT,
-        freeze_panes=(1, 1),
-        autofilter=True,
-        constant_memory=is_streamed,
-        compression_level=1,
-    )
+    # On the main thread the library would swallow Ctrl-C or SIGTERM, and spoil the cell that it was writing.
+    with ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(
+            xlsxturbo.dfs_to_xlsx,
+            [piece for sheet in sheets for piece in _in_pieces(sheet)] if is_streamed else sheets,
+            file,
+            header_format=HEADING_FORMAT,
+            freeze_panes=(1, 1),
+            autofilter=True,
+            constant_memory=is_streamed,
+            compression_level=1,
+        )
+        writing.result()
 
 
 class _Sheet(NamedTuple):
