@@ -100,13 +100,15 @@ class Workbook:
 
 
 def _top_of(sheet: IO[bytes]) -> bytes:
-    text = sheet.read(TOP_SIZE)
-    rows = list(islice(ROW.finditer(text), SAMPLE_ROWS + 1))
-    beyond = [row for number, row in enumerate(rows, 1) if int(row[2] or number) > SAMPLE_ROWS]
-    if not beyond and (len(text) < TOP_SIZE or not rows):
-        return text
-    end = (beyond or rows[-1:])[0]
-    return text[: end.start()] + b"</%bsheetData></%bworksheet>" % (end[1], end[1])
+    text = b""
+    while more := sheet.read(max(len(text), 1 << 16)):
+        text += more
+        rows = list(islice(ROW.finditer(text), SAMPLE_ROWS + 1))
+        beyond = [row for number, row in enumerate(rows, 1) if int(row[2] or number) > SAMPLE_ROWS]
+        if beyond or (rows and len(text) >= TOP_SIZE):
+            end = (beyond or rows[-1:])[0]
+            return text[: end.start()] + b"</%bsheetData></%bworksheet>" % (end[1], end[1])
+    return text
 
 
 def _require_fair_size(package: zipfile.ZipFile, reading: Reading) -> None:
