@@ -2,9 +2,11 @@
 
 import os
 from dataclasses import replace
+from importlib.metadata import version
 
 import pytest
-from support import BM25, QRELS, RUNS, SAMPLE, cli, flags, qrels_text, random_inputs, run_text, saved
+from packaging.version import Version
+from support import BM25, QRELS, RUNS, SAMPLE, cli, flags, needs, qrels_text, random_inputs, run_text, saved
 
 import rankeval
 from rankeval.measures.registry import REGISTRY
@@ -19,6 +21,7 @@ def causes(found):
     return set(found.table.query("outcome == 'explained'")["cause"])
 
 
+@needs("perl")
 def test_every_value_of_the_sample_is_compared():
     found = check(QRELS, RUNS, None, convention="ir-measures")
     assert found.counts == {"agrees": 6 * 30 * 7, "explained": 0, "unchecked": 0, "mismatch": 0}
@@ -92,6 +95,7 @@ def test_what_ir_measures_lacks_is_unchecked():
     assert "Nothing could be checked" in cli("eval", QRELS, BM25, "-m", "Q", "--check", status=1).stderr
 
 
+@needs("perl")
 def test_the_faults_of_ir_measures_do_not_show():
     """Measures that corrupt each other, a word as ERR's query id, and a query that crashes pytrec_eval."""
     qrels, run = random_inputs(5)
@@ -109,8 +113,12 @@ def test_options_are_checked_too(options):
     assert "0 unchecked, 0 mismatch" in cli("eval", *files, *flags("AP", "P@5"), "--check", *options).stderr
 
 
-def test_diversity_and_user_models_are_checked():
+def test_diversity_is_checked():
     assert check(SAMPLE / "subtopics.txt", BM25, ["alpha_nDCG@10", "NRBP"]).counts["agrees"] == 60
+
+
+@pytest.mark.skipif(Version(version("cwl-eval")) < Version("1.0.12"), reason="ir-measures fails with this cwl-eval")
+def test_user_models_are_checked():
     assert check(QRELS, BM25, ["INST", "RBP"]).counts["agrees"] == 60
 
 
