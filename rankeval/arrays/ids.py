@@ -125,7 +125,7 @@ class Ids:
             rows[slots] = members = members[order]
             if offset >= longest:
                 break
-            still_tied, group = open_groups(changes(key[order]), None if wanted is None else wanted[members])
+            still_tied, group = open_groups(changes(key[order]), members, wanted)
             slots = slots[still_tied]
             offset += width
         return rows
@@ -134,25 +134,27 @@ class Ids:
         return self.sort_within(np.arange(len(self)), np.zeros(len(self), np.int64))
 
 
-def open_groups(first: Mask, wanted: Mask | None) -> tuple[Ints, Ints]:
-    """The rows in groups that have several members, one of them wanted; and those rows' groups."""
+def open_groups(first: Mask, rows: Ints, wanted: Mask | None) -> tuple[Ints, Ints]:
+    """The places in groups that have several rows, one of them wanted; and those places' groups."""
     alone = first.copy()
     alone[:-1] &= first[1:]
-    rows = (~alone).nonzero()[0]
-    group = first[rows].cumsum()
-    if wanted is not None and len(rows):
-        matters = np.zeros(group[-1] + 1, bool)
-        matters[group[wanted[rows]]] = True
-        kept = matters[group].nonzero()[0]
-        return rows[kept], group[kept]
-    return rows, group
+    places = (~alone).nonzero()[0]
+    group = first[places].cumsum()
+    if wanted is None or not len(places):
+        return places, group
+    matters = np.zeros(group[-1] + 1, bool)
+    matters[group[wanted[rows[places]]]] = True
+    kept = matters[group].nonzero()[0]
+    return places[kept], group[kept]
 
 
 def pair_keys(query_keys: Keys, owner: Ints, doc_keys: Keys) -> Keys:
     """One key for each document together with its query, `query_keys[owner]`."""
     keys = scramble(query_keys, 1).take(owner)
     for rows in in_parts(len(keys)):
-        keys[rows] = scramble(keys[rows] + doc_keys[rows], 2)
+        part = keys[rows]
+        part += doc_keys[rows]
+        scramble(part, 2, out=part)
     return keys
 
 
@@ -163,7 +165,7 @@ def with_values(keys: Keys, values: Floats) -> Keys:
 
 def repeated_keys(keys: Keys) -> Keys:
     ordered = np.sort(keys)
-    return ordered[1:][ordered[1:] == ordered[:-1]]
+    return ordered[(ordered[1:] == ordered[:-1]).nonzero()]
 
 
 def first_occurrences(keys: Keys, owner: Ints, ids: pa.Array) -> tuple[Ints, Ints]:

@@ -7,6 +7,7 @@ import numpy as np
 from rankeval.arrays.segments import Ints, Keys, Mask, Segments, in_parts
 
 STEPS_BEFORE_SEARCH = 2
+SIEVE_BITS = 18
 
 # Whether the rows that were asked for are the same as these rows of the index, judged by their bytes.
 Confirm = Callable[[Ints, Ints], Mask]
@@ -40,25 +41,25 @@ class KeyIndex:
     def find(self, keys: Keys, same: Confirm) -> Ints:
         """The first row for each key, or -1."""
         found = np.full(len(keys), -1)
-        for rows in in_parts(len(keys)):
-            self.find_part(keys[rows], same, rows.start, found)
+        for part in in_parts(len(keys)):
+            self.fill_in(found, np.arange(part.start, part.stop), keys[part], same)
         return found
 
-    def find_part(self, keys: Keys, same: Confirm, start: int, found: Ints) -> None:
-        """Fill in `found` for the keys that stand from `start` on."""
+    def fill_in(self, found: Ints, asked: Ints, keys: Keys, same: Confirm) -> None:
+        """Set `found[asked]` to the rows that have these keys, where there are any."""
         high = keys & ~self._row_mask
         place, row = self._first_places(high)
         row ^= high  # Only the row is left of an entry with the same high bits.
-        asked = (row < self._size).nonzero()[0]
-        while len(asked):
-            rows = row[asked].view(np.int64)
-            is_same = same(asked + start, rows)
-            found[start:][asked] = rows
-            asked = asked[~is_same]
-            found[start:][asked] = -1
-            place[asked] += 1
-            row[asked] = self._entries[place[asked]] ^ high[asked]
-            asked = asked[row[asked] < self._size]
+        open_keys = (row < self._size).nonzero()[0]
+        while len(open_keys):
+            rows = row[open_keys].view(np.int64)
+            is_same = same(asked[open_keys], rows)
+            found[asked[open_keys]] = rows
+            open_keys = open_keys[~is_same]
+            found[asked[open_keys]] = -1
+            place[open_keys] += 1
+            row[open_keys] = self._entries[place[open_keys]] ^ high[open_keys]
+            open_keys = open_keys[row[open_keys] < self._size]
 
     def _cell(self, keys: Keys) -> Ints:
         return (keys >> self._shift).view(np.int64)
@@ -91,15 +92,26 @@ class GroupedIndex:
         for rows in in_parts(len(keys)):
             placed[rows] = _placed(keys[rows], group[rows], self._start, self._scale)
         self._index = KeyIndex(placed, numbers)
+        # Against few keys, one look at a sieve rules out nearly all that are asked for.
+        self._sieve = None
+        if len(keys) <= 2**SIEVE_BITS // 8:
+            self._sieve = np.zeros(2**SIEVE_BITS, bool)
+            self._sieve[_mesh(keys)] = True
 
     def find(self, keys: Keys, group: Ints, asked: Segments, same: Confirm) -> Ints:
         """The first row for each key, or -1. The keys' groups are `group[asked.owner]`."""
         start = self._start[group]
         scale = self._scale[group]
         found = np.full(len(keys), -1)
-        for rows in in_parts(len(keys)):
-            self._index.find_part(_placed(keys[rows], asked.owner[rows], start, scale), same, rows.start, found)
+        for part in in_parts(len(keys)):
+            passed = slice(None) if self._sieve is None else self._sieve.take(_mesh(keys[part])).nonzero()[0]
+            placed = _placed(keys[part][passed], asked.owner[part][passed], start, scale)
+            self._index.fill_in(found, np.arange(part.start, part.stop)[passed], placed, same)
         return found
+
+
+def _mesh(keys: Keys) -> Ints:
+    return (keys >> np.uint64(64 - SIEVE_BITS)).view(np.int64)
 
 
 def _placed(keys: Keys, owner: Ints, start: Keys, scale: Keys) -> Keys:

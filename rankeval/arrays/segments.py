@@ -35,7 +35,7 @@ def remembered(function: Function) -> Function:
 
 def in_parts(rows: int) -> list[slice]:
     """Long columns are worked on in parts, which need little memory and stay in the processor's cache."""
-    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, rows, ROWS_AT_ONCE)]
+    return [slice(start, min(start + ROWS_AT_ONCE, rows)) for start in range(0, rows, ROWS_AT_ONCE)]
 
 
 def scratch(size: int, dtype: DTypeLike) -> NDArray[Any]:

@@ -18,9 +18,9 @@ ROOM_FOR_WORDS = 8 * MOST_WORDS  # With this many spare bytes after it, a text c
 Rows = Ints | slice
 
 
-def scramble(values: Keys, salt: int = 0) -> Keys:
+def scramble(values: Keys, salt: int = 0, out: Keys | None = None) -> Keys:
     """Spread every bit over the whole word. Zero stays zero."""
-    return _folded(values * np.uint64(MULTIPLIER * (2 * salt + 1) % 2**64))
+    return _folded(np.multiply(values, np.uint64(MULTIPLIER * (2 * salt + 1) % 2**64), out=out))
 
 
 def _folded(products: Keys) -> Keys:

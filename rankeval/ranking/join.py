@@ -88,12 +88,13 @@ def rank_run(
         else:
             judgment = shallow_judgment(block, query, judgments, orders, shallow)
         is_judged = judgment >= 0
+        judged = is_judged.nonzero()[0]
         hits = {}
         for order in orders:
             rows = in_rank_order(block, order, is_judged, grades_for(order, judgment, judgments.grade))
-            places = is_judged[rows].nonzero()[0]
+            are_unmoved = (rows[judged] == judged).all()
+            places = judged if are_unmoved else is_judged[rows].nonzero()[0]
             hits[order] = places + 1 - block.rows.starts()[owner[places]], judgment[rows[places]]
-        judged = is_judged.nonzero()[0]
         known = query >= 0
         part = _Part(
             query[known],

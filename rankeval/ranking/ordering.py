@@ -28,10 +28,11 @@ def in_rank_order(block: Block, order: Order, wanted: Mask, grade: Floats | None
     rows, starts = by_score(block, order.float32)
     if starts.all():
         return rows
-    slots, group = open_groups(starts, wanted[rows])
+    slots, group = open_groups(starts, rows, wanted)
     if not len(slots):
         return rows
-    rows, tied = rows.copy(), rows[slots]
+    rows = rows.copy()
+    tied = rows[slots]
     if order.ties == "file":
         rows[slots] = unpacked(np.sort(packed(group, tied)))[1]
         return rows
