@@ -60,7 +60,7 @@ def write(report: Report, file: IO[bytes]) -> None:
             freeze_panes=(1, 1),
             autofilter=True,
             constant_memory=is_streamed,
-            compression_level=1,
+            compression_level=3 if is_streamed else 1,  # The packed file is held in memory. Packing less is quicker.
         )
         writing.result()
 
