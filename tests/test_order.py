@@ -51,7 +51,7 @@ def test_the_order_of_the_lines_does_not_hide_it():
 def test_long_lists_without_ranks_that_all_rise():
     assert refusal(QRELS, nested(float)).code == "swapped"
     assert value(QRELS, nested(float), "RR", order="distance") == 1
-    assert value(QRELS, nested(float, depth=3), "RR") == pytest.approx(1 / 3)
+    assert value(QRELS, nested(float, 4, 3), "RR", missing="skip") == pytest.approx(1 / 3)
 
 
 def test_a_right_run_that_is_written_in_reverse_is_scored():
@@ -85,3 +85,30 @@ def test_trec_eval_and_verify_follow_the_scores():
     printed = cli("trec-eval", "-m", "recip_rank", *files).stdout
     assert printed.split() == ["recip_rank", "all", "0.1000"]
     assert rankeval.verify(*files, saved("saved", printed)).matches
+
+
+def test_many_short_lists_that_all_rise():
+    assert refusal(QRELS, nested(float, depth=3)).code == "swapped"
+
+
+def test_scores_that_are_named_like_distances():
+    run = saved("run.csv", "query_id,doc_id,distance\nq0,d1,0.1\nq0,d2,0.5\n")
+    assert refusal(QRELS, run, run_columns="score=distance").code == "swapped"
+
+
+def test_distance_never_reverses_the_ordinary_runs_beside_those_that_it_fits():
+    runs = {"distances": nested(float), "ordinary": nested(lambda rank: -rank)}
+    result = rankeval.evaluate(QRELS, runs, "RR", order="distance", errors="collect")
+    assert result.summary[["run", "RR"]].to_numpy().tolist() == [["distances", 1]]
+    assert codes(rankeval.evaluate(QRELS, runs["ordinary"], order="distance").problems) == {"against-order"}
+
+
+def test_some_queries_with_distances_get_a_warning():
+    run = nested(lambda rank: -rank) | nested(float, queries=8)
+    assert codes(rankeval.evaluate(QRELS, run).problems) == {"swapped"}
+
+
+def test_a_second_score_from_a_reranker_must_be_chosen():
+    run = {"q0": [{"id": "x", "score": 0.1, "rerank_score": 2}, {"id": "d1", "score": 0.9, "rerank_score": 1}]}
+    assert "--run-columns score=" in refusal(QRELS, run).message
+    assert value(QRELS, run, "RR", run_columns="score=rerank_score", missing="skip") == 1 / 2

@@ -115,7 +115,7 @@ def _method_facts(table: pd.DataFrame, method: Method, scores: Scores) -> Proven
 
 
 def _means(scores: Scores, place: int, baselines: list[int], is_gate: bool) -> dict[str, float]:
-    """Over the queries that the baselines have, so that they are the means that were tested."""
+    """Over the queries that the baselines have, or that both of two runs have, as in the tests."""
     values = gated_values(scores, place, baselines) if is_gate else scores.matrix(place)
-    values[:, np.isnan(values[baselines]).any(axis=0)] = np.nan
+    values[:, np.isnan(values if len(values) == 2 else values[baselines]).any(axis=0)] = np.nan
     return dict(zip((run.name for run in scores.runs), scores.queries.summarise(values)[:, 0].tolist()))

@@ -16,9 +16,11 @@ from rankeval.evaluation.averages import AVERAGE, Outline
 from rankeval.evaluation.belonging import Belonging
 from rankeval.evaluation.suite_settings import Sections, Settings
 from rankeval.evaluation.updating import EarlierReport
+from rankeval.measures.names import Request, parse_all
 from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import among, with_defaults
 from rankeval.options.running import RunningOptions
+from rankeval.options.scoring import DEFAULT_MEASURES, ScoringOptions
 from rankeval.options.suite import CollectionOptions, SuiteOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
 from rankeval.readers.sources import exists, paths_among, source_of
@@ -112,10 +114,12 @@ def _plans(
     for key, value in {"measures": measures, **among(CollectionOptions, options)}.items():
         if value is not None and all(its.get(key, value) != value for its in own.values()):
             raise UsageError(f"{sections.file} sets {key} for every collection, so the one for all would be ignored.")
-    evaluators = {
-        name: Evaluator(found.qrels[name], its.get("measures", measures), **found.options_for(name))
-        for name, its in own.items()
-    }
+    labels: dict[str, str] = {}
+    evaluators = {}
+    for name, its in own.items():
+        scoring = found.options_for(name)
+        requests = _spelled_alike(its.get("measures", measures), with_defaults(ScoringOptions, scoring), labels)
+        evaluators[name] = Evaluator(found.qrels[name], requests, **scoring)
     judgments = {name: evaluator.job.judgments for name, evaluator in evaluators.items()}
     running = with_defaults(RunningOptions, options)
     plans = {}
@@ -123,6 +127,13 @@ def _plans(
         guards = [] if evaluator.job.options["exact_ids"] else [Belonging(name, judgments)]
         plans[name] = evaluator.plan(found.lists[name], guards, running)
     return plans
+
+
+def _spelled_alike(measures: Any, options: ScoringOptions, labels: dict[str, str]) -> list[Request] | None:
+    """One measure is one column of the suite, so it keeps the spelling that `labels` has seen first."""
+    requests = parse_all(DEFAULT_MEASURES if measures is None else measures, options["convention"])
+    renamed = [replace(each, label=labels.setdefault(each.meaning, each.label)) for each in requests]
+    return None if measures is None and renamed == requests else renamed
 
 
 def _with_earlier_report(path: PathLike, plans: dict[str, Plan], outline: Outline) -> tuple[dict[str, Plan], Outline]:

@@ -21,6 +21,7 @@ from rankeval.readers.frames import numbers_or_nan
 from rankeval.readers.reading import Reading
 
 NULLS = ("", "nan", "-nan", "null", "none", "na", "<na>")
+SUMMARY_IDS = (ALL, "mean", "amean", "average", "avg")
 FOREIGN = "foreign:"
 # A run or qrels of three columns would pass for scores with a "measure" for each document.
 SPARSEST = 100
@@ -99,8 +100,8 @@ def _values(columns: dict[str, pa.Array], name: str, reading: Reading) -> Floats
 
 
 def scores_in(rows: pd.DataFrame, wanted: Collection[str], reading: Reading) -> Scores:
-    """`rows` has run, query_id, measure and value. Those of the query "all" are summaries."""
-    is_summary = rows["query_id"] == ALL
+    """`rows` has run, query_id, measure and value. Those of a query such as "all" are summaries."""
+    is_summary = rows["query_id"].str.lower().isin(SUMMARY_IDS)
     stated = rows[is_summary]
     rows = rows[~is_summary]
     if rows.empty:
@@ -131,6 +132,7 @@ def scores_in(rows: pd.DataFrame, wanted: Collection[str], reading: Reading) -> 
     if reading.options["missing"] == "zero":
         values[gaps] = 0
     measures = list(map(measure_named, measure_names))
+    _refuse_impossible(values, measures, reading)
     _compare_summaries(stated, rows, measures, reading)
     nothing = np.zeros(0, np.int64)
     runs = [
@@ -138,6 +140,15 @@ def scores_in(rows: pd.DataFrame, wanted: Collection[str], reading: Reading) -> 
         for place, name in enumerate(run_names)
     ]
     return Scores(measures, queries, runs, reading.problems(), False)
+
+
+def _refuse_impossible(values: Floats, measures: list[MeasureInfo], reading: Reading) -> None:
+    for place, measure in enumerate(measures):
+        bounds = None if measure.definition.startswith(FOREIGN) else parse(measure.definition)[0].measure.bounds
+        highest = np.nan_to_num(values[:, place]).max()
+        if bounds and highest > bounds[1] * (1 + 1e-6):
+            message = f"{measure.name} cannot be {highest:g}. If the scores are in percent, divide them by 100."
+            raise reading.fatal("bad-score", message)
 
 
 def _numbered(query_ids: pd.Series) -> tuple[QuerySet, Ints]:

@@ -32,6 +32,11 @@ class Request:
     given: dict[str, Any]
     printed: str = ""
 
+    @property
+    def meaning(self) -> str:
+        """The same for any two spellings."""
+        return f"{self.measure.name} {sorted((self.measure.defaults | self.given).items())}"
+
 
 def parse_all(names: Any, convention: ConventionName) -> list[Request]:
     """Names, sets of names and ir-measures' objects. A label that comes twice gives one column."""

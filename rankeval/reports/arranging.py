@@ -57,14 +57,17 @@ def _sort_key(given: str, report: Report) -> str:
         raise UsageError("--sort needs a column for each measure, so it cannot go with --long.")
     known = list(table["measure"].unique() if _is_comparison(table) else ())
     known += [name for name, column in table.items() if is_numeric(column) or name == "run"]
-    spellings = [given]
-    with suppress(MeasureError):
-        spellings += [request.label for request in parse(given)[:1]]
-    exact = [name for name in spellings if name in known]
+    exact = [given] if given in known else [name for name in known if _meaning(name) == _meaning(given)]
     if found := exact or [name for name in known if name.casefold() == given.casefold()]:
         return found[0]
     advice = suggestion(given, known) or f" The table has {some(known, limit=12)}."
     raise UsageError(f"There is no {quoted(given)} to sort by.{advice}")
+
+
+def _meaning(name: str) -> str:
+    with suppress(MeasureError):
+        return parse(name)[0].meaning
+    return name
 
 
 def _is_comparison(table: pd.DataFrame) -> bool:

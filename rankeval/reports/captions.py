@@ -24,6 +24,10 @@ IN_WORDS = {
     "chunk_depth": "rankings are cut at {} chunks",
     "no_relevant": "queries with no relevant document are left out",
 }
+OTHER_QUERIES = (
+    "The runs differ in their queries. Each test is on those that both runs have, so a mark can disagree with the "
+    "means that are shown."
+)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -34,8 +38,9 @@ def sentences(parts: Iterable[str]) -> str:
     return " ".join(filter(None, parts))
 
 
-def scale(style: Style) -> str:
-    return "Scores are multiplied by 100." if style.percent else ""
+def scale(style: Style, measures: Collection[str] = ("",)) -> str:
+    is_scaled = [style.scale(measure) == 100 for measure in measures]
+    return f"Scores{'' if all(is_scaled) else ' other than counts'} are multiplied by 100." if any(is_scaled) else ""
 
 
 def method(provenances: dict[str, Provenance], measures: Collection[str], nulls: Collection[str] = ()) -> str:

@@ -105,8 +105,20 @@ def _comparison(table: pd.DataFrame, provenance: Provenance, style: Style) -> Gr
     if not marks.baselines:
         keys.insert(0, [Cell("#"), *[Cell(str(number + 1)) for number in range(len(runs))] * len(groups)])
     method = captions.method({"": provenance}, values, _measures_with_nulls(table, provenance))
-    caption = [facts["description"], marks.legend(), captions.scale(style), _bold_in_words(table), method]
+    caveat = captions.OTHER_QUERIES * _has_other_means(table, facts["means"])
+    caption = [facts["description"], marks.legend(), caveat, captions.scale(style), _bold_in_words(table), method]
     return _in_groups(keys, list(values.values()), groups, captions.sentences(caption))
+
+
+def _has_other_means(table: pd.DataFrame, shown: dict[str, dict[str, float]]) -> bool:
+    """Whether some test was on other queries than a mean in the table."""
+    if "group" in table:
+        return bool((table.groupby(["measure", "by", "group"])["queries"].nunique() > 1).any())
+    return any(
+        abs((shown[measure][run] or 0) - mean) > 1e-9
+        for name, tested in (("run", "mean"), ("baseline", "baseline_mean"))
+        for measure, run, mean in zip(table["measure"], table[name], table[tested])
+    )
 
 
 def _group_means(pairs: pd.DataFrame) -> pd.Series:

@@ -49,7 +49,7 @@ class Layout:
 
     def as_text(self, width: int | None) -> str:
         parts = [_for_terminal(self._grid(measure, ""), measure, width) for measure in self.columns_of]
-        notes = captions.sentences([captions.scale(self.style), *self._notes(list(self.columns_of))])
+        notes = captions.sentences([captions.scale(self.style, self.columns_of), *self._notes(list(self.columns_of))])
         return "\n".join([*parts, terminal.wrapped(notes, width)])
 
     def caption(self, measures: list[str]) -> str:
@@ -62,7 +62,7 @@ class Layout:
         opening = f"{captions.listed(measures)} on each collection."
         bold = "The best value is in bold." if len(self.runs) > 1 else ""
         method = captions.method(collections, measures, nulls)
-        return captions.sentences([opening, captions.scale(self.style), bold, *self._notes(measures), method])
+        return captions.sentences([opening, captions.scale(self.style, measures), bold, *self._notes(measures), method])
 
     def _notes(self, measures: list[str]) -> list[str]:
         shown = {name for measure in measures for name in self.columns_of[measure]}
@@ -72,17 +72,24 @@ class Layout:
             partly = any(len(self.columns_of[measure]) < len(self.labels) for measure in measures)
             notes.append(f"The average is the plain mean of the collections{' that have the measure' * partly}.")
         for group, members in groups.items():
-            names = captions.listed([self.labels[member] for member in members])
-            notes.append(f"{group} is the mean of {names}, and counts once.")
+            having = [member for member in members if member in shown]
+            partly = any(member not in self.columns_of[measure] for member in having for measure in measures)
+            names = captions.listed([self.labels[member] for member in having])
+            notes.append(f"{group} is the mean of {names}{', where they have the measure' * partly}, and counts once.")
         if self.table["queries"].isna().any():
             notes.append("A run that lacks a collection has no average.")
-        if "seeds" in self.table and (seeds := self.table["seeds"][self.table["seeds"] > 1].unique()).size:
+        if "seeds" in self.table and (self.table["seeds"] > 1).any():
+            seeds = self.table["seeds"][self.table.groupby("run")["seeds"].transform("max") > 1].dropna().unique()
             count = f"{seeds.min()}" + f" to {seeds.max()}" * (len(seeds) > 1)
             notes.append(
                 f"± gives the standard deviation of the means of {count} seeds, which are averaged for each query."
             )
         if self.comparison and self.marks and set(measures) - set(self.comparison["not_tested"]):
             notes += [self.comparison["description"], self.marks.legend(self.run_labels)]
+            if self.table["queries"].isna().any():
+                notes.append("Where a run or its baseline has no value, nothing is tested.")
+            if (self.table.groupby("collection")["queries"].nunique() > 1).any():
+                notes.append(captions.OTHER_QUERIES)
         return notes
 
     def _names(self) -> list[Cell]:
