@@ -53,3 +53,9 @@ def test_a_baseline_that_was_weighted_says_so():
     baseline = rankeval.evaluate(GOLD, GOLD.copy(), "RR", query_info={"query_id": list(GOLD), "n": [1, 9]}, weights="n")
     with pytest.warns(rankeval.RankevalWarning, match="saved with --weights n"):
         rankeval.compare(GOLD, {"q1": ["a"], "q2": ["x", "b"]}, baseline=baseline)
+
+
+def test_a_run_whose_scores_are_called_relevance_is_not_skipped_as_qrels():
+    saved("runs/good", "q1 Q0 a 1 1 x\n")
+    saved("runs/odd.csv", "qid,docno,relevance\n" + "".join(f"q1,d{rank},{3 - rank / 7}\n" for rank in range(20)))
+    assert refusal(GOLD, "runs").run == "odd.csv"

@@ -196,3 +196,23 @@ def test_no_id_changes_in_a_spreadsheet(extension):
     subprocess.run(["soffice", profile, "--headless", *how, "--outdir", "saved", f"pool.{extension}"], check=True)
 
     assert nested(rankeval.merge(f"saved/pool.{extension}")) == expected
+
+
+@pytest.mark.parametrize("other", [{"01": ["D1", "D2"]}, {"1": ["d1", "d2"]}])
+def test_runs_that_spell_their_ids_differently_are_not_pooled(other):
+    with pytest.raises(rankeval.InputError, match="would match"):
+        rankeval.pool({"one": {"1": ["D1", "D2"]}, "other": other}, depth=2)
+
+
+def test_a_teams_absent_run_is_named():
+    with pytest.warns(rankeval.RankevalWarning, match="ghost"):
+        rankeval.pool({"mine": {"1": ["a"]}}, depth=1, teams={"ghost": "north", "mine": "north"}, per_team=1)
+
+
+def test_a_second_tab_of_the_sheet_is_neither_ignored_nor_replaced():
+    cli("pool", BM25, "--depth", 1, "-o", "pool.xlsx")
+    book = openpyxl.load_workbook("pool.xlsx")
+    book.copy_worksheet(book["pool"])["C2"] = 1
+    book.save("pool.xlsx")
+    assert "--subset" in cli("merge", "pool.xlsx", status=2).stderr
+    assert "--force" in cli("pool", BM25, "--depth", 1, "-o", "pool.xlsx", status=2).stderr

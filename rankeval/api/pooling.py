@@ -13,7 +13,7 @@ from rankeval.api.signatures import public
 from rankeval.api.teams import Teams
 from rankeval.arrays.segments import Ints
 from rankeval.errors import RankevalError, UsageError, counted
-from rankeval.evaluation.pools import PERSISTENCE, Contribution, Pool, pooling_job
+from rankeval.evaluation.pools import PERSISTENCE, Pool, pooling_job
 from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.options.declaration import as_tuple, with_defaults
 from rankeval.options.judgments import PoolOptions
@@ -53,17 +53,17 @@ def pool(runs: RunsLike, **options: Unpack[PoolOptions]) -> pd.DataFrame:
     found = find_runs(runs, sides.options)
     inputs = [*tables, *(sets.paths() if sets else sides.paths)]
     sources = found.sources
+    problems = found.problems + (sets.problems() if sets else [])
     if given["teams"] is not None and given["per_team"]:
-        sources = Teams(given["teams"], sides.options).first_of_each(sources, given["per_team"])
+        teams = Teams(given["teams"], sides.options)
+        problems += teams.absent_from(sources)
+        sources = teams.first_of_each(sources, given["per_team"])
 
     running = with_defaults(RunningOptions, options)
-    problems = found.problems + (sets.problems() if sets else [])
     (result,) = carry_out([Plan(pooling_job(sides), sources, problems, {}, inputs)], running)
     if not result.runs:
         raise RankevalError("No run could be pooled.")
-    whole = Pool.of([run.collected(Contribution) for run in result.runs])
-    if not len(whole.pairs) and sides.queries is not None:
-        raise UsageError("No run has any of the --queries.")
+    whole = Pool.of(result.runs, sides.options)
     is_judged = whole.is_judged(sets) if sets else np.zeros(len(whole.pairs), bool)
     chosen = whole.heaviest_first(~is_judged, given["budget"])
     table, text_problems = with_text(_sheet(whole, chosen, given), given, sides.options)

@@ -115,6 +115,8 @@ def _plans(
         if value is not None and all(its.get(key, value) != value for its in own.values()):
             raise UsageError(f"{sections.file} sets {key} for every collection, so the one for all would be ignored.")
     labels: dict[str, str] = {}
+    if measures is not None:
+        _spelled_alike(measures, with_defaults(ScoringOptions, options), labels)
     evaluators = {}
     for name, its in own.items():
         scoring = found.options_for(name)

@@ -49,6 +49,12 @@ class Teams:
         rows = rows_naming(runs, self._runs)
         return {name: self._teams[row] for (name, _), row in zip(runs, rows) if row is not None and self._teams[row]}
 
+    def absent_from(self, sources: Sequence[Source]) -> list[Problem]:
+        rows = set(rows_naming([(source.name, source.label) for source in sources], self._runs))
+        absent = [name for row, name in enumerate(self._runs) if row not in rows]
+        message = f"--teams lists {some(absent)}, which is not among the runs. The team's next run takes its place."
+        return [Problem("warning", "absent-runs", message)] if absent else []
+
     def first_of_each(self, sources: Sequence[Source], count: int) -> list[Source]:
         """The order of the table is that of each team's priorities."""
         runs = [source for source in sources if not will_be_skipped(Reading(source, "run", self._options))]

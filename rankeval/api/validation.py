@@ -1,5 +1,6 @@
 """Every problem of every submission, in one pass."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import pandas as pd
@@ -42,6 +43,7 @@ def validate(
     """
     output = Output(options, qrels, runs, options.get("topics"))
     given = with_defaults(ValidateOptions, options)
+    has_qrels = qrels is not None
     scoring = among(EvaluatorOptions, options) | {"errors": "collect"}
     if given["topics"] is not None:
         topics = read_ids(given["topics"], "topics", with_defaults(ScoringOptions, options))
@@ -59,6 +61,8 @@ def validate(
     result = evaluator.score(evaluator.find(runs), *collectors)
     said_of_topics = ("missing-queries", "unjudged-queries") if len(collectors) > 1 else ()
     problems = [problem for problem in result.reported if problem.code not in said_of_topics]
+    if not has_qrels:
+        problems = [replace(each, message=each.message.replace("the qrels", "the topics")) for each in problems]
     table = problem_table(all_problems(problems, result.runs))
     facts = {"table": "problems", "limits": {"max_depth": given["max_depth"], "min_judged": given["min_judged"]}}
     return output.table(Report(table, result.provenance | facts, result.inputs))

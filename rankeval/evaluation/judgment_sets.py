@@ -14,7 +14,7 @@ from rankeval.evaluation.near_sets import refuse_near_ids
 from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
-from rankeval.ranking.grades import STRAY_SHARE
+from rankeval.ranking.grades import STRAY_SHARE, USUAL_MAX_GRADE
 from rankeval.ranking.judgments import Lines, no_judgments, read_judgments, select
 from rankeval.readers.finding import RunList
 from rankeval.readers.reading import Reading
@@ -101,6 +101,8 @@ def _of_chosen_queries(lines: Lines, sides: SideInputs) -> Lines:
 def report_scales(sets: Sequence[JudgmentSet], severity: Severity, advice: str) -> None:
     """Points out stray grades, and each set whose grades span another range than the first set's."""
     graded = [each for each in sets if (each.grade >= 0).any()]
+    if len(graded) == 1:
+        _range_without_strays(graded[0], USUAL_MAX_GRADE)
     if len(graded) < 2:
         return
     first, *others = graded

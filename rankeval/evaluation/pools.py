@@ -10,17 +10,20 @@ import pyarrow.compute as pc
 from rankeval.arrays.ids import TEXT, take
 from rankeval.arrays.pairs import Pairs, number_pairs
 from rankeval.arrays.segments import Floats, Ints, Mask, Segments, stable_order
+from rankeval.errors import quoted
 from rankeval.evaluation.documents import top_places
-from rankeval.evaluation.job import Collector, Job
+from rankeval.evaluation.job import Collector, Job, ScoredRun
 from rankeval.evaluation.judgment_sets import JudgmentSets
 from rankeval.evaluation.near_sets import refuse_near_ids
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.measures.column import order_for
+from rankeval.options.scoring import ScoringOptions
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judgments import Judgments, no_judgments
 from rankeval.readers.finding import reading_of
 from rankeval.readers.reading import Reading
+from rankeval.readers.sources import Source
 
 PERSISTENCE = 0.8
 SCHEMA = pa.schema({"query_id": TEXT, "doc_id": TEXT, "rank": pa.int32()})
@@ -50,7 +53,10 @@ class Contributor(Collector[pa.Table, Contribution]):
         return pa.table([query_ids, take(block.doc_ids.array, rows), rank], schema=SCHEMA)
 
     def from_run(self, job: Job, run: RankedRun, parts: list[pa.Table], reading: Reading) -> Contribution:
-        return Contribution(pa.concat_tables([SCHEMA.empty_table(), *parts]))
+        table = pa.concat_tables([SCHEMA.empty_table(), *parts])
+        if not len(table) and self.sides.queries is not None:
+            raise reading.fatal("no-common-query", "it has none of the --queries.")
+        return Contribution(table)
 
 
 def pooling_job(sides: SideInputs) -> Job:
@@ -70,9 +76,15 @@ class Pool:
     weight: Floats
 
     @classmethod
-    def of(cls, contributions: Sequence[Contribution]) -> "Pool":
-        table = pa.concat_tables([each.table for each in contributions])
+    def of(cls, runs: Sequence[ScoredRun], options: ScoringOptions) -> "Pool":
+        """A run that spells its ids otherwise than the first is refused, since all would be judged twice."""
+        tables = [run.collected(Contribution).table for run in runs]
+        table = pa.concat_tables(tables)
         pairs, pair = number_pairs(table["query_id"].combine_chunks(), table["doc_id"].combine_chunks())
+        first, *others = np.split(pair, np.cumsum(list(map(len, tables)))[:-1])
+        for run, its in zip(runs[1:], others):
+            reading = Reading(Source(run.name, run.file), "run", options)
+            refuse_near_ids(pairs, its, first, reading, quoted(runs[0].name))
         rank = table["rank"].to_numpy().astype(np.int64)
         deepest = int(rank.max(initial=0))
         best_rank = np.full(len(pairs), deepest)

@@ -45,6 +45,7 @@ NAMES: dict[Kind, dict[str, Tiers]] = {
 }
 # The code for a file in no known format. Its first bytes then decide whether it is `NOT_A_RUN`.
 UNKNOWN = "unknown-format"
+LIKE_QRELS = "like-qrels"  # By its header. It is `NOT_A_RUN` unless its values look like scores.
 # Narrow enough that ids such as err_42 or map.7 do not match.
 MEASURE = re.compile(
     r"(m?ap|m?rr|n?dcg|err|rbp|bpref|r-?prec|recip_rank|recall|precision|success|judged|hit_rate|hits|accuracy|f1|infap"
@@ -216,7 +217,7 @@ def no_header(cells: Sequence[Any], reading: Reading) -> Exception:
     wanted = [quoted(name) for role, name in chosen.items() if name and role not in found] or absent
     message = f"no column is named {' or '.join(wanted)}; found {some(names, limit=12) or 'none'}."
     if reading.kind == "run" and is_header(names, "qrels", reading.options) and not is_header(names, "run"):
-        return reading.fatal(NOT_A_RUN, f"{message} These look like qrels, which go before the runs.")
+        return reading.fatal(LIKE_QRELS, f"{message} These look like qrels, which go before the runs.")
     example = ",".join(f"{role}=NAME" for role in absent)
     advice = f" Say which is which with --{reading.kind}-columns {example}." if wanted is absent else ""
     if wanted == ["relevance"]:

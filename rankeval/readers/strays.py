@@ -20,6 +20,7 @@ SETTINGS = re.compile(r"(.*[\W_])?(param(eter)?s|config|args|settings|meta(data)
 OTHER_ARCHIVES = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07", b"\x1f\x9d", b"\x5d\x00\x00", b"LZIP", b"PK\x05\x06")
 OTHER_TABLES = (b"ARROW1", b"\xff\xff\xff\xff", b"\x80\x04\x95", b"\x80\x05\x95")
 
+MOST_FRACTIONAL_GRADES = 10
 RUN_LINE = re.compile(r"^\S+[ \t]+(Q0[ \t]+\S+[ \t]+\S*\d|\S+[ \t]+\S+[ \t]+\d+[ \t]+-?\d*\.\d\S*[ \t]+\S+\s*$)", re.M)
 NESTED_JSON = re.compile(r'\s*\{\s*"(?!provenance")[^"]*"\s*:\s*\{\s*"[^"]*"\s*:\s*[-\d]')
 
@@ -54,6 +55,11 @@ def may_be_a_run(label: str, start: bytes) -> bool:
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):  # A download that gave an error page.
         return bool(RUN_SUFFIX.search(label))
     return not text.lstrip().startswith(("{", "[")) and _lists_documents(text.splitlines()[:100])
+
+
+def has_scores(start: bytes) -> bool:
+    """Grades take few values, so many different fractions are a system's scores, whatever their column is called."""
+    return len(set(re.findall(rb"(?<![\w.])\d+\.\d*[1-9](?![\w.])", start))) > MOST_FRACTIONAL_GRADES
 
 
 def _as_text(start: bytes) -> str:

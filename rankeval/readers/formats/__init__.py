@@ -15,7 +15,7 @@ from rankeval.errors import NOT_A_RUN, InputError
 from rankeval.options.reading import TableFormat
 from rankeval.readers import memory, strays, tables, trec
 from rankeval.readers.impostors import unless_impostor
-from rankeval.readers.layouts import UNKNOWN
+from rankeval.readers.layouts import LIKE_QRELS, UNKNOWN
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.sources import START_SIZE
 from rankeval.readers.streams import Content, as_utf8, digest_of, opened
@@ -64,7 +64,9 @@ def _judging_unknown(reading: Reading, head: bytes) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if error.problem.code == UNKNOWN and not strays.may_be_a_run(reading.source.label, head[:START_SIZE]):
+        start = head[:START_SIZE]
+        is_stray = error.problem.code == UNKNOWN and not strays.may_be_a_run(reading.source.label, start)
+        if is_stray or (error.problem.code == LIKE_QRELS and not strays.has_scores(start)):
             raise InputError(replace(error.problem, code=NOT_A_RUN)) from None
         raise
 

@@ -89,7 +89,7 @@ def _find_header(book: Workbook, is_header: IsHeader, reading: Reading) -> tuple
         if places:
             headed.append((name, (name, places[0])))
     if not reading.options["subset"] and "provenance" in book.tops:  # It is one of ours.
-        headed = [each for each in headed if each[0].startswith("per_query")] or headed[:1]
+        headed = [each for each in headed if each[0].startswith("per_query")] or headed
     return memory.chosen_part(headed, "sheets with data", reading) if headed else None
 
 
