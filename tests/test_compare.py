@@ -190,7 +190,7 @@ def test_the_worst_run_of_a_real_campaign_differs_from_the_best(shared):
 def test_random_tests_on_many_queries_agree_with_the_t_test(test):
     chance = np.random.default_rng(3)
     for shift in (0.002, 0.008):
-        noise = chance.random(5000) - 0.5
+        noise = 0.9 * (chance.random(5000) - 0.5)
         result = with_values([np.full(5000, 0.5), 0.5 + noise - noise.mean() + shift])
         ours, theirs = result.compare(test=test).iloc[0], result.compare().iloc[0]
         assert ours["p"] == pytest.approx(theirs["p"], abs=4 * np.sqrt(theirs["p"] * (1 - theirs["p"]) / 10_000))

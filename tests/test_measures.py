@@ -74,7 +74,7 @@ def test_agrees_with_trec_eval_9(name):
 
 @pytest.mark.parametrize("name", oracles.RANX)
 def test_agrees_with_ranx_on_untied_runs(name):
-    import ranx
+    ranx = pytest.importorskip("ranx")
 
     qrels, run = random_inputs(3, ties=False, missing=False, grades=(0, 0, 1, 1, 2, 3))
     scored = ranx.Run(run)

@@ -25,7 +25,7 @@ def test_two_spellings_are_one_column_of_a_suite():
     settings = saved("suite.toml", '[collections.b]\nmeasures = ["recip_rank"]\n')
     runs = {"mine": {"a": {"1": ["a"]}, "b": {"2": ["x", "b"]}}}
     summary = rankeval.suite({"a": {"1": ["a"]}, "b": {"2": ["b"]}}, runs, "RR", settings=settings).summary
-    assert summary["RR"].tolist() == [1, 0.5, 0.75]
+    assert summary["RR"].tolist() == [0.5, 1, 0.75]  # The settings put b first.
 
 
 def test_a_last_row_of_means_is_no_query():
