@@ -262,6 +262,15 @@ def test_a_saved_baseline_gets_groups(report):
     assert "REGRESSION: RR of new, where kind is head, changed by -0.5000" in said
 
 
+@pytest.mark.parametrize("name", ["format-2.parquet", "format-2.json"])
+def test_a_released_report_still_knows_the_judgments_of_its_queries(name):
+    examples = ROOT / "data" / "worked-examples"
+    grown = saved("grown", (examples / "qrels.txt").read_bytes() + b"q9 0 z 1\n")
+    runs = [ROOT / "tests" / "saved" / name, saved("copy", (examples / "runs" / "A.txt").read_bytes())]
+    table = rankeval.compare(grown, runs, baseline="A.txt", no_relevant="skip", max_drop=0)
+    assert table.query("run == 'copy'")[["delta", "queries"]].to_numpy().tolist() == [[0, 2], [0, 2]]
+
+
 @pytest.mark.parametrize("name", ["format-1.parquet", "format-1.json"])
 def test_reports_of_the_first_release_are_still_baselines(name):
     examples = ROOT / "data" / "worked-examples"
