@@ -13,7 +13,7 @@ import pickle
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import ir_measures
@@ -21,35 +21,32 @@ import ir_measures
 NO_VALUE = math.inf
 LARGEST_GRADE = 100_000  # pytrec_eval allocates an array as long as the top grade.
 OTHER_SPACE = re.compile(r"[^\S \t\r\n]")
-COMMENT = re.compile(rb"(?<![^\r\n])[ \t]*#[^\r\n]*")
+COMMENT = re.compile(rb"^[ \t]*#.*", re.MULTILINE)
+LINES_OF_A_QUERY = re.compile(rb"(\S+).*\n?(?:\1[ \t].*\n?)*+")
 
 Question = tuple[str, dict[str, Any]]
 
 
-class _Lines(io.TextIOWrapper):
+def _lines(text: bytes, queries: set[str] | None = None) -> io.TextIOWrapper:
     """A file as ir-measures would open it, without comments. With `queries`, it has only their lines."""
-
-    def __init__(self, original: bytes, queries: set[str] | None = None) -> None:
-        if not original.isascii() or any(control in original for control in b"\x0b\x0c\x1c\x1d\x1e\x1f"):
-            original = original.replace(codecs.BOM_UTF8, b"")
-            if OTHER_SPACE.search(original.decode()):
-                raise ValueError("ir-measures would split an id")
-        super().__init__(io.BytesIO(COMMENT.sub(b"", original) if b"#" in original else original), encoding="utf-8")
-        self._queries = queries
-
-    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
-        lines = iter(self.readline, "")
-        queries = self._queries
-        if queries is None:
-            return lines
-        return (line for line in lines if (fields := line.split(None, 1)) and fields[0] in queries)
+    if not text.isascii() or any(control in text for control in b"\x0b\x0c\x1c\x1d\x1e\x1f"):
+        text = text.replace(codecs.BOM_UTF8, b"")
+        if OTHER_SPACE.search(text.decode()):
+            raise ValueError("ir-measures would split an id")
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"#" in text:
+        text = COMMENT.sub(b"", text)
+    if queries is not None:
+        text = b"".join(lines[0] for lines in LINES_OF_A_QUERY.finditer(text) if lines[1].decode() in queries)
+    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8")
 
 
 class Referee:
     """Queries are renamed to their numbers, since gdeval takes no other names."""
 
     def load_qrels(self, given: bytes | list[Any], query_ids: list[str], is_selection: bool) -> None:
-        rows = list(ir_measures.read_trec_qrels(_Lines(given)) if isinstance(given, bytes) else given)
+        rows = list(ir_measures.read_trec_qrels(_lines(given)) if isinstance(given, bytes) else given)
         if any(grade % 1 or abs(grade) > LARGEST_GRADE for _, _, grade, _ in rows):
             raise ValueError(f"it takes only whole grades, up to {LARGEST_GRADE:,}")
         self.numbers = {query_id: str(number) for number, query_id in enumerate(query_ids)}
@@ -68,12 +65,9 @@ class Referee:
         self.run: dict[str, dict[str, float]] = {}  # The run before this one need not wait to be freed.
         kept = set(self.wanted)
         queries = {query_id for query_id, number in self.numbers.items() if number in kept}
-        is_part = len(queries) < len(self.numbers)
-        rows = (
-            ir_measures.read_trec_run(_Lines(given, queries if is_part else None))
-            if isinstance(given, bytes)
-            else given
-        )
+        rows: Any = given
+        if isinstance(given, bytes):
+            rows = ir_measures.read_trec_run(_lines(given, queries if len(queries) < len(self.numbers) else None))
         listed: dict[str, dict[str, float]] = defaultdict(dict)
         for query_id, doc_id, score in rows:
             listed[query_id][doc_id] = score

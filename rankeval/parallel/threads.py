@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -72,6 +72,11 @@ class Threads:
         return _Sharing(self, work, iter(items)).outcomes()
 
 
+def _failing(failure: Exception) -> Iterator[Any]:
+    yield from ()
+    raise failure
+
+
 class _Sharing(Generic[Item, Outcome]):
     def __init__(self, threads: Threads, work: Callable[[Item], Outcome], items: Iterator[Item]) -> None:
         self._threads = threads
@@ -97,6 +102,16 @@ class _Sharing(Generic[Item, Outcome]):
             raise self._first_failure()
         return [outcomes[number] for number in sorted(outcomes)]
 
+    def _has_more(self) -> bool:
+        """Looks one item ahead, so that no thread is started in vain. A failure to draw it waits for its turn."""
+        try:
+            self._items = itertools.chain(iter([next(self._items)]), self._items)
+        except StopIteration:
+            return False
+        except Exception as failure:
+            self._items = _failing(failure)
+        return True
+
     def _first_failure(self) -> BaseException:
         """The failures are forgotten, since their tracebacks lead back here and would keep the items in memory."""
         failures = self._failures
@@ -114,7 +129,7 @@ class _Sharing(Generic[Item, Outcome]):
                     if threads.is_closed:
                         raise CancelledError
                     item = next(self._items)
-                    if 0 < number < threads.size:
+                    if number + 1 < threads.size and self._has_more():
                         self._helpers.append(threads.pool.submit(self._drain))
                 self._outcomes[number] = self._work(item)
                 threads.on_step()
