@@ -212,6 +212,13 @@ def test_a_team_sees_its_run_against_the_field(page):
     settle(page)
 
 
+def test_a_pair_with_the_best_run_has_the_verdicts_of_both_corrections(page):
+    rankeval.report(QRELS, RUNS, "nDCG@10", output="report.html")
+    visit(page, "report.html", "run=hybrid.txt&other=reranked.txt")
+    expect(page.locator(".finding")).to_contain_text("hybrid.txt cannot be told from reranked.txt")
+    expect(page.locator("main")).to_contain_text("leaderboard, hybrid.txt is significantly worse than reranked.txt")
+
+
 def other_labels():
     qrels = rankeval.read_qrels(QRELS)
     return qrels.assign(relevance=qrels["relevance"].clip(upper=2))

@@ -92,6 +92,15 @@ def test_coverage():
     assert campaign.reusability["run"].tolist() == campaign.leaderboard["run"].tolist()
 
 
+def test_a_pool_that_is_deeper_than_the_judgments_is_warned_of():
+    qrels = {"q": {"a": 1, "b": 0}}
+    runs = {"one": run_of(q="a x y z"), "two": run_of(q="b x y z")}
+    teams = {"one": "first", "two": "second"}
+    with pytest.warns(rankeval.RankevalWarning, match="only 25% of its top 100 judged"):
+        rankeval.report(qrels, runs, "RR", teams=teams)
+    assert rankeval.report(qrels, runs, "RR", teams=teams, pool_depth=1).provenance["report"]["notices"] == {}
+
+
 def test_a_table_of_teams_may_have_more_columns():
     teams = saved("teams.csv", "run,team,contact\nbm25.txt,north,a\ndense.txt,north,b\n")
     assert rankeval.report(QRELS, [BM25, DENSE], "AP", teams=teams).leaderboard["team"].tolist() == ["north"] * 2

@@ -193,5 +193,5 @@ def _unheard(result: Result, tables: Report) -> list[Problem]:
     twins = [problem for problem in result.reported if problem.code == "identical"]
     notices = tables.provenance["report"]["notices"]
     return twins + [
-        Problem("warning" if "significance" in sheet else "note", sheet, text) for sheet, text in notices.items()
+        Problem("note" if sheet == "problems" else "warning", sheet, text) for sheet, text in notices.items()
     ]

@@ -1,5 +1,6 @@
 """From a campaign's scores to the sheets of its report."""
 
+import statistics
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 from rankeval.api.pairs import comparison_report
 from rankeval.api.result import Result
 from rankeval.api.run_names import place_of
+from rankeval.api.teams import rows_naming
 from rankeval.arrays.segments import Ints
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.survey import Survey
@@ -23,6 +25,7 @@ from rankeval.statistics.pairs import COLUMNS
 FROM_SAVED = (
     "Saved scores stand in for runs, so there is no coverage, reusability or curve, and fewer checks were made."
 )
+LEAST_JUDGED_IN_A_POOL = 0.9
 SEE_COMPARE = "rankeval compare writes any other test."
 
 
@@ -82,11 +85,17 @@ def campaign_report(
         figures["curves"], figures["curve_ranges"] = overview.curves(result)
     else:
         notices["problems"] = FROM_SAVED
+    if reusability is not None and (share := _judged_in_pool(result, facts["pooled"])) < LEAST_JUDGED_IN_A_POOL:
+        notices["reusability"] = (
+            f"A typical pooled run has only {share:.0%} of its top {options['pool_depth']:,} judged, so leaving "
+            "a team out may seem to cost too little. Describe the real pool with --pool-depth and --pooled."
+        )
 
     facts = facts | {
         "title": options["title"],
         "pool_depth": options["pool_depth"],
         "runs": len(result.runs),
+        "best": best,
         "baseline": result.runs[baseline].name,
         "confidence": method.confidence,
         "alpha": method.alpha,
@@ -98,6 +107,15 @@ def campaign_report(
     present = {name: sheet for name, sheet in sheets.items() if sheet is not None}
     provenance = result.provenance | comparison | {"table": "report", "report": facts}
     return Report(present.get("groups", present["leaderboard"]), provenance, result.inputs, present, figures)
+
+
+def _judged_in_pool(result: Result, pooled: list[str] | str) -> float:
+    """The median over the pooled runs, which are all runs unless there is a list."""
+    runs = result.runs
+    if isinstance(pooled, list):
+        rows = rows_naming([(run.name, run.file) for run in runs], pooled)
+        runs = [run for run, row in zip(runs, rows) if row is not None]
+    return statistics.median(run.collected(Survey).judged_in_pool for run in runs)
 
 
 def _in_words(method: Provenance) -> str:

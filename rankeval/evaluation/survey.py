@@ -21,6 +21,7 @@ class Survey:
     """Means over the queries, the length of the longest list, and the relevant judgments that the run pools."""
 
     judged: float
+    judged_in_pool: float
     worst_ties: float
     best_ties: float
     by_recall: Floats
@@ -57,9 +58,14 @@ class Surveyor(Collector[None, Survey]):
             return job.queries.summarise(values)[:, 0]
 
         judged, worst_ties, best_ties = means(self.coverage)
-        pool = run.rankings[job.columns[0].order].top(self.pool_depth).relevant(job.options["rel"]).row
+        ranking = run.rankings[job.columns[0].order]
+        pooled = ranking.top(self.pool_depth)
+        judged_in_pool = pooled.count().sum() / max(1, ranking.length_within(self.pool_depth).sum())
+        pool = pooled.relevant(job.options["rel"]).row
         depth = int(run.length.max(initial=0))
-        return Survey(judged, worst_ties, best_ties, means(self.by_recall), means(self.by_cutoff), depth, pool)
+        return Survey(
+            judged, judged_in_pool, worst_ties, best_ties, means(self.by_recall), means(self.by_cutoff), depth, pool
+        )
 
 
 def _at(cutoff: int, request: Request) -> Request:

@@ -113,6 +113,7 @@ def _for_team(report: Report, team: str, runs: list[str]) -> Report:
     provenance = {key: value for key, value in report.provenance.items() if key in PROVENANCE_OF_NO_RUN}
     provenance["runs"] = [run for run in report.provenance["runs"] if run["name"] in runs]
     facts = {key: value for key, value in report.provenance["report"].items() if key in FACTS_OF_NO_RUN}
-    provenance["report"] = facts | {"team": team}
+    best = report.provenance["report"]["best"]
+    provenance["report"] = facts | {"team": team, "best": best if best in runs else None}
     figures = own_rows(report.figures)
     return replace(report, table=sheets["leaderboard"], provenance=provenance, sheets=sheets, figures=figures)

@@ -94,6 +94,7 @@ def _field(report: Report, sections: list[dict[str, Any]]) -> dict[str, Any]:
         "runs": runs,
         "labels": list(labels_for(runs).values()),
         "size": facts["runs"],
+        "best": facts.get("best"),
         "measures": [measure["name"] for measure in measures],
         "lower_is_better": [measure["name"] for measure in measures if measure["lower_is_better"]],
         "alpha": facts["alpha"],

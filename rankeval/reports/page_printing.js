@@ -4,7 +4,7 @@
 const CHARACTERS_IN_A_LINE = 126;
 const MOST_CHARACTERS_IN_A_LINE = 148;
 const WIDEST_PRINTED_TEXT = 26;
-const MOST_KEY_COLUMNS = 2;
+const KEY_COLUMNS = ["run", "by", "group", "baseline", "measure", "collection", "seed", "qrels", "query_id", "doc_id"];
 const MOST_PRINTED_ROWS = 10000;
 
 function printedWidth(frame, column) {
@@ -20,12 +20,11 @@ function printedWidth(frame, column) {
 function panelsOf(frame) {
   const widths = new Map(frame.columns.map((column) => [column, printedWidth(frame, column)]));
   const widthOf = (columns) => columns.reduce((sum, column) => sum + widths.get(column), 0);
-  const keys = frame.columns
-    .slice(0, MOST_KEY_COLUMNS)
-    .filter((column, place) => place === 0 || column.kind === "text");
+  const keys = frame.columns.filter((column, place) => place === 0 || KEY_COLUMNS.includes(column.name));
   const panels = [[...keys]];
-  for (const column of frame.columns.slice(keys.length)) {
-    if (widthOf([...panels.at(-1), column]) > MOST_CHARACTERS_IN_A_LINE) panels.push([...keys]);
+  for (const column of frame.columns.filter((each) => !keys.includes(each))) {
+    const isFull = widthOf([...panels.at(-1), column]) > MOST_CHARACTERS_IN_A_LINE;
+    if (isFull && panels.at(-1).length > keys.length) panels.push([...keys]);
     panels.at(-1).push(column);
   }
   return panels.map((columns) => ({ columns, zoom: Math.min(1, CHARACTERS_IN_A_LINE / widthOf(columns)) }));

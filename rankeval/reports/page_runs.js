@@ -141,7 +141,7 @@ async function showRun(parent, run, measure) {
 async function addOpponents(parent, run, measure) {
   const tests = (await testsOf(run)).where("measure", measure).without("run", "measure", "mean");
   const count = (verdict) => counted(tests.where("verdict", verdict).rows.length, "run");
-  const finding = `By ${measure} it is better than ${count("better")} and worse than ${count("worse")}, and cannot be told from ${count("not told apart")}.`;
+  const finding = `By ${measure}, corrected over all pairs, it is better than ${count("better")} and worse than ${count("worse")}, and cannot be told from ${count("not told apart")}.`;
   heading(
     parent,
     "Whom it beats",
@@ -149,6 +149,19 @@ async function addOpponents(parent, run, measure) {
   );
   const inOrder = tests.sorted(tests.columns.indexOf(tests.column("delta")), "asc");
   await addTable(parent, "run-tests", inOrder, (other) => linkToRun(run, other));
+}
+
+/** The leaderboard corrects over fewer comparisons, so it can tell apart two runs that this view cannot. */
+async function onTheLeaderboard(runs, measure) {
+  const { best, measures } = outline.field;
+  if (!runs.includes(best) || measure !== measures[0]) return "";
+  const other = runs.find((run) => run !== best);
+  const [tied] = (await frameOf("leaderboard")).where("run", other).values("tied_with_best");
+  const verdict = tied === "True" ? "cannot be told from" : "is significantly worse than";
+  return (
+    `Corrected over only the comparisons with the best run, as on the leaderboard, ${other} ${verdict} ${best}. ` +
+    "Correcting over all pairs, as here, is stricter."
+  );
 }
 
 async function showPair(parent, run, other, measure) {
@@ -163,6 +176,7 @@ async function showPair(parent, run, other, measure) {
     ? `By ${measure}, ${run} ${findings[verdict]} ${other}.`
     : `There is no test of ${measure} for these runs.`;
   parent.append(element("h2", {}, `${run} against ${other}`), element("p", { className: "finding" }, finding));
+  parent.append(element("p", {}, await onTheLeaderboard([run, other], measure)));
   parent.append(
     element("p", {}, [outline.field.method, outline.field.notes[outline.field.pairs]].filter(Boolean).join(" ")),
   );
