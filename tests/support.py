@@ -38,6 +38,9 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
+with_cluster = pytest.mark.skipif(sys.platform == "win32", reason="under Wine, Dask hangs while it sets its clock")
+
+
 def posix_only(reason):
     return pytest.mark.skipif(sys.platform == "win32", reason=f"Windows has no {reason}")
 

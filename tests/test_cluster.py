@@ -3,16 +3,15 @@
 import os
 import signal
 import socket
-import sys
 
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from support import BM25, QRELS, RUNS, cli, saved
+from support import BM25, QRELS, RUNS, cli, saved, with_cluster
 
 import rankeval
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="under Wine, a local Dask cluster hangs")
+pytestmark = with_cluster
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 import pytrec_eval
 from pandas.testing import assert_frame_equal
 from scipy import stats
-from support import cli, qrels_text, random_inputs, run_of, run_text, saved
+from support import cli, qrels_text, random_inputs, run_of, run_text, saved, with_cluster
 
 import rankeval
 
@@ -322,6 +322,7 @@ def test_the_workbook_shows_runs_against_collections_in_the_order_asked_for():
     assert len(sheets["per_query"]) == 3 * 60
 
 
+@with_cluster
 def test_a_cluster_gives_the_local_table():
     from distributed import Client, LocalCluster
 
