@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -65,7 +66,7 @@ def test_a_null_value_hides_no_regression():
 def test_a_name_that_could_mean_a_candidate_is_refused():
     saved("runs/old", run_text(WORSE_ON_Q1))
     saved("runs/other", run_text(WORSE_ON_Q1))
-    assert '"./old", "./runs/old"' in gate("--max-drop", 0.01, run="runs", status=2)
+    assert f'"./old", "./runs{os.sep}old"' in gate("--max-drop", 0.01, run="runs", status=2)
     gate("--max-drop", 0.01, run="runs", baseline="./old", status=1)
     gate("--max-drop", 0.01, run="runs", baseline="./runs/old", status=0)
 

@@ -1,5 +1,6 @@
 import math
 import random
+import shutil
 
 import ir_measures
 import numpy as np
@@ -35,14 +36,16 @@ def from_ir_measures(name, qrels, run):
 
 @pytest.mark.parametrize("name", oracles.IR_MEASURES)
 def test_agrees_with_ir_measures(name):
+    is_from_gdeval = name.startswith("ERR") or "exp-log2" in name  # It prints five decimals.
+    if is_from_gdeval and not shutil.which("perl"):
+        pytest.skip("perl is not installed")
     for seed in SEEDS:
         qrels, run = random_inputs(seed)
         if name.startswith("Accuracy"):  # It divides by zero unless something irrelevant is retrieved.
             run = {query: docs | {"unjudged": 2.25} for query, docs in run.items() if query in qrels}
         ours = by_query(qrels, run, name, convention="ir-measures")
         ours = {query: found for query, found in ours.items() if not math.isnan(found)}
-        is_rounded = name.startswith("ERR") or "exp-log2" in name
-        assert ours == pytest.approx(from_ir_measures(name, qrels, run), abs=5.1e-6 if is_rounded else 1e-9)
+        assert ours == pytest.approx(from_ir_measures(name, qrels, run), abs=5.1e-6 if is_from_gdeval else 1e-9)
 
 
 @pytest.mark.parametrize("name", oracles.DIVERSITY)

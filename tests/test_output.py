@@ -103,7 +103,8 @@ def test_a_table_too_long_for_a_sheet_is_refused_before_any_run_is_read():
 def test_an_input_is_never_overwritten():
     os.mkdir("runs")
     run, qrels = shutil.copy(BM25, "runs/run.txt"), shutil.copy(QRELS, "qrels.txt")
-    os.symlink(run, "link.txt")
+    link = os.link if os.name == "nt" else os.symlink  # There a symbolic link needs privileges.
+    link(run, "link.txt")
     for output in (run, qrels, "link.txt", "runs/../runs/run.txt"):
         assert "one of the inputs" in cli("eval", qrels, "runs", "-o", output, "--force", status=2).stderr
     with pytest.raises(rankeval.UsageError):

@@ -7,7 +7,7 @@ import ir_measures
 import pandas as pd
 import pytest
 from oracles import DIVERSITY, IR_MEASURES
-from support import cli, flags, saved, value
+from support import cli, flags, needs, saved, value
 
 import rankeval
 from rankeval.options.scoring import DEFAULT_MEASURES
@@ -48,6 +48,7 @@ def test_a_submission_with_duplicates_is_refused(data):
     assert "twice" in cli("eval", folder / "qrel_abs_test.txt", folder / "sis.TMAL30Q_BM25.res", status=2).stderr
 
 
+@needs("perl")
 @pytest.mark.parametrize("convention, has_explained", [("trec_eval-10", True), ("ir-measures", False)])
 def test_the_check_passes_on_a_whole_track(data, convention, has_explained):
     options = ["-q", "--check", "-o", "scores.parquet", "--convention", convention]
@@ -59,6 +60,7 @@ def test_the_check_passes_on_a_whole_track(data, convention, has_explained):
     assert len(pd.read_parquet("scores.parquet")) == 17 * 100
 
 
+@needs("perl")
 @pytest.mark.parametrize("qrels, run", [WEB, (DL19, DL19_PRF)])
 def test_every_measure_of_ir_measures_agrees(data, qrels, run):
     check = rankeval.evaluate(data / qrels, data / run, IR_MEASURES, convention="ir-measures", check=True).check

@@ -91,6 +91,7 @@ def test_verify_finds_the_options_that_made_the_output(options, changes):
     cli("verify", QRELS, BM25, output, *options)
 
 
+@needs("perl")
 @pytest.mark.parametrize("options", [[], ["-q"], ["-q", "-p", "8"], ["-o", "jsonl"]])
 def test_verify_reads_the_output_of_ir_measures(options):
     command = [sys.executable, "-m", "ir_measures", QRELS, BM25, "nDCG@10 AP(rel=2) ERR@10", *options]
