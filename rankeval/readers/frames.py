@@ -31,7 +31,7 @@ WORDS = {
     "iteration": "subtopic or group",
     "system": "run name",
 }
-TYPICAL_ROW_BYTES = 40
+TYPICAL_ROW_BYTES = 24
 # A query of more bytes is cut, and gathered again like a scattered one. Its faults then show before it ends.
 LONGEST_BLOCK = 16 << 20
 
@@ -222,13 +222,8 @@ def table_blocks(tables: Iterable[pa.Table], layout: Layout, reading: Reading) -
         yield partial(parse, held, layout)
 
 
-def pieces_in_block(reading: Reading) -> int:
-    """Each block of a run costs a millisecond of Python, which threads cannot share, so it spans several reads."""
-    return 3 if reading.kind == "run" else 1
-
-
 def rows_per_block(reading: Reading) -> int:
-    return max(1, pieces_in_block(reading) * reading.options["block_size"] // TYPICAL_ROW_BYTES)
+    return max(1, reading.options["block_size"] // TYPICAL_ROW_BYTES)
 
 
 def _last_query_start(ids: pa.ChunkedArray) -> int:

@@ -17,12 +17,14 @@ from rankeval.arrays.spans import uncopied_columns
 from rankeval.arrays.words import ROOM_FOR_WORDS
 from rankeval.errors import counted, quoted
 from rankeval.readers.fields import Fields, split
-from rankeval.readers.frames import LONGEST_BLOCK, checked_frame, numbers_or_nan, pieces_in_block, wanted_places
+from rankeval.readers.frames import LONGEST_BLOCK, checked_frame, numbers_or_nan, wanted_places
 from rankeval.readers.layouts import Layout
 from rankeval.readers.lines import LINE_LIMIT, Passage, passages
 from rankeval.readers.reading import LazyFrame, Reading
 
 NEXT_DATA_LINE = re.compile(rb"[\r\n][ \t]*([^#\s][^\r\n]*)")
+# Each block of a run costs a millisecond of Python, which threads cannot share.
+PASSAGES_IN_BLOCK = 3
 
 
 def blocks(chunks: Iterable[bytes], layout: Layout, skip: int, tag: str, reading: Reading) -> Iterator[LazyFrame]:
@@ -34,7 +36,7 @@ def blocks(chunks: Iterable[bytes], layout: Layout, skip: int, tag: str, reading
     held: list[Passage] = []
 
     def choose_cut(piece: bytes, end: int) -> int:
-        is_full = len(held) + 1 >= pieces_in_block(reading)
+        is_full = reading.kind == "qrels" or len(held) + 1 >= PASSAGES_IN_BLOCK
         return _last_query_start(piece, end, layout.places["query_id"]) if is_full else 0
 
     size = 0
