@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from rankeval import __version__
+from rankeval.allocator import reusing_memory
 from rankeval.errors import ClusterError, without_credentials
 from rankeval.parallel.threads import Item, Outcome, Threads
 
@@ -62,7 +63,7 @@ def _require_version(ours: str, workers: object) -> None:
 def _work_on(item: bytes, work: Callable[[Any, Threads], Outcome], version: str) -> Outcome:
     """The item comes pickled, so that Dask does not look inside it for tasks."""
     _require_version(version, __version__)  # This worker may have joined late.
-    with Threads(1) as threads:
+    with reusing_memory(), Threads(1) as threads:
         return work(pickle.loads(item), threads)
 
 
