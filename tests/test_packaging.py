@@ -37,8 +37,9 @@ def test_an_installed_copy_works_outside_the_checkout(packed, tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     assert str(tmp_path) in run(sys.executable, "-c", "import rankeval; print(rankeval.__file__)", env=environment)
     assert Path("site/rankeval/py.typed").exists()
-    run("site/bin/rankeval", "eval", QRELS, RUNS, "-q", "--check", "-o", "scores.parquet", env=environment)
-    run("site/bin/rankeval", "report", QRELS, RUNS, "-o", "report.html", env=environment)
+    program = tmp_path / "site" / "bin" / "rankeval"
+    run(program, "eval", QRELS, RUNS, "-q", "--check", "-o", "scores.parquet", env=environment)
+    run(program, "report", QRELS, RUNS, "-o", "report.html", env=environment)
     assert Path("scores.parquet").exists() and Path("report.html").exists()
 
 
