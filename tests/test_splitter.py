@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import refusal, saved, value
 
 import rankeval
-from rankeval.readers.fields import split
+from rankeval.readers.delimited_text.fields import split
 
 PIECES = [
     b" ",

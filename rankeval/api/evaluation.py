@@ -20,10 +20,10 @@ from rankeval.options.declaration import among, with_defaults
 from rankeval.options.running import RunningOptions
 from rankeval.options.scoring import DEFAULT_MEASURES, QueryOptions, ScoringOptions
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
-from rankeval.readers.finding import RunList, find_runs, reading_of
+from rankeval.readers.access.sources import paths_among
+from rankeval.readers.discovery.finding import RunList, find_runs, reading_of
 from rankeval.readers.formats import will_be_skipped
 from rankeval.readers.reading import Mode, Reading
-from rankeval.readers.sources import paths_among
 from rankeval.reports import workbook
 
 

@@ -20,7 +20,7 @@ from rankeval.ranking.blocks import Block
 from rankeval.ranking.judgments import Judgments, select
 from rankeval.ranking.steps import scan_after
 from rankeval.ranking.top import top_places
-from rankeval.readers.finding import reading_of
+from rankeval.readers.discovery.finding import reading_of
 
 RUN_SCHEMA = pa.schema({"query_id": TEXT, "doc_id": TEXT, "score": pa.float64(), "line": pa.int64()})
 

@@ -17,11 +17,12 @@ from rankeval.options.declaration import among
 from rankeval.options.output import FileOptions, OutputFormat, OutputOptions, format_for
 from rankeval.options.style import require_style_fits
 from rankeval.options.types import PathLike
+from rankeval.readers.access.sources import paths_among
 from rankeval.readers.frames import contiguous
-from rankeval.readers.sources import paths_among
-from rankeval.reports import comparison_text, explanation_text, files, problems_text, writers
+from rankeval.reports import files, writers
 from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
+from rankeval.reports.screen import comparison_text, explanation_text, problems_text
 
 VIEWS = {"comparison": comparison_text.render, "explanation": explanation_text.render, "problems": problems_text.render}
 

@@ -16,7 +16,7 @@ from rankeval.options.running import RunningOptions
 from rankeval.parallel.batch import Batch
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.direction import AGAINST_ORDER
-from rankeval.readers.sources import Source
+from rankeval.readers.access.sources import Source
 from rankeval.reports.files import absolute
 
 

@@ -24,9 +24,9 @@ from rankeval.options.scoring import QueryOptions, ScoringOptions
 from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, RunsLike
 from rankeval.readers import side_tables
-from rankeval.readers.finding import find_runs
+from rankeval.readers.access.sources import Source, paths_among
+from rankeval.readers.discovery.finding import find_runs
 from rankeval.readers.reading import Reading
-from rankeval.readers.sources import Source, paths_among
 from rankeval.trec_compat.saved_output import is_printed, printed_rows
 
 MISSING_IN_WORDS = {"zero": "score 0", "skip": "left out", "error": "refused"}

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from rankeval.api.benchmarking.suite_result import suite_from
 from rankeval.api.output import described
 from rankeval.api.result import result_from
-from rankeval.api.suite_result import suite_from
 from rankeval.evaluation import saved
 from rankeval.options.types import PathLike
-from rankeval.readers.sources import source_of
+from rankeval.readers.access.sources import source_of
 from rankeval.reports.report import Report
 
 

@@ -98,7 +98,7 @@ class Result(Scores):
             >>> len(rankeval.evaluate("data/sample/qrels.txt", "data/sample/runs", "AP").compare("bm25.txt"))
             5
         """
-        from rankeval.api.pairs import comparison_report
+        from rankeval.api.comparing.pairs import comparison_report
 
         return described(comparison_report(self, self.provenance, self.inputs, baseline, options))
 

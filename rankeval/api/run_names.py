@@ -8,7 +8,7 @@ from rankeval.errors import UsageError, quoted, some
 from rankeval.evaluation.job import ScoredRun
 from rankeval.evaluation.scores import Scores
 from rankeval.options.types import PathLike
-from rankeval.readers.sources import is_url, label_of
+from rankeval.readers.access.sources import is_url, label_of
 from rankeval.reports import files
 
 

@@ -23,9 +23,9 @@ from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import PathLike, QrelsLike, RunLike
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.join import RankedRun
-from rankeval.readers.finding import reading_of
-from rankeval.reports import terminal
+from rankeval.readers.discovery.finding import reading_of
 from rankeval.reports.report import Report
+from rankeval.reports.screen import terminal
 from rankeval.trec_compat.rows import TrecRows
 from rankeval.trec_compat.saved_output import SavedOutput, read_saved_output
 from rankeval.trec_compat.versions import VERSIONS

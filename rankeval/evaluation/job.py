@@ -18,8 +18,8 @@ from rankeval.ranking.judged import JudgedRanking, Order
 from rankeval.ranking.judgments import Judgments
 from rankeval.ranking.shallow import depth_needed
 from rankeval.ranking.steps import Step
+from rankeval.readers.access.sources import Source
 from rankeval.readers.reading import Mode, Reading
-from rankeval.readers.sources import Source
 
 Part = TypeVar("Part")
 Collected = TypeVar("Collected")

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from rankeval.errors import InputError
+from rankeval.evaluation.diagnosis.symptoms import Diagnosis, report_on_qrels
 from rankeval.evaluation.job import Job
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.side_inputs import SideInputs, judgments_in
-from rankeval.evaluation.symptoms import Diagnosis, report_on_qrels
 from rankeval.measures.column import column_for
 from rankeval.measures.names import Request
 from rankeval.ranking.join import empty_ranking

@@ -18,8 +18,8 @@ from rankeval.ranking.direction import in_stated_order
 from rankeval.ranking.judgments import Lines, read_judgments
 from rankeval.ranking.steps import KnownDocuments, Step, without_duplicates, without_self_hits
 from rankeval.readers import side_tables
+from rankeval.readers.access.sources import paths_among
 from rankeval.readers.reading import Reading
-from rankeval.readers.sources import paths_among
 
 
 class SideInputs:

@@ -15,9 +15,9 @@ from rankeval.errors import UsageError, quoted, some
 from rankeval.options.declaration import declared, suggestion, with_defaults
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.suite import CollectionOptions
+from rankeval.readers.access.sources import is_path, is_url, label_of, source_of
 from rankeval.readers.formats import read_text
 from rankeval.readers.reading import Reading
-from rankeval.readers.sources import is_path, is_url, label_of, source_of
 
 OPTIONS = {
     name: option for name, option in declared(CollectionOptions).items() if name not in ("workers", "block_size")

@@ -12,11 +12,11 @@ from rankeval.arrays.ids import Ids, Keys, encode, pair_keys, repeated_keys, sub
 from rankeval.arrays.segments import Floats, Ints, Segments, remembered, stable_order
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.buckets import Buckets
-from rankeval.readers import memory
+from rankeval.readers.access.sources import cause_of
 from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import Columns, columns_of, rows_per_block
+from rankeval.readers.nested import memory
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.sources import cause_of
 
 Outcome = TypeVar("Outcome")
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rankeval.errors import NOT_A_RUN
+from rankeval.readers.discovery.strays import are_measures
 from rankeval.readers.layouts import chosen_columns, plain
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.strays import are_measures
 
 ROWS_AS_EVIDENCE = 2000
 ENOUGH_ROWS = 12

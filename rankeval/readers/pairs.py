@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from rankeval.errors import InputError
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.finding import find_one
+from rankeval.readers.access.sources import Source
+from rankeval.readers.discovery.finding import find_one
 from rankeval.readers.formats import open_table, read_blocks
 from rankeval.readers.frames import columns_of, contiguous
 from rankeval.readers.layouts import matching_columns
 from rankeval.readers.reading import Kind, Reading
-from rankeval.readers.sources import Source
 
 IDS = ("query_id", "doc_id")
 KINDS: tuple[Kind, ...] = ("run", "qrels")

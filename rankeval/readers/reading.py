@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from rankeval.errors import InputError, Problem, Severity, plural
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.sources import Source
+from rankeval.readers.access.sources import Source
 
 Kind = Literal["run", "qrels"]
 

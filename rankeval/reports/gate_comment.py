@@ -7,11 +7,11 @@ import pandas as pd
 
 from rankeval.errors import Problem, counted, in_brief
 from rankeval.evaluation.queries import ALL
-from rankeval.reports import comparison_text
-from rankeval.reports.comparison_text import interval, signed
+from rankeval.reports.papers.typesetting import for_markdown, markdown_table
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import Style, cells
-from rankeval.reports.typesetting import for_markdown, markdown_table
+from rankeval.reports.screen import comparison_text
+from rankeval.reports.screen.comparison_text import interval, signed
+from rankeval.reports.screen.terminal import Style, cells
 
 # GitHub takes 65,536 characters in a comment.
 MOST_ROWS = 150

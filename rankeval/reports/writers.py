@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.evaluation.saved import METADATA_KEY
-from rankeval.readers.protection import protected
+from rankeval.readers.delimited_text.protection import protected
 from rankeval.reports.report import Report
 
 ROWS_AT_ONCE = 50_000
@@ -101,13 +101,14 @@ def xlsx(report: Report, file: IO[bytes]) -> None:
 
 
 def html(report: Report, file: IO[bytes]) -> None:
-    from rankeval.reports.page import write_page
+    from rankeval.reports.web.page import write_page
 
     write_page(report, file)
 
 
 def markdown(report: Report, file: IO[bytes]) -> None:
-    from rankeval.reports import gate_comment, paper
+    from rankeval.reports import gate_comment
+    from rankeval.reports.papers import paper
 
     if report.provenance.get("gate"):
         file.write(gate_comment.markdown(report).encode())
@@ -116,7 +117,7 @@ def markdown(report: Report, file: IO[bytes]) -> None:
 
 
 def latex(report: Report, file: IO[bytes]) -> None:
-    from rankeval.reports import paper
+    from rankeval.reports.papers import paper
 
     file.write(paper.latex(report.table, report.provenance, report.numbers).encode())
 

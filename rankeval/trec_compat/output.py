@@ -12,7 +12,7 @@ from rankeval.evaluation.queries import GEOMETRIC_FLOOR, summary_of
 from rankeval.measures.column import Column
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
-from rankeval.readers.finding import reading_of
+from rankeval.readers.discovery.finding import reading_of
 from rankeval.readers.side_tables import read_lines
 from rankeval.trec_compat.flags import Flags, TextRow, TrecEvalExit
 from rankeval.trec_compat.rows import TrecRows

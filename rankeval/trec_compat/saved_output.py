@@ -17,10 +17,10 @@ from rankeval.errors import MeasureError, quoted
 from rankeval.measures.names import Request, parse
 from rankeval.measures.trec_sets import TEXT_ROWS
 from rankeval.options.scoring import ScoringOptions
+from rankeval.readers.access.sources import source_of
+from rankeval.readers.access.streams import as_utf8, opened
 from rankeval.readers.formats import read_text
 from rankeval.readers.reading import Reading
-from rankeval.readers.sources import source_of
-from rankeval.readers.streams import as_utf8, opened
 
 LINES_TRIED = 100
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from rankeval.errors import NOT_A_RUN, quoted
-from rankeval.readers import layouts, memory, tables
-from rankeval.readers.objects import Entries
+from rankeval.readers import layouts, tables
+from rankeval.readers.access.streams import Content
+from rankeval.readers.nested import memory
+from rankeval.readers.nested.objects import Entries
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.streams import Content
 
 IS_TEXT = True
 OUR_FILE = rb'\{\s*"provenance": '
@@ -18,13 +19,13 @@ LIST_OF_IDS = rb'\s*\[\s*("[^"]*"|\d+)\s*(,|\]\s*$)'
 def recognises(head: bytes) -> bool:
     if not re.match(rb"\s*[{\[]", head):
         return False
-    from rankeval.readers import jsons
+    from rankeval.readers.nested import jsons
 
     return bool(jsons.STARTS_AS_JSON.match(head) or re.match(LIST_OF_IDS, head))
 
 
 def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    from rankeval.readers import jsons
+    from rankeval.readers.nested import jsons
 
     return _our_blocks(content, reading) if re.match(OUR_FILE, content.head) else jsons.nested_blocks(content, reading)
 
@@ -36,7 +37,7 @@ def table(content: Content, reading: Reading, is_header: tables.IsHeader) -> tab
 
 def load(text: bytes, reading: Reading, first_line: int = 1) -> Any:
     """A key that comes twice, at the top or in a row, is refused."""
-    from rankeval.readers import json_values
+    from rankeval.readers.nested import json_values
 
     data = json_values.load(text, reading, first_line)
     rows = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from rankeval.errors import quoted
 from rankeval.readers import tables
+from rankeval.readers.access.streams import Content, whole_lines
 from rankeval.readers.formats import json
 from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.streams import Content, whole_lines
 
 IS_TEXT = True
 
@@ -18,13 +18,13 @@ IS_TEXT = True
 def recognises(head: bytes) -> bool:
     if not json.recognises(head):
         return False
-    from rankeval.readers import jsons
+    from rankeval.readers.nested import jsons
 
     return jsons.is_lines(head)
 
 
 def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    from rankeval.readers import jsons
+    from rankeval.readers.nested import jsons
 
     return jsons.line_blocks(content, reading)
 

@@ -1,0 +1,1 @@
+"""`suite`: many runs on many collections."""

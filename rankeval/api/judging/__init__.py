@@ -1,0 +1,1 @@
+"""`agree`, `merge` and `pool`."""

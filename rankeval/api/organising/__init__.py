@@ -1,0 +1,1 @@
+"""`validate` and `report`, for those who run a campaign."""

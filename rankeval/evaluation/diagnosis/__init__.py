@@ -1,0 +1,1 @@
+"""Signs that well-formed input is not what was meant."""

@@ -1,0 +1,1 @@
+"""Several sets of judgments, and the pools that they come from."""

@@ -1,0 +1,1 @@
+"""An input's bytes, wherever they are and however they are packed."""

@@ -1,0 +1,1 @@
+"""Text with a row on each line: TREC's formats, CSV and TSV."""

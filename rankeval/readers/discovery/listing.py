@@ -1,0 +1,124 @@
+"""What is at a path: one file, or those in a directory or an archive that may be runs."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rankeval.errors import NOT_A_RUN, InputError, Problem
+from rankeval.parallel.threads import Threads
+from rankeval.readers.access.archives import Archive, is_archive, open_archive
+from rankeval.readers.access.sources import (
+    File,
+    Source,
+    cause_of,
+    is_url,
+    label_of,
+    source_of,
+    start_of,
+    without_file_scheme,
+)
+from rankeval.readers.access.urls import list_url
+from rankeval.readers.discovery import parts, strays
+from rankeval.readers.discovery.naming import run_name
+
+BY_ITS_NAME = "not a run, by its name."
+REQUESTS_AT_ONCE = 16
+
+Entry = File | Problem
+
+
+def skipped(label: str, reason: str) -> Problem:
+    return Problem("note", NOT_A_RUN, reason, label, label)
+
+
+def entries_at(path: str, as_one_table: bool = False) -> list[Entry]:
+    """With `as_one_table`, Parquet files in a directory are its parts whatever their names."""
+    path = without_file_scheme(path)
+    last_part = re.split(r"[/\\]", label_of(path).partition("::")[0].rstrip("/\\"))[-1]
+    top = source_of(path, "stdin" if path == "-" else run_name(last_part))
+    try:
+        listed = _list_url(path) if is_url(path) else _list_directory(path)
+    except OSError as error:
+        return [Problem("error", "unreadable", f"cannot be read: {cause_of(error)}.", top.label, top.label)]
+    if listed is None:
+        return _unpacked(File(top, start_of(top)), None, as_one_table)
+    return _sorted_out(listed, top, None, as_one_table)
+
+
+def _list_url(url: str) -> list[Source | Problem] | None:
+    urls = list_url(url)
+    return None if urls is None else [source_of(each, path, discovered=True) for path, each in urls.items()]
+
+
+def _list_directory(top: str) -> list[Source | Problem] | None:
+    top = os.path.expanduser(top)
+    return list(_walk(top, "", frozenset())) if top != "-" and os.path.isdir(top) else None
+
+
+def _walk(directory: str, relative: str, ancestors: frozenset[str]) -> Iterator[Source | Problem]:
+    """Files, named by their paths from the top."""
+    real = os.path.realpath(directory)
+    if real in ancestors:
+        yield skipped(label_of(directory), "a link to a directory that contains it.")
+        return
+    for entry in sorted(os.scandir(directory), key=lambda entry: entry.name):
+        name = relative + entry.name
+        label = label_of(entry.path)
+        try:
+            if strays.NEVER_A_RUN.fullmatch(entry.name) and entry.name != "_SUCCESS":
+                yield skipped(label, BY_ITS_NAME)
+            elif entry.is_dir():
+                yield from _walk(entry.path, f"{name}/", ancestors | {real})
+            elif entry.is_file() or not os.path.exists(entry.path):
+                yield source_of(entry.path, name, discovered=True)
+            else:
+                yield skipped(label, "a pipe or device, which is read only when named.")
+        except OSError as error:
+            yield Problem("error", "unreadable", f"cannot be read: {cause_of(error)}.", run_name(name), label)
+
+
+def _unpacked(file: File, within: Archive | None, as_one_table: bool = False) -> list[Entry]:
+    if not is_archive(file.source, file.start):
+        return [file]
+    try:
+        archive = open_archive(file.source, within)
+    except InputError as error:
+        return [error.problem]
+    return _sorted_out(list(archive.files), file.source, archive, as_one_table)
+
+
+def _sorted_out(listed: list[Source | Problem], top: Source, within: Archive | None, as_one_table: bool) -> list[Entry]:
+    """Joins the parts of tables, skips files by their names, and unpacks archives."""
+    entries: list[Entry] = [entry for entry in listed if isinstance(entry, Problem)]
+    sources = [entry for entry in listed if isinstance(entry, Source)]
+    finished = {source.name.rpartition("/")[0] for source in sources if source.name.split("/")[-1] == "_SUCCESS"}
+    entries += [skipped(source.label, BY_ITS_NAME) for source in sources if strays.is_never_a_run(source.name)]
+    sources = [source for source in sources if not strays.is_never_a_run(source.name)]
+    with Threads(REQUESTS_AT_ONCE if is_url(top.label) else 1) as threads:
+        starts = list(threads.each(start_of, sources))
+    files = []
+    for source, start in zip(sources, starts):
+        if strays.is_stray_by_name(source.name, start):
+            entries.append(skipped(source.label, BY_ITS_NAME))
+        else:
+            files.append(File(source, start))
+
+    prefix = f"{top.name}/" if top.discovered else ""
+    is_marked = as_one_table or top.name.lower().endswith(".parquet")
+    tables, others = parts.sorted_into_tables(files, finished | {""} if is_marked else finished)
+    if not others and list(tables) == [""]:
+        return [parts.joined(tables[""], top), *(entry for entry in entries if _is_error(entry))]
+    found: list[tuple[str, list[Entry]]] = []
+    for path, its in tables.items():
+        whole = Source(prefix + run_name(path or top.name), f"{top.label}/{label_of(path)}", discovered=True)
+        found.append((path, [parts.joined(its, whole)]))
+    for file in others:
+        renamed = replace(file.source, name=prefix + run_name(file.source.name))
+        found.append((file.source.name, _unpacked(File(renamed, file.start), within)))
+    found.sort(key=lambda each: each[0].split("/"))
+    return [*entries, *(entry for _, each in found for entry in each)]
+
+
+def _is_error(entry: Entry) -> bool:
+    return isinstance(entry, Problem) and entry.severity == "error"

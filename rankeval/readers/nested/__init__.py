@@ -1,0 +1,1 @@
+"""JSON and Python's objects: dicts, lists and records."""

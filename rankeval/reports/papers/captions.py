@@ -1,0 +1,94 @@
+"""Sentences that say how a table's numbers were made, so that a reader can cite them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from rankeval.evaluation.provenance import Provenance
+from rankeval.measures.registry import REGISTRY
+from rankeval.options.declaration import declared
+from rankeval.options.scoring import ScoringOptions
+from rankeval.reports.screen.terminal import Style
+
+IN_WORDS = {
+    "depth": "rankings are cut at {} documents",
+    "judged_only": "unjudged documents are dropped",
+    "drop_self_hits": "a document with its query's id is dropped",
+    "ties": "ties are in the {} order",
+    "order": "documents are ordered by {}",
+    "duplicates": "a repeated document keeps its best place",
+    "queries": "only chosen queries count",
+    "exclude": "excluded documents are removed",
+    "doc_separator": "a document counts as its best chunk",
+    "doc_map": "a document counts as its best chunk",
+    "chunk_depth": "rankings are cut at {} chunks",
+    "no_relevant": "queries with no relevant document are left out",
+}
+OTHER_QUERIES = (
+    "The runs differ in their queries. Each test is on those that both runs have, so a mark can disagree with the "
+    "means that are shown."
+)
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def sentences(parts: Iterable[str]) -> str:
+    return " ".join(filter(None, parts))
+
+
+def scale(style: Style, measures: Collection[str] = ("",)) -> str:
+    is_scaled = [style.scale(measure) == 100 for measure in measures]
+    return f"Scores{'' if all(is_scaled) else ' other than counts'} are multiplied by 100." if any(is_scaled) else ""
+
+
+def method(provenances: dict[str, Provenance], measures: Collection[str], nulls: Collection[str] = ()) -> str:
+    """For these measures, on each named collection. `nulls` are the measures that some query has no value of."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    for name, provenance in provenances.items():
+        for fact in _facts(provenance, measures):
+            holders[fact].append(name)
+    together: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for fact, names in holders.items():
+        together[() if len(names) == len(provenances) else tuple(names)].append(fact)
+    texts = [f"{fact[0].upper()}{fact[1:]}." for fact in together.pop((), [])]
+    texts += [f"On {listed(names)}, {'; '.join(facts)}." for names, facts in together.items()]
+    if nulls:
+        texts.append(f"Queries with no value of {listed(list(nulls))} are left out of that mean.")
+    return sentences(texts)
+
+
+def _facts(provenance: Provenance, measures: Collection[str]) -> list[str]:
+    conventions = provenance["conventions"]
+    if provenance.get("scores"):
+        facts = ["the per-query scores are taken as they were given"]
+    else:
+        shown = [measure for measure in provenance["measures"] if measure["name"] in measures]
+        facts = [f"the convention is {conventions['convention']}", *_thresholds(shown)]
+    for name, option in declared(ScoringOptions).items():
+        value = conventions.get(name, option.default)
+        if name in IN_WORDS and value != option.default:
+            facts.append(IN_WORDS[name].format(value))
+    if any(run["counts"]["missing"] for run in provenance["runs"]):
+        facts.append(f"queries that a run lacks {'are left out' if conventions['missing'] == 'skip' else 'score 0'}")
+    if provenance.get("weights"):
+        facts.append(f"queries are weighted by {provenance['weights']}")
+    return list(dict.fromkeys(facts))
+
+
+def _thresholds(measures: list[dict[str, str]]) -> list[str]:
+    """A definition holds the threshold that was used, whether the name or -l gave it."""
+    names_with: dict[str, list[str]] = defaultdict(list)
+    for measure in measures:
+        definition = measure["definition"]
+        entry = REGISTRY.get(re.split("[(@]", definition)[0])
+        if level := re.search(r"\brel=([\d.e+-]+)", definition):
+            names_with[f"relevant means a grade of {float(level[1]):g} or more"].append(measure["name"])
+        elif level := re.search(r"\bmin_grade=([\d.e+-]+)", definition):
+            names_with[f"grades below {float(level[1]):g} have no gain"].append(measure["name"])
+        elif entry and "rel" in entry.parameters:
+            names_with["relevant means a grade above 0"].append(measure["name"])
+        elif entry and "min_grade" in entry.parameters:
+            names_with["every grade above 0 has a gain"].append(measure["name"])
+    return [f"{rule} for {listed(names)}" for rule, names in names_with.items()]

@@ -1,0 +1,1 @@
+"""The web page, with its template, style and scripts."""
