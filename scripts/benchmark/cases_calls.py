@@ -122,7 +122,7 @@ def permutations(bench: Bench) -> Iterator[Row]:
         return rankeval.evaluate(bench.workloads[name].qrels, bench.workloads[name].folder, "AP")
 
     def ours(result: Any) -> Any:
-        return result.compare(test="permutation", resamples=10_000)["p"].to_numpy()
+        return result.compare(test="permutation", resamples=10_000, correction="none")["p"].to_numpy()
 
     few = scored("campaign-17")
     values = few.per_query["AP"].to_numpy().reshape(17, -1).copy()

@@ -89,7 +89,8 @@ def awkward(bench: Bench) -> Iterator[Row]:
     ):
         work = bench.workloads[name]
         peers = {"trec_eval": (bench.trec(work), target)}
-        yield from bench.race(f"3 million lines, {case}", bench.eval(work), peers)
+        order = ["--order", "score"] if name == "constant" else []  # Otherwise such a run is refused as ambiguous.
+        yield from bench.race(f"3 million lines, {case}", bench.eval(work, *order), peers)
 
 
 def gzip(bench: Bench) -> Iterator[Row]:
