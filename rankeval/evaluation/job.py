@@ -35,7 +35,7 @@ class Collector(Generic[Part, Collected]):
     reads_hits = True  # Whether `from_run` may look at the hits of the rankings.
 
     def from_block(self, joined: JoinedBlock, reading: Reading) -> Part | None:
-        """What to keep of a block, if anything."""
+        """What to keep of a block, if anything. It may be pickled."""
         return None
 
     def from_run(self, job: "Job", run: RankedRun, parts: list[Part], reading: Reading) -> Collected:

@@ -14,6 +14,7 @@ from rankeval.ranking.judged import JudgedRanking, Order
 from rankeval.ranking.judgments import Judgments
 from rankeval.ranking.ordering import grades_for, in_rank_order
 from rankeval.ranking.shallow import ShallowHits, shallow_judgment
+from rankeval.ranking.shelf import Shelf
 from rankeval.ranking.steps import Step, scan_after
 from rankeval.readers.reading import Reading
 
@@ -105,7 +106,8 @@ def rank_run(
         )
         return part, on_block(JoinedBlock(block, query, judgments, judgment, shallow is None))
 
-    outcomes = scan_after(steps, reading, reduce, threads)
+    shelf = Shelf()
+    outcomes = [get() for get in scan_after(steps, reading, lambda block: shelf.put(reduce(block)), threads)]
     if not outcomes:
         nothing = empty_ranking(judgments)
         return RankedRun(dict.fromkeys(orders, nothing), nothing.length), []
