@@ -11,7 +11,7 @@ from typing import TypeVar
 
 Kept = TypeVar("Kept")
 
-FEW_ENOUGH = 200
+FEW_ENOUGH = 32
 
 
 class Shelf:
