@@ -107,7 +107,7 @@ class Job:
     @remembered
     def _shallow_depth(self) -> int | None:
         """A user's measure may ask other things of a run than it asks of an empty one, so it gets every hit."""
-        are_ours = all(column.measure.formula.__module__.startswith("rankeval.") for column in self.columns)
+        are_ours = all(column.measure.is_built_in for column in self.columns)
         if not are_ours or any(collector.reads_hits for collector in self.collectors):
             return None
         nothing = empty_ranking(self.judgments)
