@@ -94,10 +94,11 @@ class Output:
     def __init__(self, options: Any, *inputs: Any) -> None:
         given = among(OutputOptions, options)
         self.path = given.get("output")
-        self.format = None if self.path is None else format_for(self.path, given.get("format"))
+        self.format: str | None = None
         self._options = among(FileOptions, given)
         if self.path is not None:
-            require_style_fits(given, format_for(self.path, self.format))
+            self.format = format_for(self.path, given.get("format"))
+            require_style_fits(given, self.format)
             named = [each for one in inputs for each in (one if isinstance(one, list | tuple) else [one])]
             files.require_writable(self.path, paths_among(*named), given.get("force", False))
         elif unused := [name for name, value in given.items() if value is not None and value is not False]:
