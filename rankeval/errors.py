@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
@@ -91,19 +90,10 @@ class Listener:
     def problems(self, problems: list[Problem]) -> None:
         """Errors that did not stop the call, warnings and notes."""
         for _, text in in_brief(problem for problem in problems if problem.severity == "warning"):
-            warnings.warn(text, RankevalWarning, stacklevel=_depth_of_caller())
+            warnings.warn(text, RankevalWarning, skip_file_prefixes=(os.path.dirname(__file__) + os.sep,))
 
     def status(self, text: str) -> None:
         """How the work went, such as the outcome of a check."""
-
-
-def _depth_of_caller() -> int:
-    frame = sys._getframe(1)
-    depth = 1
-    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
-        frame = frame.f_back
-        depth += 1
-    return depth
 
 
 def first_error(problems: Iterable[Problem]) -> Problem | None:

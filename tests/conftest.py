@@ -1,4 +1,3 @@
-import os
 import signal
 
 import pytest
@@ -6,9 +5,6 @@ from hypothesis import HealthCheck, settings
 from support import ROOT
 
 from rankeval.measures.registry import REGISTRY
-
-# ranx gives the same numbers without spending minutes on compiling itself.
-os.environ["NUMBA_DISABLE_JIT"] = "1"
 
 # A shell may start the tests with Ctrl-C ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -17,6 +17,7 @@ SAMPLE = ROOT / "data" / "sample"
 QRELS, RUNS = SAMPLE / "qrels.txt", SAMPLE / "runs"
 BM25, DENSE = RUNS / "bm25.txt", RUNS / "dense.txt"
 PROGRAM = [sys.executable, "-m", "rankeval"]
+IR_MEASURES = [sys.executable, ROOT / "scripts" / "benchmark" / "mended_ir_measures.py"]
 
 
 def cli(*arguments, status=0, input=None):

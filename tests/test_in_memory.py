@@ -15,11 +15,6 @@ def as_tuples(table):
     return (kind(*row) for row in table.to_numpy().tolist())
 
 
-def as_ranx(table):
-    ranx = pytest.importorskip("ranx")
-    return (ranx.Run if "score" in table else ranx.Qrels)(nested(table))
-
-
 FORMS = {
     "DataFrame": lambda table: table,
     "objects": lambda table: table.astype(object),
@@ -33,7 +28,6 @@ FORMS = {
     "Arrow": pa.table,
     "Polars": lambda table: pytest.importorskip("polars").from_pandas(table),
     "dicts": nested,
-    "ranx": as_ranx,
     "tuples": as_tuples,
 }
 

@@ -7,6 +7,7 @@ import numpy as np
 import oracles
 import pytest
 import pytrec_eval
+from mended_ir_measures import parse_measure
 from sklearn.metrics import ndcg_score
 from support import by_query, cli, graded, random_inputs, run_of, saved, value
 
@@ -31,7 +32,7 @@ def test_every_measure_of_ir_measures_is_among_them():
 
 def from_ir_measures(name, qrels, run):
     """Alone, since measures that are asked for together can corrupt each other."""
-    return {row.query_id: row.value for row in ir_measures.iter_calc([ir_measures.parse_measure(name)], qrels, run)}
+    return {row.query_id: row.value for row in ir_measures.iter_calc([parse_measure(name)], qrels, run)}
 
 
 @pytest.mark.parametrize("name", oracles.IR_MEASURES)
@@ -73,16 +74,6 @@ def test_agrees_with_trec_eval_9(name):
             ours = {query: math.log(max(each, 0.00001)) for query, each in ours.items()}
             assert value(qrels, run, name) == pytest.approx(math.exp(np.mean(list(theirs.values()))))
         assert ours == pytest.approx(theirs, abs=1e-9)
-
-
-@pytest.mark.parametrize("name", oracles.RANX)
-def test_agrees_with_ranx_on_untied_runs(name):
-    ranx = pytest.importorskip("ranx")
-
-    qrels, run = random_inputs(3, ties=False, missing=False, grades=(0, 0, 1, 1, 2, 3))
-    scored = ranx.Run(run)
-    ranx.evaluate(ranx.Qrels(qrels), scored, [name])
-    assert by_query(qrels, run, name) == pytest.approx(dict(scored.scores[name]), abs=1e-9)
 
 
 @pytest.mark.parametrize("name", oracles.NTCIR)

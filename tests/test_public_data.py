@@ -6,6 +6,7 @@ import random
 import ir_measures
 import pandas as pd
 import pytest
+from mended_ir_measures import parse_measure
 from oracles import DIVERSITY, IR_MEASURES
 from support import cli, flags, needs, saved, value
 
@@ -74,7 +75,7 @@ def test_diversity_agrees_with_ndeval(data):
     for row in qrels:
         run.setdefault(row.query_id, {})[row.doc_id] = chance.random()
     for name in DIVERSITY:
-        (theirs,) = ir_measures.calc_aggregate([ir_measures.parse_measure(name)], qrels, run).values()
+        (theirs,) = ir_measures.calc_aggregate([parse_measure(name)], qrels, run).values()
         assert value(path, run, name) == pytest.approx(theirs, abs=1e-9), name
 
 

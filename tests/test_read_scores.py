@@ -1,12 +1,11 @@
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from support import BM25, DENSE, QRELS, RUNS, cli, codes, saved
+from support import BM25, DENSE, IR_MEASURES, QRELS, RUNS, cli, codes, saved
 
 import rankeval
 
@@ -16,7 +15,7 @@ def printed(run, *flags):
 
 
 def test_the_output_of_trec_eval_and_ir_measures_meets_in_one_table():
-    command = [sys.executable, "-m", "ir_measures", QRELS, DENSE, "AP P@10 Judged@10", "-q"]
+    command = [*IR_MEASURES, QRELS, DENSE, "AP P@10 Judged@10", "-q"]
     theirs = saved("dense.txt", subprocess.run(command, capture_output=True, check=True).stdout)
     result = rankeval.read_scores([printed(BM25, "-m", "all_trec"), theirs])
     expected = rankeval.evaluate(QRELS, [BM25, DENSE], ["map", "P_10"])

@@ -2,10 +2,9 @@
 
 import random
 import subprocess
-import sys
 
 import pytest
-from support import BM25, DENSE, QRELS, cli, needs, qrels_text, random_inputs, run_text, saved
+from support import BM25, DENSE, IR_MEASURES, QRELS, cli, needs, qrels_text, random_inputs, run_text, saved
 
 import rankeval
 
@@ -94,7 +93,7 @@ def test_verify_finds_the_options_that_made_the_output(options, changes):
 @needs("perl")
 @pytest.mark.parametrize("options", [[], ["-q"], ["-q", "-p", "8"], ["-o", "jsonl"]])
 def test_verify_reads_the_output_of_ir_measures(options):
-    command = [sys.executable, "-m", "ir_measures", QRELS, BM25, "nDCG@10 AP(rel=2) ERR@10", *options]
+    command = [*IR_MEASURES, QRELS, BM25, "nDCG@10 AP(rel=2) ERR@10", *options]
     output = saved("saved", subprocess.run(command, capture_output=True, check=True).stdout)
     assert rankeval.verify(QRELS, BM25, output).matches
     assert rankeval.verify(QRELS, DENSE, output).reproduced_by is None

@@ -4,15 +4,13 @@ import inspect
 import textwrap
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, cast, get_args
 
 from rankeval.errors import UsageError
 from rankeval.options.declaration import declared, require_valid
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def public(function: Function) -> Function:
+def public[Function: Callable[..., Any]](function: Function) -> Function:
     """A wrong argument or option becomes a `UsageError`. Defaults are left for `with_defaults` to fill in."""
     signature = inspect.signature(function)
     *own, rest = signature.parameters.values()

@@ -91,12 +91,12 @@ class Ids:
     def take(self, rows: Ints) -> pa.Array:
         return take(self.column, rows)
 
-    def select(self, rows: Ints) -> "Ids":
+    def select(self, rows: Ints) -> Ids:
         chosen = Ids(subset(self.column, rows))
         chosen._keys = None if self._keys is None else self._keys[rows]
         return chosen
 
-    def same(self, rows: Ints, other: "Ids", other_rows: Ints) -> Mask:
+    def same(self, rows: Ints, other: Ids, other_rows: Ints) -> Mask:
         """Whether the id in each row is the other's id in the other row."""
         return self._words().same(rows, other._words(), other_rows)
 

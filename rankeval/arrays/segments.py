@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +13,12 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 LONG_GROUP = 32
 ROWS_AT_ONCE = 1 << 16
 
 
-def remembered(function: Function) -> Function:
+def remembered[Function: Callable[..., Any]](function: Function) -> Function:
     """Keep a function's results on its first argument, so that they last as long as it does."""
     name = function.__qualname__
 

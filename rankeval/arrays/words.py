@@ -87,7 +87,7 @@ class Words:
             keys[rows] += _folded(words).sum(axis=0) if count > 1 else _folded(words[0])
         return keys
 
-    def same(self, ours: Ints, other: "Words", theirs: Ints) -> Mask:
+    def same(self, ours: Ints, other: Words, theirs: Ints) -> Mask:
         starts, lengths = self.bounds(ours)
         other_starts, other_lengths = other.bounds(theirs)
         is_same = lengths == other_lengths

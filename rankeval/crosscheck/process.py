@@ -40,7 +40,7 @@ class RefereeProcess:
             pickle.dump((method, arguments), process.stdin)
             process.stdin.flush()
             answer, refusal = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             self.close()
             raise NoAnswer("it crashed") from None
         if refusal is not None:

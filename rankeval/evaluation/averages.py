@@ -37,11 +37,11 @@ class Outline:
     members: dict[str, dict[str, Member]]
 
     @classmethod
-    def from_facts(cls, facts: dict[str, Any]) -> "Outline":
+    def from_facts(cls, facts: dict[str, Any]) -> Outline:
         members = {name: {file: Member(**each) for file, each in its.items()} for name, its in facts["members"].items()}
         return cls(facts["collections"], facts["groups"], facts["runs"], members)
 
-    def of_scored(self, files: set[str]) -> "Outline":
+    def of_scored(self, files: set[str]) -> Outline:
         """Without the files that turned out to be bad, or no runs."""
         members = {name: {file: its[file] for file in its if file in files} for name, its in self.members.items()}
         scored = {member.run for its in members.values() for member in its.values()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,11 +21,8 @@ from rankeval.ranking.steps import Step
 from rankeval.readers.access.sources import Source
 from rankeval.readers.reading import Mode, Reading
 
-Part = TypeVar("Part")
-Collected = TypeVar("Collected")
 
-
-class Collector(Generic[Part, Collected]):
+class Collector[Part, Collected]:
     """Takes more from a run than its scores, in the same reading. `orders` are those that it needs ranked.
 
     It is sent to other processes and called on any thread, so it keeps nothing of a run itself.
@@ -38,7 +35,7 @@ class Collector(Generic[Part, Collected]):
         """What to keep of a block, if anything. It may be pickled."""
         return None
 
-    def from_run(self, job: "Job", run: RankedRun, parts: list[Part], reading: Reading) -> Collected:
+    def from_run(self, job: Job, run: RankedRun, parts: list[Part], reading: Reading) -> Collected:
         """The outcome, which `ScoredRun.collected` finds by its type."""
         raise NotImplementedError
 
@@ -64,7 +61,7 @@ class ScoredRun:
     def has(self, kind: type) -> bool:
         return any(isinstance(outcome, kind) for outcome in self.outcomes)
 
-    def collected(self, kind: type[Collected]) -> Collected:
+    def collected[Collected](self, kind: type[Collected]) -> Collected:
         return next(outcome for outcome in self.outcomes if isinstance(outcome, kind))
 
 

@@ -32,7 +32,7 @@ def measure_named(name: str) -> MeasureInfo:
     """A name that is not ours is taken for a mean, of which more is better."""
     try:
         (request,) = parse(name)
-    except (MeasureError, ValueError):
+    except MeasureError, ValueError:
         return MeasureInfo(name, FOREIGN + name, "mean", False)
     known = MeasureInfo.of(column_for(request, with_defaults(ScoringOptions, {})))
     return MeasureInfo(name, known.definition, known.aggregate, known.lower_is_better)

@@ -28,7 +28,7 @@ class MeasureInfo:
     lower_is_better: bool
 
     @classmethod
-    def of(cls, column: Column) -> "MeasureInfo":
+    def of(cls, column: Column) -> MeasureInfo:
         return cls(column.label, column.meaning, column.measure.aggregate, column.measure.lower_is_better)
 
 

@@ -74,7 +74,7 @@ class Settings:
     runs: Sections
 
     @classmethod
-    def read(cls, given: Any) -> "Settings":
+    def read(cls, given: Any) -> Settings:
         """From a TOML file, from a dict of the same shape, or from None."""
         file = label_of(os.fspath(given)) if is_path(given) else "settings"
         content = _toml(given) if is_path(given) else given or {}

@@ -60,7 +60,7 @@ class Surveyor(Collector[None, Survey]):
         judged, worst_ties, best_ties = means(self.coverage)
         ranking = run.rankings[job.columns[0].order]
         pooled = ranking.top(self.pool_depth)
-        judged_in_pool = pooled.count().sum() / max(1, ranking.length_within(self.pool_depth).sum())
+        judged_in_pool = pooled.count().sum() / max(1, int(ranking.length_within(self.pool_depth).sum()))
         pool = pooled.relevant(job.options["rel"]).row
         depth = int(run.length.max(initial=0))
         return Survey(

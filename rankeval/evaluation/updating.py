@@ -41,7 +41,7 @@ class EarlierReport:
     obstacles: list[str]
 
     @classmethod
-    def read(cls, path: PathLike, job: Job, now: Provenance) -> "EarlierReport | None":
+    def read(cls, path: PathLike, job: Job, now: Provenance) -> EarlierReport | None:
         if not exists(path):
             return None
         source = source_of(path, "report")
@@ -52,7 +52,7 @@ class EarlierReport:
         return cls.of(source.label, scores_from(table, saved), saved, job, now)
 
     @classmethod
-    def of(cls, file: str, scores: Scores, saved: Provenance, job: Job, now: Provenance) -> "EarlierReport":
+    def of(cls, file: str, scores: Scores, saved: Provenance, job: Job, now: Provenance) -> EarlierReport:
         obstacles = other_conventions(saved, now)
         if saved["qrels"]["digest"] != now["qrels"]["digest"]:
             obstacles.append(f"other qrels ({saved['qrels']['name']})")

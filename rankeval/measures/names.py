@@ -95,7 +95,7 @@ def _readings(name: str, matches: Matches, failures: list[MeasureError]) -> Iter
                     yield requests
             except MeasureError as failure:
                 failures.append(failure)
-            except (ValueError, SyntaxError, OverflowError, TypeError, RecursionError):
+            except ValueError, SyntaxError, OverflowError, TypeError, RecursionError:
                 message = f"The parameters of {quoted(name)} cannot be read. See: rankeval measures {measure.name}"
                 failures.append(MeasureError(message))
 
@@ -187,7 +187,7 @@ def _checked(name: str, measure: Measure, given: dict[str, Any]) -> dict[str, An
             raise MeasureError(f"{quoted(name)}: {measure.name} has no parameter {key}. It takes {known}.")
         try:
             checked[key] = measure.parameters[key].convert(value)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             rule = measure.parameters[key].rule
             raise MeasureError(f"{quoted(name)}: {key} must be {rule}, not {value!r}.") from None
     for key in measure.parameters.keys() - measure.defaults.keys() - checked.keys():

@@ -4,15 +4,13 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from rankeval.errors import MeasureError
 from rankeval.measures.parameters import JUDGED_ONLY, Parameter
 from rankeval.ranking.groups import Grouped
 from rankeval.ranking.hits import PerQuery
 from rankeval.ranking.judged import JudgedRanking, Order
-
-Formula = TypeVar("Formula", bound=Callable[..., PerQuery])
 
 # After the dot, a trec_eval name takes nothing; or values for `@`, a column each, which default to
 # this tuple; or text that this function turns into parameters.
@@ -90,7 +88,7 @@ class Measure:
 REGISTRY: dict[str, Measure] = {}
 
 
-def measure(
+def measure[Formula: Callable[..., PerQuery]](
     name: str,
     *,
     aliases: Iterable[str] = (),

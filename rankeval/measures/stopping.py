@@ -85,7 +85,7 @@ def _gain_per_document(hits: Hits, cutoff: int | None, goes_on: Callable[[Floats
     viewed, all_viewed = np.zeros(len(hits)), np.ones(hits.size)
     row = changes(hits.owner).cumsum() - 1
     edges = np.append(changes(row // QUERIES_AT_ONCE).nonzero()[0], len(hits))
-    for part in map(slice, edges[:-1], edges[1:]):
+    for part in map(slice, edges[:-1], edges[1:], strict=False):
         places = row[part] % QUERIES_AT_ONCE, hits.rank[part] - 1
         gains = np.zeros((places[0][-1] + 1, len(ranks)))
         gains[places] = hits.grade[part]

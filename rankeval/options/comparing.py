@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import Annotated, Any, Literal, Protocol, TypedDict
 
 from rankeval.options.commands import ScoreManyOptions
 from rankeval.options.declaration import SHARE, Option, whole_number
@@ -10,7 +10,7 @@ from rankeval.options.types import RunLike
 
 RESAMPLES = whole_number(1, 100_000_000)
 
-AllowanceLike: TypeAlias = str | float | Mapping[Any, str | float]
+type AllowanceLike = str | float | Mapping[Any, str | float]
 
 _testing = partial(Option, "Significance")
 _gating = partial(Option, "The gate", metavar="AMOUNT", repeatable=True)

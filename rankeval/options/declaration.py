@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from rankeval.errors import UsageError
-
-Options = TypeVar("Options")
 
 
 @dataclass(frozen=True)
@@ -108,13 +106,13 @@ def require_valid(kind: Any, given: Mapping[str, Any], taker: str, others: Itera
         options[name].require(name, value)
 
 
-def among(kind: type[Options], given: Mapping[str, Any]) -> Options:
+def among[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
     """Those of the given options that are of this kind."""
     chosen: Any = {name: value for name, value in given.items() if name in declared(kind)}
     return chosen
 
 
-def with_defaults(kind: type[Options], given: Mapping[str, Any]) -> Options:
+def with_defaults[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
     """Every option of this kind: as given, or else its default."""
     complete: Any = {name: given.get(name, option.default) for name, option in declared(kind).items()}
     return complete

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import COUNT, GRADE, Option, whole_number
@@ -11,7 +11,7 @@ from rankeval.options.running import BatchOptions, ListenerOption
 from rankeval.options.scoring import QueryInfoOption, RankingOptions, ScoringOptions, SelectingOptions
 from rankeval.options.types import QrelsLike, TableLike
 
-ManyQrelsLike: TypeAlias = QrelsLike | Sequence[QrelsLike] | Mapping[str, QrelsLike]
+type ManyQrelsLike = QrelsLike | Sequence[QrelsLike] | Mapping[str, QrelsLike]
 AgreementTable = Literal["labels", "confusion", "disagreements", "systems", "runs", "estimates"]
 MergeRule = Literal["error", "first", "last", "majority", "median", "min", "max"]
 

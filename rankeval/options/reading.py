@@ -16,7 +16,7 @@ QrelsFormat = Literal["auto", "trec", "beir", "ntcir", "prels", "prefs", TableFo
 def _is_encoding(name: Any) -> bool:
     try:
         "a".encode(name)
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return False
     return True
 

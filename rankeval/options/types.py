@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 
 class ArrowTable(Protocol):
@@ -23,10 +23,10 @@ class MeasureObject(Protocol):
     params: Any
 
 
-PathLike: TypeAlias = str | os.PathLike[str]
-TableLike: TypeAlias = PathLike | ArrowTable | Mapping[Any, Any] | Iterable[Any]
-IdsLike: TypeAlias = PathLike | Iterable[str | int]
-QrelsLike: TypeAlias = TableLike | HasDict
-RunLike: TypeAlias = TableLike | HasDict
-RunsLike: TypeAlias = RunLike | Iterable[RunLike] | Mapping[str, RunLike]
-MeasuresLike: TypeAlias = str | MeasureObject | Iterable[Any]
+type PathLike = str | os.PathLike[str]
+type TableLike = PathLike | ArrowTable | Mapping[Any, Any] | Iterable[Any]
+type IdsLike = PathLike | Iterable[str | int]
+type QrelsLike = TableLike | HasDict
+type RunLike = TableLike | HasDict
+type RunsLike = RunLike | Iterable[RunLike] | Mapping[str, RunLike]
+type MeasuresLike = str | MeasureObject | Iterable[Any]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rankeval.parallel.processes import items_at_once, map_in_processes
-from rankeval.parallel.threads import Item, Outcome, Threads
+from rankeval.parallel.threads import Threads
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Batch:
         items: list[Item],
         locations: Sequence[str | None],
         if_killed: Callable[[Item], Outcome],
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[Outcome]:
         """The outcomes in order. An item's location is the file that it reads, if another process can open that.
 
         `if_killed` gives the outcome of an item that kills each worker of the cluster that tries it.

@@ -11,13 +11,13 @@ from typing import Any
 from rankeval import __version__
 from rankeval.allocator import reusing_memory
 from rankeval.errors import ClusterError, without_credentials
-from rankeval.parallel.threads import Item, Outcome, Threads
+from rankeval.parallel.threads import Threads
 
 CONNECT_SECONDS = 5
 NO_WORKER_SECONDS = 30
 
 
-def map_on_cluster(
+def map_on_cluster[Item, Outcome](
     work: Callable[[Item, Threads], Outcome],
     items: list[Item],
     locations: Sequence[str | None],
@@ -60,7 +60,7 @@ def _require_version(ours: str, workers: object) -> None:
         raise ClusterError(f"A Dask worker has {has}, and this machine has {ours}. Install the same on all.")
 
 
-def _work_on(item: bytes, work: Callable[[Any, Threads], Outcome], version: str) -> Outcome:
+def _work_on[Outcome](item: bytes, work: Callable[[Any, Threads], Outcome], version: str) -> Outcome:
     """The item comes pickled, so that Dask does not look inside it for tasks."""
     _require_version(version, __version__)  # This worker may have joined late.
     with reusing_memory(), Threads(1) as threads:

@@ -14,7 +14,7 @@ from typing import Any
 
 from rankeval.allocator import keep_freed_memory
 from rankeval.errors import RankevalError
-from rankeval.parallel.threads import Item, Outcome, Threads
+from rankeval.parallel.threads import Threads
 
 MANY_RUNS = 32
 TURNS = 4
@@ -46,7 +46,7 @@ def items_at_once(locations: Sequence[str | None], workers: int) -> int:
     return 0 if largest > turn or current_process().daemon else max(1, min(turn, BYTES_AT_ONCE) // largest)
 
 
-def map_in_processes(
+def map_in_processes[Item, Outcome](
     work: Callable[[Item, Threads], Outcome], items: list[Item], workers: int, at_once: int
 ) -> Iterator[Outcome]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
@@ -65,7 +65,7 @@ def map_in_processes(
         pool.shutdown(cancel_futures=True)
 
 
-def _start(work: Callable[[Item, Threads], Outcome], items: list[Item]) -> None:
+def _start[Item, Outcome](work: Callable[[Item, Threads], Outcome], items: list[Item]) -> None:
     global _inherited
     keep_freed_memory()
     threads = Threads(1)

@@ -6,10 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, Generic, Self, TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+from typing import Any, Self
 
 _drawing = threading.local()
 
@@ -37,7 +34,7 @@ def _turn_to_draw(lock: threading.Lock) -> Iterator[None]:
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 class Threads:
@@ -59,11 +56,11 @@ class Threads:
         self.is_closed = True
         self.pool.shutdown(cancel_futures=True)
 
-    def each(self, work: Callable[[Item], Outcome], items: list[Item]) -> Iterator[Outcome]:
+    def each[Item, Outcome](self, work: Callable[[Item], Outcome], items: list[Item]) -> Iterator[Outcome]:
         """Outcomes in order, as they become ready. `work` may call `share`."""
         return self.pool.map(work, items) if len(items) > 1 and self.size > 1 else map(work, items)
 
-    def share(self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    def share[Item, Outcome](self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
         """Work through the items on this thread, joined by any thread that falls idle.
 
         An item is drawn only when a thread is free for it, which keeps memory flat. Of several
@@ -77,7 +74,7 @@ def _failing(failure: Exception) -> Iterator[Any]:
     raise failure
 
 
-class _Sharing(Generic[Item, Outcome]):
+class _Sharing[Item, Outcome]:
     def __init__(self, threads: Threads, work: Callable[[Item], Outcome], items: Iterator[Item]) -> None:
         self._threads = threads
         self._work = work

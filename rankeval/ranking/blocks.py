@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +16,6 @@ from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import Columns, columns_of, rows_per_block
 from rankeval.readers.nested import memory
 from rankeval.readers.reading import LazyFrame, Reading
-
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Block:
     def keys(self) -> Keys:
         return pair_keys(self.query_ids.keys(), self.rows.owner, self.doc_ids.keys())
 
-    def select(self, rows: Ints) -> "Block":
+    def select(self, rows: Ints) -> Block:
         return Block(
             self.query_ids,
             Segments(self.rows.owner[rows], self.rows.size),
@@ -60,7 +57,7 @@ class _Scattered(Exception):
     """Some query is in more than one block."""
 
 
-def scan(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
+def scan[Outcome](reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
     """The outcome of `work` for each block. If queries turn out to be scattered, it starts again."""
     outcomes = None
     with suppress(_Scattered):
@@ -72,7 +69,7 @@ def scan(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -
     return outcomes
 
 
-def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
+def _as_they_come[Outcome](reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
     query_keys: list[Keys] = []
     block_at_edge: dict[np.uint64, int] = {}
     in_memory: dict[int, Columns] = {}
@@ -103,7 +100,7 @@ def _as_they_come(reading: Reading, work: Callable[[Block], Outcome], threads: T
     return [outcome for found in outcomes for outcome in found]
 
 
-def _gathered(reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
+def _gathered[Outcome](reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
     def deal(numbered: tuple[int, LazyFrame]) -> Columns:
         number, parse = numbered
         columns = columns_of(parse(), keep_spans=True)

@@ -69,7 +69,7 @@ def evidence_in(block: Block, reading: Reading) -> Evidence:
         ROWS_SAMPLED - 1
     )
     score = block.score[rows]
-    rank = np.zeros(rows.shape)
+    rank: np.ndarray = np.zeros(rows.shape)
     if block.stated_rank is not None:
         rank = numbers_or_nan(take(block.stated_rank, rows.ravel())).reshape(rows.shape)
         rank = rank if np.isfinite(rank).all() else np.nan_to_num(rank)

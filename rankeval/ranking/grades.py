@@ -44,7 +44,7 @@ class Scale:
     stray: Problem | None = None
 
     @classmethod
-    def of(cls, grade: Floats, line: Ints, source: Problem) -> "Scale":
+    def of(cls, grade: Floats, line: Ints, source: Problem) -> Scale:
         top = float(grade.max(initial=0))
         high = np.count_nonzero(grade > USUAL_MAX_GRADE)
         if not 0 < high < STRAY_SHARE * np.count_nonzero(grade > 0):

@@ -21,34 +21,34 @@ class Hits(Segments):
         super().__init__(owner, size)
         self.rank, self.grade, self.row = rank, grade, row
 
-    def where(self, kept: Mask) -> "Hits":
+    def where(self, kept: Mask) -> Hits:
         rows = slice(None) if kept.all() else kept.nonzero()[0]
         return Hits(self.owner[rows], self.size, self.rank[rows], self.grade[rows], self.row[rows])
 
-    def with_grades(self, grade: Floats) -> "Hits":
+    def with_grades(self, grade: Floats) -> Hits:
         return Hits(self.owner, self.size, self.rank, grade, self.row)
 
-    def top(self, cutoff: int | None) -> "Hits":
+    def top(self, cutoff: int | None) -> Hits:
         return self if cutoff is None else self._top(cutoff)
 
     @remembered
-    def _top(self, cutoff: int) -> "Hits":
+    def _top(self, cutoff: int) -> Hits:
         return self.where(self.rank <= cutoff)
 
-    def within(self, cutoffs: Any) -> "Hits":
+    def within(self, cutoffs: Any) -> Hits:
         """Like `top`, with a cutoff for each query."""
         return self.where(self.rank <= cutoffs[self.owner])
 
     @remembered
-    def relevant(self, rel: float | None) -> "Hits":
+    def relevant(self, rel: float | None) -> Hits:
         return self.where(is_relevant(self.grade, rel))
 
     @remembered
-    def judged(self) -> "Hits":
+    def judged(self) -> Hits:
         """Without the documents that were pooled but not judged."""
         return self.where(self.grade >= 0)
 
-    def first(self) -> "Hits":
+    def first(self) -> Hits:
         return self.where(self.running_count() == 1)
 
     def value_at(self, values: Any, owner: Ints, rank: Any) -> Floats:
@@ -60,7 +60,7 @@ class Hits(Segments):
     def _places(self) -> Ints:
         return packed(self.owner, self.rank)
 
-    def shares(self, values: Any, over: Any = 1, **details: Any) -> "Shares":
+    def shares(self, values: Any, over: Any = 1, **details: Any) -> Shares:
         """A measure that is the sum of `values` over the hits, divided by `over` (0 if that is 0).
 
         `explain` shows each document's share, with the `details` beside it.

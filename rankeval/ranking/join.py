@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from rankeval.ranking.shallow import ShallowHits, shallow_judgment
 from rankeval.ranking.shelf import Shelf
 from rankeval.ranking.steps import Step, scan_after
 from rankeval.readers.reading import Reading
-
-Seen = TypeVar("Seen")
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class RankedRun:
     rankings: dict[Order, JudgedRanking]
     length: Ints
 
-    def cut(self, depth: int | None) -> "RankedRun":
+    def cut(self, depth: int | None) -> RankedRun:
         return RankedRun({order: ranking.cut(depth) for order, ranking in self.rankings.items()}, self.length)
 
 
@@ -67,7 +65,7 @@ class _Part:
     hits: dict[Order, tuple[Ints, Ints]]
 
 
-def rank_run(
+def rank_run[Seen](
     reading: Reading,
     steps: Sequence[Step],
     judgments: Judgments,

@@ -70,17 +70,17 @@ class JudgedRanking:
         retrieved[self.hits.row] = every[self.hits.row]
         return retrieved
 
-    def cut(self, depth: int | None) -> "JudgedRanking":
+    def cut(self, depth: int | None) -> JudgedRanking:
         return self if depth is None else replace(self, hits=self.top(depth), length=self.length_within(depth))
 
     @remembered
-    def condensed(self) -> "JudgedRanking":
+    def condensed(self) -> JudgedRanking:
         """Judged documents only, with the gaps closed."""
         judged = self.hits.judged()
         hits = Hits(judged.owner, judged.size, judged.running_count(), judged.grade, judged.row)
         return replace(self, hits=hits, length=judged.count(), is_condensed=True)
 
-    def by_group(self) -> "JudgedRanking":
+    def by_group(self) -> JudgedRanking:
         """The same ranking held against each subtopic's or assessor's judgments, as if that were a query."""
         groups = self.qrels.groups
         assert groups is not None

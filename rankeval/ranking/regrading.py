@@ -27,7 +27,7 @@ class Regrading:
     query: Ints
 
     @classmethod
-    def keeping(cls, qrels: Grades, is_kept: Mask) -> "Regrading":
+    def keeping(cls, qrels: Grades, is_kept: Mask) -> Regrading:
         """Only some of the judgments. The queries and the scale of grades stay as they are."""
         fewer = Grades(qrels.query[is_kept], qrels.size, qrels.grade[is_kept], qrels.scale)
         row = np.where(is_kept, is_kept.cumsum() - 1, -1)

@@ -7,9 +7,6 @@ be reused, and memory would grow with the file.
 import pickle
 import threading
 from collections.abc import Callable
-from typing import TypeVar
-
-Kept = TypeVar("Kept")
 
 FEW_ENOUGH = 32
 
@@ -20,7 +17,7 @@ class Shelf:
         self._packed = bytearray()
         self._lock = threading.Lock()
 
-    def put(self, kept: Kept) -> Callable[[], Kept]:
+    def put[Kept](self, kept: Kept) -> Callable[[], Kept]:
         """A function that gives it back. Any thread may call this."""
         with self._lock:
             self._count += 1

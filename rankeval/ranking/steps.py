@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,13 +13,11 @@ from rankeval.ranking.blocks import Block, scan
 from rankeval.ranking.direction import Evidence, evidence_in, require_sound_order
 from rankeval.readers.reading import Reading
 
-Outcome = TypeVar("Outcome")
-
 # A step returns the very same block if it has nothing to change.
 Step = Callable[[Block, Reading], Block]
 
 
-def scan_after(
+def scan_after[Outcome](
     steps: Sequence[Step], reading: Reading, work: Callable[[Block], Outcome], threads: Threads
 ) -> list[Outcome]:
     """The outcome of `work` for each block, once the steps have been applied in order."""

@@ -51,7 +51,7 @@ class Reading:
         self.empty_queries: list[pa.Array] = []  # Ids of queries that are named, but have no row.
         self.reported: list[Problem] = []
 
-    def again(self) -> "Reading":
+    def again(self) -> Reading:
         """A second pass, which fails if the file has changed since the first."""
         again = Reading(self.source, self.kind, self.options, self.mode, groups=self.groups)
         again.digest = self.digest

@@ -69,7 +69,7 @@ def as_text(values: Any) -> pa.Array:
             whole = pc.if_else(is_whole, array, None).cast(pa.int64(), safe=False)
             return pc.coalesce(whole.cast(TEXT), pc.if_else(pc.is_nan(array), None, array).cast(TEXT)).fill_null("")
         return array.cast(TEXT).fill_null("")
-    except (pa.ArrowException, OverflowError, UnicodeError):
+    except pa.ArrowException, OverflowError, UnicodeError:
         cells = values.to_pylist() if hasattr(values, "to_pylist") else values
         return pa.array(map(_cell_as_text, cells), TEXT)
 

@@ -54,7 +54,7 @@ def _changes(report: Report) -> str:
     style = report.numbers
     importance = 2 * table["regressed"] + comparison_text.is_overall(table)
     rows = table.loc[importance.nlargest(MOST_ROWS).index].sort_index()
-    labels = {"verdict": list(map(_verdict_of, rows["regressed"], rows["allowed_drop"]))}
+    labels = {"verdict": list(map(_verdict_of, rows["regressed"], rows["allowed_drop"], strict=False))}
     labels["measure"] = list(map(_text, rows["measure"]))
     if "by" in rows:
         labels["group"] = [_text(by if by == ALL else f"{by}: {group}") for by, group in zip(rows["by"], rows["group"])]

@@ -24,7 +24,7 @@ class Report:
     inputs: Sequence[str] = ()
     sheets: dict[str, pd.DataFrame] | None = None
     figures: dict[str, pd.DataFrame] = field(default_factory=dict)
-    view: Callable[["Report", int | None], str] | None = None
+    view: Callable[[Report, int | None], str] | None = None
     style: FileOptions = field(default_factory=lambda: with_defaults(FileOptions, {}))
 
     @property

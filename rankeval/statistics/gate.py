@@ -22,7 +22,7 @@ class Allowance:
     is_share: bool
 
     @classmethod
-    def parse(cls, given: object) -> "Allowance":
+    def parse(cls, given: object) -> Allowance:
         found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?) *(%?)", str(given).strip())
         if not found or not math.isfinite(float(found[1])):
             raise UsageError(f"--max-drop must be like 0.01, 2% or nDCG@10=0.01, not {given!r}.")

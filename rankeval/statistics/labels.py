@@ -21,7 +21,7 @@ class Scales:
     place: Ints
 
     @classmethod
-    def of(cls, grade: Floats, group: Ints, groups: int) -> "Scales":
+    def of(cls, grade: Floats, group: Ints, groups: int) -> Scales:
         code, distinct = pd.factorize(grade + 0.0, sort=True)
         place, cells = pd.factorize(packed(group, code), sort=True)
         owner, code_of_cell = unpacked(cells)

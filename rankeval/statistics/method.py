@@ -39,11 +39,11 @@ class Method:
     parts: int = 1
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Method":
+    def of(cls, options: Mapping[str, Any]) -> Method:
         """From any call's options."""
         return cls(**with_defaults(SignificanceOptions, options))
 
-    def for_family(self, comparisons: int, parts: int = 1) -> "Method":
+    def for_family(self, comparisons: int, parts: int = 1) -> Method:
         """With enough resamples for so many comparisons. A stated number that could find nothing is refused."""
         method = replace(self, comparisons=comparisons, parts=parts)
         if not self.is_random:

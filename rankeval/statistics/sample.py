@@ -17,7 +17,7 @@ class Design:
     strata: list[slice]
 
     @classmethod
-    def of(cls, has_value: Mask, weights: Floats | None = None, strata: Ints | None = None) -> "Design":
+    def of(cls, has_value: Mask, weights: Floats | None = None, strata: Ints | None = None) -> Design:
         """A stratum keeps its total weight whichever queries it lacks. If it lacks them all, there is no mean."""
         weights = np.ones(len(has_value)) if weights is None else np.asarray(weights, np.float64)
         places = np.flatnonzero(has_value & (weights > 0))

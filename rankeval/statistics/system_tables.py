@@ -42,7 +42,7 @@ class ScoredSet:
         is_left_out[queries] = False
         return replace(self.queries, set_aside=is_left_out).summarise(self.values[measure])[:, 0]
 
-    def shared_with(self, other: "ScoredSet") -> tuple[Ints, Ints]:
+    def shared_with(self, other: ScoredSet) -> tuple[Ints, Ints]:
         """The queries that count in both sets, by their numbers in this set and in the other."""
         theirs = places_in(other.queries, self.queries)
         ours = ((theirs >= 0) & ~self.queries.set_aside & ~other.queries.set_aside[theirs]).nonzero()[0]
@@ -85,7 +85,7 @@ class _Standing:
     verdict: Floats
 
     @classmethod
-    def of(cls, one: ScoredSet, place: int, queries: Ints, measure: MeasureInfo, method: Method) -> "_Standing":
+    def of(cls, one: ScoredSet, place: int, queries: Ints, measure: MeasureInfo, method: Method) -> _Standing:
         score = one.means(place, queries)
         delta, p = deltas_and_p(one.values[place][:, queries], *pairs_of(len(score)), method)
         verdict = np.where(np.isnan(p), np.nan, np.sign(delta) * (corrected(p, method) < method.alpha))
@@ -116,7 +116,7 @@ def _decisions(ours: Floats, theirs: Floats) -> dict[str, float]:
     by_them = theirs[is_tested] != 0
     product = (ours * theirs)[is_tested]
     kinds = (product > 0, product < 0, by_us & ~by_them, by_them & ~by_us, ~by_us & ~by_them)
-    return {name: kind.sum() for name, kind in zip(DECISIONS, kinds)}
+    return {name: int(kind.sum()) for name, kind in zip(DECISIONS, kinds)}
 
 
 def _with_reasons(systems: pd.DataFrame, runs: int) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytrec_eval
 from bench import NAMES, TOLERANCE, TREC_NAMES, Bench, Row, require_close
+from mended_ir_measures import parse_measure
 from timing import Contender
 from workloads import Workload, nested
 
@@ -43,7 +44,7 @@ def _ours(qrels: Any, run: Any, names: Any = NAMES, **options: Any) -> list[floa
 
 
 def _ir_measures(qrels: Any, run: Any, names: Any = NAMES) -> list[float]:
-    measures = list(map(ir_measures.parse_measure, names))
+    measures = list(map(parse_measure, names))
     means = ir_measures.calc_aggregate(measures, qrels, run)
     return [means[measure] for measure in measures]
 

@@ -1,16 +1,20 @@
 """Cases that time whole processes, from files to a written report."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
-from bench import NAMES, Bench, Row, flags
+from bench import NAMES, Bench, Row, flags, quote
 from workloads import Workload
 
 ON_ALL_CORES = "trec_eval under xargs"
 
 
 def _ir_measures(bench: Bench, work: Workload) -> str:
-    return bench.program("ir_measures", work.qrels, work.runs[0], " ".join(NAMES))
+    return quote(
+        sys.executable, Path(__file__).with_name("mended_ir_measures.py"), work.qrels, work.runs[0], " ".join(NAMES)
+    )
 
 
 def campaign(bench: Bench) -> Iterator[Row]:

@@ -17,8 +17,9 @@ def with_pytrec_eval(qrels_path: str, paths: list[str], names: list[str]) -> Non
 
 def with_ir_measures(qrels_path: str, paths: list[str], names: list[str]) -> None:
     import ir_measures
+    from mended_ir_measures import parse_measure
 
-    measures = {ir_measures.parse_measure(name): name for name in names}
+    measures = {parse_measure(name): name for name in names}
     evaluator = ir_measures.evaluator(list(measures), list(ir_measures.read_trec_qrels(qrels_path)))
     for path in paths:
         for measure, value in evaluator.calc_aggregate(list(ir_measures.read_trec_run(path))).items():

@@ -103,7 +103,7 @@ class Suite:
         }
 
     @public
-    def with_tests(self, baseline: str | Sequence[str], **options: Unpack[SignificanceOptions]) -> "Suite":
+    def with_tests(self, baseline: str | Sequence[str], **options: Unpack[SignificanceOptions]) -> Suite:
         """The same suite, with each run tested against a baseline on each collection and on the average.
 
         Args:
@@ -139,7 +139,7 @@ class Suite:
         facts |= {"table": "suite_per_query", "collections": collections}
         return Report(sheets["per_query"], facts, inputs, sheets)
 
-    def table(self, *, per_query: bool = False) -> "SuiteTable":
+    def table(self, *, per_query: bool = False) -> SuiteTable:
         """What `write` would write, for `rankeval.write` or `rankeval.render`."""
         return SuiteTable(self, per_query)
 

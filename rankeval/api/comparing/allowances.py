@@ -24,7 +24,7 @@ class Allowances:
     own: list[tuple[Any, Allowance]]
 
     @classmethod
-    def of(cls, max_drop: Any) -> "Allowances | None":
+    def of(cls, max_drop: Any) -> Allowances | None:
         """From an amount, MEASURE=AMOUNT, a dict from measures to amounts, or a list of these."""
         if max_drop is None:
             return None

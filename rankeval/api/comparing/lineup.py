@@ -30,7 +30,7 @@ class _Entry:
     earlier: Result | None
 
     @classmethod
-    def of(cls, source: Source, given: Any) -> "_Entry":
+    def of(cls, source: Source, given: Any) -> _Entry:
         if isinstance(source.data, Result):
             return cls(source, given, source.data)
         if source.discovered or (saved := read_if_saved(source)) is None:

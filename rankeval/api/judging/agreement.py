@@ -198,7 +198,7 @@ def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tupl
     else:
         report_scales(sets.sets, "warning", f"{TWO_SCALES} Give each scale its threshold, with -l and --other-rel.")
 
-    labels = list(map(_labels_of, sets.sets, jobs))
+    labels = list(map(_labels_of, sets.sets, jobs, strict=False))
     with Threads(given["workers"]) as threads:
         pooled = labels_table(labels, sets.pairs, False, threads)
         tables = {

@@ -83,7 +83,7 @@ class RunComparison:
         jobs: list[Job],
         problems: list[Problem],
         given: AgreeOptions,
-    ) -> "RunComparison":
+    ) -> RunComparison:
         """`problems` are those of the sets, and `given` has every option."""
         wants_estimates = (
             given["table"] == "estimates" or given["confidence"] != declared(AgreeOptions)["confidence"].default

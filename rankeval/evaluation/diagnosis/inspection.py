@@ -55,7 +55,7 @@ class Inspector(Collector[int, Content]):
     min_judged: float
 
     @classmethod
-    def of(cls, job: Job, max_depth: int | None, min_judged: float) -> "Inspector":
+    def of(cls, job: Job, max_depth: int | None, min_judged: float) -> Inspector:
         """The job's measures give the cutoffs that ties and short lists are held against."""
         cutoffs = {job.options["depth"], *(column.parameters.get("cutoff") for column in job.columns)}
         return cls(sorted(filter(None, cutoffs)), max_depth, min_judged)

@@ -1,6 +1,5 @@
 """Finds whether ids that do not match would match after a repair, such as ignoring letter case."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -145,11 +144,12 @@ def _repairs(ours: pa.Array, theirs: pa.Array, with_suffixes: bool) -> Iterator[
 
 def _extra_prefixes(ids: pa.Array, others: pa.Array) -> list[str]:
     """What the ids start with and the others do not, up to a separator or a number."""
-    start = os.path.commonprefix(list(pc.min_max(ids).as_py().values()))
+    extremes = pc.min_max(ids).as_py().values()  # What these two start with, all do.
     first = ids[0].as_py()
     ends = [found.end() for found in re.finditer(r"[\W_]+|\D(?=\d)", first)]
     # The first is tried even if only some ids have it.
-    ends = [end for place, end in enumerate(ends) if (end <= len(start) or place == 0) and end < len(first)]
+    ends = ends[:1] + [end for end in ends[1:] if all(each.startswith(first[:end]) for each in extremes)]
+    ends = [end for end in ends if end < len(first)]
     return [first[:end] for end in ends[:8] if not pc.all(pc.starts_with(others, first[:end])).as_py()]
 
 

@@ -48,7 +48,7 @@ class JudgmentSets:
     skipped: list[Problem]
 
     @classmethod
-    def read(cls, found: RunList, options: ScoringOptions) -> "JudgmentSets":
+    def read(cls, found: RunList, options: ScoringOptions) -> JudgmentSets:
         """A set that cannot be read is an error, since every result would change without it."""
         if error := first_error(found.problems):
             raise InputError(error)
@@ -56,11 +56,11 @@ class JudgmentSets:
         with Threads(options["workers"]) as threads:
             as_read = list(threads.each(lambda reading: _lines_of(reading, threads), readings))
         sides = SideInputs(options, _ids_of(as_read))
-        whole = list(map(sides.without_excluded, as_read, readings))
+        whole = list(map(sides.without_excluded, as_read, readings, strict=False))
         chosen = [_of_chosen_queries(lines, sides) for lines in whole]
         pairs, number = number_pairs(*_ids_of(chosen).values())
         ends = np.cumsum([len(lines["line"]) for lines in chosen])
-        sets = list(map(JudgmentSet, readings, whole, chosen, np.split(number, ends[:-1])))
+        sets = list(map(JudgmentSet, readings, whole, chosen, np.split(number, ends[:-1]), strict=False))
         for place in range(1, len(sets)):
             earlier_pairs = np.arange(number[: ends[place - 1]].max(initial=-1) + 1)
             names = some([each.name for each in sets[:place]])

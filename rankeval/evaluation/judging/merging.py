@@ -32,7 +32,7 @@ class Votes:
     row: Ints
 
     @classmethod
-    def of(cls, sets: JudgmentSets, rule: MergeRule) -> "Votes":
+    def of(cls, sets: JudgmentSets, rule: MergeRule) -> Votes:
         rows = [_voting_rows(each, len(sets.pairs), rule) for each in sets.sets]
         origin = np.arange(len(rows)).repeat(list(map(len, rows)))
         pair = np.concatenate([each.pair[its] for each, its in zip(sets.sets, rows)])

@@ -76,7 +76,7 @@ class Pool:
     weight: Floats
 
     @classmethod
-    def of(cls, runs: Sequence[ScoredRun], options: ScoringOptions) -> "Pool":
+    def of(cls, runs: Sequence[ScoredRun], options: ScoringOptions) -> Pool:
         """A run that spells its ids otherwise than the first is refused, since all would be judged twice."""
         tables = [run.collected(Contribution).table for run in runs]
         table = pa.concat_tables(tables)

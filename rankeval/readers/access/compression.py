@@ -5,7 +5,6 @@ import errno
 import io
 import lzma
 import re
-import sys
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -27,10 +26,7 @@ def _gzip() -> Any:
 
 
 def _zstd() -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from compression import zstd
 
     window = zstd.DecompressionParameter.window_log_max
     return zstd.ZstdDecompressor(options={window: window.bounds()[1]})  # As `zstd --long=31` needs.

@@ -45,8 +45,8 @@ class Source:
     discovered: bool = False
     archive: str | None = None
     is_named: bool = False
-    parts: "tuple[Source, ...]" = ()
-    rows: "Callable[[Reading], Iterator[LazyFrame]] | None" = None
+    parts: tuple[Source, ...] = ()
+    rows: Callable[[Reading], Iterator[LazyFrame]] | None = None
 
     @property
     def paths(self) -> list[str]:

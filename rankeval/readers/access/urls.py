@@ -74,7 +74,7 @@ def _as_os_error() -> Iterator[None]:
     """With an error number, so that it is not taken for damage to the file."""
     try:
         yield
-    except (FileNotFoundError, MemoryError):
+    except FileNotFoundError, MemoryError:
         raise
     except Exception as error:
         first: BaseException = error

@@ -38,7 +38,7 @@ class Fields:
     def __len__(self) -> int:
         return len(self.first)
 
-    def where(self, kept: Mask) -> "Fields":
+    def where(self, kept: Mask) -> Fields:
         if kept.all():
             return self
         return Fields(self.slots, self.first[kept], self.count[kept], self.line[kept], self.initial[kept])

@@ -36,7 +36,7 @@ class Passage:
     Whoever counts the lines on the way may set `line_count`, which spares the next passage that work.
     """
 
-    def __init__(self, parts: list[memoryview], previous: "Passage | None", is_chosen_cut: bool = False) -> None:
+    def __init__(self, parts: list[memoryview], previous: Passage | None, is_chosen_cut: bool = False) -> None:
         self.size = sum(map(len, parts))
         self.is_chosen_cut = is_chosen_cut
         self.line_count: int | None = None

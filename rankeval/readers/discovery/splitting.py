@@ -114,9 +114,9 @@ def _deal(store: _Store, reading: Reading, parse: LazyFrame) -> tuple[list[_Piec
     numbers = runs.indices.to_numpy()
     table = table.drop_columns("system").take(numbers.argsort(kind="stable"))
     sizes = np.bincount(numbers)
-    slices = map(table.slice, sizes.cumsum() - sizes, sizes)
+    slices = map(table.slice, sizes.cumsum() - sizes, sizes, strict=False)
     try:
-        return list(map(store.add, runs.dictionary.to_pylist(), slices)), pa.table({})
+        return list(map(store.add, runs.dictionary.to_pylist(), slices, strict=False)), pa.table({})
     except OSError as error:
         raise reading.fatal("no-room", f"{cause_of(error)}.") from None
 

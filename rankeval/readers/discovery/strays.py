@@ -76,6 +76,6 @@ def _lists_documents(lines: list[str]) -> bool:
     columns = list(zip(*regular))
     if len(regular) < max(3, 0.8 * len(rows)) or any(map(are_measures, columns[:2])):
         return False
-    repeats = [4 * sum(map(str.__eq__, column, column[1:])) >= len(column) for column in columns]
+    repeats = [4 * sum(map(str.__eq__, column, column[1:], strict=False)) >= len(column) for column in columns]
     varies = [2 * len(set(column)) > len(column) and "." not in "".join(column[1:3]) for column in columns]
     return any(repeats[place] and any(varies[place + 1 : place + 3]) for place in range(min(2, width)))

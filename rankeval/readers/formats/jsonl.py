@@ -58,7 +58,7 @@ def _records(text: bytes, first_line: int, reading: Reading) -> dict[int, dict[s
             continue
         try:
             records[number] = msgspec.json.decode(line)
-        except (msgspec.DecodeError, RecursionError):  # Python writes NaN, and reads it.
+        except msgspec.DecodeError, RecursionError:  # Python writes NaN, and reads it.
             records[number] = json.load(line, reading, number)
         if not isinstance(records[number], dict):
             raise reading.fatal("shape", f"expected a record; found {quoted(records[number])}.", number)

@@ -29,7 +29,7 @@ class Outline:
     depth: Ints
 
     @classmethod
-    def of(cls, text: bytes) -> "Outline":
+    def of(cls, text: bytes) -> Outline:
         if b"\\" in text:
             text = text.replace(b"\\\\", b"..").replace(b'\\"', b"..")
         data = np.frombuffer(text, np.uint8)
@@ -43,7 +43,7 @@ class Outline:
         opens = (data[brackets] == ord("[")) | (data[brackets] == ord("{"))
         return cls(quotes, brackets, np.where(opens, 1, -1).cumsum())
 
-    def before(self, end: int) -> "Outline":
+    def before(self, end: int) -> Outline:
         brackets = self.brackets.searchsorted(end)
         return Outline(self.quotes[: self.quotes.searchsorted(end)], self.brackets[:brackets], self.depth[:brackets])
 
@@ -76,7 +76,7 @@ class Piece:
     def require_valid(self) -> None:
         require_valid(self.text, self.reading, self.line, self.column)
 
-    def start(self, size: int) -> "Piece":
+    def start(self, size: int) -> Piece:
         """The first members, up to the one that goes past this many bytes."""
         ends = self.outline.brackets[(self.outline.depth == 1) & (self.outline.brackets > size)]
         if not len(ends):

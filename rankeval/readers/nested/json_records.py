@@ -58,8 +58,6 @@ class Parser:
 def _arrow_table(text: bytes, fields: pa.StructType) -> pa.Table | None:
     from pyarrow.json import ParseOptions, ReadOptions, read_json
 
-    if not text.lstrip().startswith(b"{"):  # A null at the start crashes pyarrow 18.
-        return None
     with suppress(pa.ArrowInvalid):
         table = read_json(
             pa.BufferReader(text),

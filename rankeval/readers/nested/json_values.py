@@ -42,5 +42,5 @@ def require_valid(text: bytes, reading: Reading, line: int, column: int) -> None
     """msgspec checks the syntax without making any object."""
     try:
         msgspec.json.decode(text if text.isascii() else decode(text, reading, line), type=msgspec.Raw)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         load(text, reading, line, column)

@@ -40,7 +40,7 @@ def is_lines(head: bytes) -> bool:
         return bool(STARTS_WITH_SINGLE_VALUE.match(line))
     try:
         first = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     if not isinstance(first, dict) or MTEB_KEY in first:
         return False

@@ -48,7 +48,7 @@ class Queries:
     first_entry: int = 1
     continues: bool = False
 
-    def part(self, start: int, stop: int, entries_before: int) -> "Queries":
+    def part(self, start: int, stop: int, entries_before: int) -> Queries:
         columns = {role: values[start:stop] for role, values in self.columns.items()}
         records = None if self.records is None else self.records[start:stop]
         return Queries(columns, records, self.first_entry + entries_before)

@@ -64,7 +64,7 @@ def as_arrow(values: list[Any] | pd.Series, role: str, reading: Reading, lines: 
     """Ids or numbers. Those that are neither become text, for the checks on frames to name."""
     try:
         return pa.array(values, _expected_type(values, role))
-    except (pa.ArrowException, OverflowError, UnicodeError):
+    except pa.ArrowException, OverflowError, UnicodeError:
         if role in NUMERIC_ROLES:
             return pa.array(map(_number_as_text, values), TEXT)
         places: Sequence[int] | Ints = range(1, len(values) + 1) if lines is None else lines

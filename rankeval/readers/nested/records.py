@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from numbers import Real
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from rankeval.readers.nested.objects import Entries, as_arrow, is_missing, names
 from rankeval.readers.reading import LazyFrame, Reading
 
 # A column's values, from Arrow or as Python's objects.
-Column: TypeAlias = pa.Array | pa.ChunkedArray | list[Any] | pd.Series
+type Column = pa.Array | pa.ChunkedArray | list[Any] | pd.Series
 
 # Some rows: how to get the column at each place, and each row's line.
 Batch = tuple[Callable[[int], Column], Ints]

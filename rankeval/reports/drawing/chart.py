@@ -1,6 +1,5 @@
 """A chart is a plot with its rows and caption. This is what the charts of all reports share."""
 
-import os
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -25,12 +24,18 @@ class Chart:
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
+def _shared_start(texts: list[str]) -> int:
+    """How many characters all the texts start with."""
+    differing = (place for place, characters in enumerate(zip(*texts)) if len(set(characters)) > 1)
+    return next(differing, min(map(len, texts)))
+
+
 def labels_for(names: list[str]) -> dict[str, str]:
     """Short enough for an axis, and all different. Long names lose what they share before they lose the middle."""
     texts = {name: printable(name) for name in names}
     long = [text for text in texts.values() if len(text) > LONGEST_LABEL]
-    start = len(os.path.commonprefix(long)) if len(long) > 1 else 0
-    end = len(os.path.commonprefix([text[start:][::-1] for text in long])) if len(long) > 1 else 0
+    start = _shared_start(long) if len(long) > 1 else 0
+    end = _shared_start([text[start:][::-1] for text in long]) if len(long) > 1 else 0
     margin = LONGEST_LABEL // 5
 
     def shortened(text: str) -> str:

@@ -30,7 +30,7 @@ class Marks:
     alpha: float
 
     @classmethod
-    def of(cls, runs: list[str], comparison: dict[str, Any]) -> "Marks":
+    def of(cls, runs: list[str], comparison: dict[str, Any]) -> Marks:
         """A report of release 0.1.0 names one baseline at most."""
         baselines = comparison.get("baselines") or list(filter(None, [comparison.get("baseline")]))
         return cls(runs, baselines, comparison["alpha"])

@@ -57,7 +57,7 @@ def _columns(pairs: pd.DataFrame, alpha: float, style: Style) -> dict[str, Any]:
         "delta": [signed(delta, style) for delta in pairs["delta"]],
         "interval": [interval(low, high, style) for low, high in zip(pairs["ci_low"], pairs["ci_high"])],
         "p_adjusted": [text + mark for text, mark in zip(terminal.cells(pairs["p_adjusted"], style), marks)],
-        "W/T/L": list(map("{}/{}/{}".format, pairs["wins"], pairs["ties"], pairs["losses"])),
+        "W/T/L": list(map("{}/{}/{}".format, pairs["wins"], pairs["ties"], pairs["losses"], strict=False)),
     }
 
 

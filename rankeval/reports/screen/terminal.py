@@ -34,7 +34,7 @@ class Style:
     sort: str | None = None
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], provenance: Provenance) -> "Style":
+    def of(cls, options: Mapping[str, Any], provenance: Provenance) -> Style:
         counts = [measure["name"] for measure in provenance.get("measures", ()) if measure["aggregate"] == "sum"]
         weights = [provenance["weights"]] if provenance.get("weights") else []
         not_scores = (*NOT_SCORES, *counts, *(f"{name} sd" for name in counts), *weights)
@@ -110,7 +110,7 @@ def render(table: pd.DataFrame, width: int | None = None, right: Iterable[str] =
     """A table that is too wide is turned on its side if it has few rows, and otherwise shown in parts."""
     is_right = [is_numeric(column) or name in right for name, column in table.items()]
     texts = [[printable(str(name)), *cells(column, style)] for name, column in table.items()]
-    columns = list(map(aligned, texts, is_right))
+    columns = list(map(aligned, texts, is_right, strict=False))
     keys, limit = max(1, [*is_right, True].index(True)), float("inf") if width is None else width + len(GAP)
     widths = [width_of(column[0]) + len(GAP) for column in columns]
     if sum(widths) > limit and len(table) <= FEW_ROWS < len(columns) // 3:
