@@ -9,6 +9,7 @@ import numpy as np
 from rankeval.arrays.segments import Floats, Ints, Mask, remembered
 from rankeval.errors import NOT_A_RUN, InputError, MeasureError, Problem
 from rankeval.evaluation.queries import QuerySet
+from rankeval.io.sources import Source
 from rankeval.measures.column import Column
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
@@ -18,7 +19,6 @@ from rankeval.ranking.judged import JudgedRanking, Order
 from rankeval.ranking.judgments import Judgments
 from rankeval.ranking.shallow import depth_needed
 from rankeval.ranking.steps import Step
-from rankeval.readers.access.sources import Source
 from rankeval.readers.reading import Mode, Reading
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rankeval.errors import InputError
-from rankeval.evaluation.diagnosis.symptoms import Diagnosis, report_on_qrels
+from rankeval.evaluation.diagnostics.symptoms import Diagnosis, report_on_qrels
 from rankeval.evaluation.job import Job
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.side_inputs import SideInputs, judgments_in

@@ -17,12 +17,12 @@ from rankeval.evaluation.job import ScoredRun
 from rankeval.evaluation.provenance import FORMAT_VERSION, Provenance
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.io.sources import Source
 from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.access.sources import Source
-from rankeval.readers.access.streams import opened
 from rankeval.readers.frames import contiguous
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import opened
 
 METADATA_KEY = b"rankeval"
 NOT_A_REPORT = "not-a-report"

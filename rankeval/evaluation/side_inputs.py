@@ -10,6 +10,7 @@ import pyarrow as pa
 from rankeval.arrays.ids import Ids, IdSet, bytes_of, equal, offsets_of, take
 from rankeval.arrays.segments import Mask
 from rankeval.errors import UsageError, quoted
+from rankeval.io.sources import paths_among
 from rankeval.measures.column import order_for
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
@@ -18,7 +19,6 @@ from rankeval.ranking.direction import in_stated_order
 from rankeval.ranking.judgments import Lines, read_judgments
 from rankeval.ranking.steps import KnownDocuments, Step, without_duplicates, without_self_hits
 from rankeval.readers import side_tables
-from rankeval.readers.access.sources import paths_among
 from rankeval.readers.reading import Reading
 
 

@@ -7,11 +7,11 @@ from rankeval.evaluation.job import Job, Outcome, ScoredRun
 from rankeval.evaluation.provenance import Provenance, other_conventions
 from rankeval.evaluation.saved import read_saved, scores_from
 from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.io.sources import Source, exists, source_of
 from rankeval.options.types import PathLike
 from rankeval.parallel.threads import Threads
-from rankeval.readers.access.sources import Source, exists, source_of
-from rankeval.readers.access.streams import digest_of
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import digest_of
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class Batch:
     cluster: Any = None
     progress: Callable[[int, int], None] | None = None
 
-    def map(
+    def map[Item, Outcome](
         self,
         work: Callable[[Item, Threads], Outcome],
         items: list[Item],

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import Ids, Keys, encode, pair_keys, repeated_keys, subset
 from rankeval.arrays.segments import Floats, Ints, Segments, remembered, stable_order
+from rankeval.io.sources import cause_of
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.buckets import Buckets
-from rankeval.readers.access.sources import cause_of
 from rankeval.readers.formats import read_blocks
 from rankeval.readers.frames import Columns, columns_of, rows_per_block
 from rankeval.readers.nested import memory

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.errors import InputError
+from rankeval.io.sources import Source
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.access.sources import Source
 from rankeval.readers.discovery.finding import find_one
 from rankeval.readers.formats import open_table, read_blocks
 from rankeval.readers.frames import columns_of, contiguous

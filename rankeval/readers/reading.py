@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from rankeval.errors import InputError, Problem, Severity, plural
+from rankeval.io.sources import Source
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.access.sources import Source
 
 Kind = Literal["run", "qrels"]
 

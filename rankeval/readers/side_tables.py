@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, Ids, equal, first_occurrences, take
 from rankeval.errors import quoted, some
+from rankeval.io.sources import is_path, source_of
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.access.sources import is_path, source_of
-from rankeval.readers.access.streams import as_utf8, opened, whole_lines
 from rankeval.readers.delimited_text.delimited import refuse_points_in_thousands, with_decimal_points
 from rankeval.readers.discovery.finding import find_one
 from rankeval.readers.formats import open_table
 from rankeval.readers.frames import contiguous
 from rankeval.readers.layouts import DOC_NAMES, QUERY_NAMES, RUN_NAMES, Tiers, chosen_columns, places_named, plain
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import as_utf8, opened, whole_lines
 from rankeval.readers.tables import Table
 
 

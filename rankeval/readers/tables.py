@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import counted, quoted
-from rankeval.readers.access.streams import Content
 from rankeval.readers.frames import contiguous
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import Content
 
 # A row of a table may hold the text of documents.
 ROW_LIMIT = 16 << 20

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from rankeval.errors import OutputError, UsageError
-from rankeval.readers.access.sources import absolute_path, cause_of, exists, is_url, label_of, without_file_scheme
+from rankeval.io.sources import absolute_path, cause_of, exists, is_url, label_of, without_file_scheme
 from rankeval.readers.discovery.overwriting import reads_as_input
 
 STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2, "/proc/self/fd/1": 1}

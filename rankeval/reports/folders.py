@@ -12,9 +12,9 @@ import orjson
 import pandas as pd
 
 from rankeval.errors import OutputError, quoted
+from rankeval.io.sources import is_url
 from rankeval.options.types import PathLike
-from rankeval.readers.access.sources import is_url
-from rankeval.readers.access.streams import cause_of
+from rankeval.readers.streams import cause_of
 from rankeval.reports import files, writers
 from rankeval.reports.report import Report
 
@@ -45,7 +45,8 @@ def write_figures(report: Report, folder: PathLike) -> None:
     """Each chart as PDF, SVG and PNG."""
     import vl_convert
 
-    from rankeval.reports.drawing import charts, plots
+    from rankeval.reports.charts import plots
+    from rankeval.reports.charts import sheets as charts
 
     for chart in (chart for sheet in report.all_sheets for chart in charts.of_sheet(sheet, report)):
         rows = orjson.loads(chart.rows.to_json(orient="records", double_precision=15))

@@ -9,9 +9,9 @@ from rankeval.errors import Problem, counted, in_brief
 from rankeval.evaluation.queries import ALL
 from rankeval.reports.papers.typesetting import for_markdown, markdown_table
 from rankeval.reports.report import Report
-from rankeval.reports.screen import comparison_text
-from rankeval.reports.screen.comparison_text import interval, signed
-from rankeval.reports.screen.terminal import Style, cells
+from rankeval.reports.terminal import comparison as comparison_text
+from rankeval.reports.terminal.comparison import interval, signed
+from rankeval.reports.terminal.tables import Style, cells
 
 # GitHub takes 65,536 characters in a comment.
 MOST_ROWS = 150

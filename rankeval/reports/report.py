@@ -8,7 +8,7 @@ import pandas as pd
 from rankeval.evaluation.provenance import Provenance
 from rankeval.options.declaration import with_defaults
 from rankeval.options.output import FileOptions
-from rankeval.reports.screen import terminal
+from rankeval.reports.terminal import tables as terminal
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from rankeval.arrays.segments import Mask
 from rankeval.errors import OutputError
 from rankeval.reports.glossary import Glossary, provenance_table
 from rankeval.reports.report import Report
-from rankeval.reports.screen.terminal import SMALLEST_P, Style, cells, is_numeric, is_p_value, width_of
+from rankeval.reports.terminal.tables import SMALLEST_P, Style, cells, is_numeric, is_p_value, width_of
 
 MOST_ROWS = 1_048_575
 MOST_COLUMNS = 16_384

@@ -101,7 +101,7 @@ def xlsx(report: Report, file: IO[bytes]) -> None:
 
 
 def html(report: Report, file: IO[bytes]) -> None:
-    from rankeval.reports.web.page import write_page
+    from rankeval.reports.html.page import write_page
 
     write_page(report, file)
 

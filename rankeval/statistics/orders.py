@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rankeval.arrays.segments import Floats, Mask
-from rankeval.evaluation.judging.reusability import PLACES
+from rankeval.evaluation.reusability import PLACES
 
 
 def ranks_of(means: Floats, lower_is_better: bool) -> Floats:

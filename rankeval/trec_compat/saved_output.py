@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 from rankeval.arrays.ids import TEXT
 from rankeval.arrays.segments import Ints
 from rankeval.errors import MeasureError, quoted
+from rankeval.io.sources import source_of
 from rankeval.measures.names import Request, parse
 from rankeval.measures.trec_sets import TEXT_ROWS
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.access.sources import source_of
-from rankeval.readers.access.streams import as_utf8, opened
 from rankeval.readers.formats import read_text
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import as_utf8, opened
 
 LINES_TRIED = 100
 

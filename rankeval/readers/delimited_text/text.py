@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rankeval.readers.access.streams import Content, whole_lines
 from rankeval.readers.delimited_text import delimited, trec
 from rankeval.readers.delimited_text.guessing import for_people, guess_layout, is_run_line
 from rankeval.readers.delimited_text.samples import IS_NUMBER, Line, first_lines, split
@@ -17,6 +16,7 @@ from rankeval.readers.layouts import (
     named_layout,
 )
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import Content, whole_lines
 from rankeval.readers.tables import ROW_LIMIT, SAMPLE_ROWS, note_titles
 
 LATEX_OR_MARKDOWN = re.compile(r"% Needs \\usepackage|\\begin\{|(.*\n)+\| ?:?-+:? ?\|")

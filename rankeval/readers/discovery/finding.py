@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError, some
+from rankeval.io.sources import File, Source, is_path, is_url, label_of, source_of, start_of
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.access.sources import File, Source, is_path, is_url, label_of, source_of, start_of
 from rankeval.readers.discovery import shapes
 from rankeval.readers.discovery.listing import BY_ITS_NAME as BY_ITS_NAME
 from rankeval.readers.discovery.listing import Entry, entries_at, skipped

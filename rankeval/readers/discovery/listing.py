@@ -6,19 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem
+from rankeval.io.archives import Archive, is_archive, open_archive
+from rankeval.io.sources import File, Source, cause_of, is_url, label_of, source_of, start_of, without_file_scheme
+from rankeval.io.urls import list_url
 from rankeval.parallel.threads import Threads
-from rankeval.readers.access.archives import Archive, is_archive, open_archive
-from rankeval.readers.access.sources import (
-    File,
-    Source,
-    cause_of,
-    is_url,
-    label_of,
-    source_of,
-    start_of,
-    without_file_scheme,
-)
-from rankeval.readers.access.urls import list_url
 from rankeval.readers.discovery import parts, strays
 from rankeval.readers.discovery.naming import run_name
 

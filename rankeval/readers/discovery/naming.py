@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from rankeval.readers.access.compression import COMPRESSIONS
-from rankeval.readers.access.sources import Source, label_of
+from rankeval.io.compression import COMPRESSIONS
+from rankeval.io.sources import Source, label_of
 
 SUFFIXES = "|".join(compression.suffix for compression in COMPRESSIONS.values())
 COMPRESSION_SUFFIX = re.compile(rf"(?<=[^/])\.({SUFFIXES})$", re.IGNORECASE)

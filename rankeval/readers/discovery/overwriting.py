@@ -1,9 +1,9 @@
 """Whether a file is one that no report should replace."""
 
 from rankeval.errors import NOT_A_RUN, InputError
+from rankeval.io.sources import File
 from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.access.sources import File
 from rankeval.readers.discovery.listing import entries_at
 from rankeval.readers.discovery.strays import NESTED_JSON, may_be_a_run
 from rankeval.readers.formats import first_rows

@@ -10,7 +10,7 @@ from functools import partial
 from typing import IO
 
 from rankeval.errors import Problem
-from rankeval.readers.access.sources import File, Source, label_of
+from rankeval.io.sources import File, Source, label_of
 
 PART = re.compile(
     r"part-([rm]-)?\d{5}\b.*|(part[-.]|data_|[0-9a-f]{32}-)\d+\.parquet|\d{6}_\d|(?P<split>.+)-\d{5}-of-\d{5}\b.*"

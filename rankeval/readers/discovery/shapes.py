@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from rankeval.io.sources import is_path
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.access.sources import is_path
 from rankeval.readers.layouts import matching_columns
 from rankeval.readers.nested.list_fields import names_a_list
 from rankeval.readers.nested.lists import KEYED, fields_of, is_collection

@@ -16,10 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.errors import InputError, quoted, some
+from rankeval.io.sources import Source, cause_of, label_of
+from rankeval.io.spool import close_quietly, in_temporary_file
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
-from rankeval.readers.access.sources import Source, cause_of, label_of
-from rankeval.readers.access.spool import close_quietly, in_temporary_file
 from rankeval.readers.discovery import shapes
 from rankeval.readers.discovery.strays import NESTED_JSON
 from rankeval.readers.formats import read_blocks

@@ -12,16 +12,16 @@ from importlib import import_module
 from typing import Protocol, cast, get_args
 
 from rankeval.errors import NOT_A_RUN, InputError
+from rankeval.io.sources import START_SIZE
 from rankeval.options.reading import TableFormat
 from rankeval.readers import tables
-from rankeval.readers.access.sources import START_SIZE
-from rankeval.readers.access.streams import Content, as_utf8, digest_of, opened
 from rankeval.readers.delimited_text import trec
 from rankeval.readers.discovery import strays
 from rankeval.readers.impostors import unless_impostor
 from rankeval.readers.layouts import LIKE_QRELS, UNKNOWN
 from rankeval.readers.nested import memory
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import Content, as_utf8, digest_of, opened
 
 PICTURES_AND_DOCUMENTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"%PDF-", b"<!", b"<?xml", b"<svg", b"<html")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from rankeval.errors import NOT_A_RUN
 from rankeval.readers import tables
-from rankeval.readers.access.streams import Content
 from rankeval.readers.nested import memory
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import Content
 
 IS_TEXT = False
 MOST_DEPTH = 8

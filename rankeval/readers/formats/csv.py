@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, mask_of
-from rankeval.readers.access.streams import Content, whole_lines
 from rankeval.readers.delimited_text import delimited, text
 from rankeval.readers.delimited_text.samples import Line, first_lines, split
 from rankeval.readers.frames import without_empty_rows
 from rankeval.readers.layouts import Layout
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import Content, whole_lines
 from rankeval.readers.tables import ROW_LIMIT, SAMPLE_ROWS, IsHeader, Places, Table
 
 IS_TEXT = True

@@ -6,10 +6,10 @@ from typing import Any
 
 from rankeval.errors import NOT_A_RUN, quoted
 from rankeval.readers import layouts, tables
-from rankeval.readers.access.streams import Content
 from rankeval.readers.nested import memory
 from rankeval.readers.nested.objects import Entries
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import Content
 
 IS_TEXT = True
 OUR_FILE = rb'\{\s*"provenance": '

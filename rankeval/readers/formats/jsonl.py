@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from rankeval.errors import quoted
 from rankeval.readers import tables
-from rankeval.readers.access.streams import Content, whole_lines
 from rankeval.readers.formats import json
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import Content, whole_lines
 
 IS_TEXT = True
 

@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import quoted
-from rankeval.readers.access.compression import READ_ERRORS
-from rankeval.readers.access.sources import Source, cause_of
-from rankeval.readers.access.streams import Content
+from rankeval.io.compression import READ_ERRORS
+from rankeval.io.sources import Source, cause_of
 from rankeval.readers.discovery.parts import partition_of
 from rankeval.readers.frames import ID_LIMIT, rows_per_block
 from rankeval.readers.layouts import matching_columns
 from rankeval.readers.nested.records import record_blocks
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import Content
 from rankeval.readers.tables import IsHeader, Places, Table, as_text, held_whole
 
 IS_TEXT = False

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import quoted
-from rankeval.readers.access.streams import Content
 from rankeval.readers.delimited_text.delimited import THOUSANDS, with_decimal_points, with_truth_as_numbers
 from rankeval.readers.delimited_text.text import holds_data
 from rankeval.readers.frames import WORDS, numbered, table_blocks, wanted_places, without_empty_rows
@@ -17,6 +16,7 @@ from rankeval.readers.layouts import is_header, is_report, named_layout, no_head
 from rankeval.readers.nested import memory
 from rankeval.readers.reading import LazyFrame, Reading
 from rankeval.readers.sheets import Fault, Rows, Workbook
+from rankeval.readers.streams import Content
 from rankeval.readers.tables import IsHeader, Places, Table, held_whole, note_titles
 
 IS_TEXT = False

@@ -15,7 +15,6 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import InputError
-from rankeval.readers.access.streams import HEAD_SIZE, Content
 from rankeval.readers.delimited_text.lines import LINE_LIMIT, Passage, count_lines, passages
 from rankeval.readers.discovery.shapes import SAMPLE_RECORDS
 from rankeval.readers.nested.json_pieces import RECORD_LIMIT, VALUE_LIMIT, Piece, require_few_values
@@ -23,6 +22,7 @@ from rankeval.readers.nested.json_values import load
 from rankeval.readers.nested.objects import NUMERIC_ROLES, names_in
 from rankeval.readers.nested.records import Batch, Records, dict_batch, records_like, table_batch
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import HEAD_SIZE, Content
 
 SINGLE_TYPES = {str: TEXT, int: pa.int64(), bool: pa.bool_()}
 NEXT_LINE = re.compile(rb"[\r\n]([^\r\n]+)")

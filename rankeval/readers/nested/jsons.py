@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from rankeval.errors import NOT_A_RUN
-from rankeval.readers.access.streams import HEAD_SIZE, Content
 from rankeval.readers.frames import NUMBER
 from rankeval.readers.layouts import is_header
 from rankeval.readers.nested.json_entries import Keys
@@ -22,6 +21,7 @@ from rankeval.readers.nested.lists import KEYED
 from rankeval.readers.nested.memory import ambiguous_part, chosen_part
 from rankeval.readers.nested.nesting import Unnesting
 from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.streams import HEAD_SIZE, Content
 
 STARTS_AS_JSON = re.compile(rb'\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$))')
 STARTS_WITH_SINGLE_VALUE = re.compile(rb'\{\s*"[^"]*"\s*:\s*["\d]')

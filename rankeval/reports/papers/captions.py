@@ -8,7 +8,7 @@ from rankeval.evaluation.provenance import Provenance
 from rankeval.measures.registry import REGISTRY
 from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
-from rankeval.reports.screen.terminal import Style
+from rankeval.reports.terminal.tables import Style
 
 IN_WORDS = {
     "depth": "rankings are cut at {} documents",

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from rankeval.errors import printable
 from rankeval.reports.papers.typesetting import DOWN, UP, Cell, Grid
-from rankeval.reports.screen.terminal import panels
+from rankeval.reports.terminal.tables import panels
 
 LINE_WIDTH = 345
 HALF_PAGE_WIDTH = 215

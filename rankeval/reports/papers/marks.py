@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from rankeval.reports.papers.typesetting import DOWN, UP, Cell
-from rankeval.reports.screen.terminal import Style, cells
+from rankeval.reports.terminal.tables import Style, cells
 
 
 def with_best(values: pd.Series, lower_is_better: bool | None, style: Style) -> list[Cell]:

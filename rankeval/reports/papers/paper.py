@@ -10,7 +10,7 @@ from rankeval.reports.papers import captions, suite_tables, typesetting
 from rankeval.reports.papers.latex import best_setting
 from rankeval.reports.papers.marks import Marks, with_best
 from rankeval.reports.papers.typesetting import Cell, Grid
-from rankeval.reports.screen.terminal import PLAIN, Style, cells, is_numeric
+from rankeval.reports.terminal.tables import PLAIN, Style, cells, is_numeric
 
 
 def markdown(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:

@@ -13,7 +13,7 @@ from rankeval.reports.papers.latex import Setting, best_setting
 from rankeval.reports.papers.marks import Marks, with_best
 from rankeval.reports.papers.typesetting import Cell, Grid
 from rankeval.reports.report import Report
-from rankeval.reports.screen import terminal
+from rankeval.reports.terminal import tables as terminal
 
 OTHER_SHEETS = ("summary", "per_query", "significance", "problems", "provenance", "columns", "history")
 LONGEST_SHEET_NAME = 31

@@ -1,1 +1,0 @@
-"""`validate` and `report`, for those who run a campaign."""

@@ -1,1 +1,0 @@
-"""Several sets of judgments, and the pools that they come from."""

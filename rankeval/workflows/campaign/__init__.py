@@ -1,0 +1,1 @@
+"""`report`, for those who run a campaign."""

@@ -1,0 +1,218 @@
+"""Whether other sets of judgments agree with a reference, in their labels and in their conclusions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack, get_args
+
+import pandas as pd
+
+from rankeval.errors import InputError, Problem, UsageError, first_error, quoted
+from rankeval.evaluation.job import Job
+from rankeval.evaluation.provenance import Provenance, of_options
+from rankeval.evaluation.scores import problem_table
+from rankeval.io.sources import paths_among
+from rankeval.options.declaration import declared, with_defaults
+from rankeval.options.judgments import AgreementTable, AgreeOnLabelsOptions, AgreeOptions, ManyQrelsLike
+from rankeval.options.output import FileOptions, OutputFormat
+from rankeval.options.running import RunningOptions
+from rankeval.options.scoring import ScoringOptions
+from rankeval.options.types import MeasuresLike, PathLike, RunsLike
+from rankeval.parallel.threads import Threads
+from rankeval.readers.discovery.finding import RunList, find_qrels
+from rankeval.reports.report import Report
+from rankeval.reports.terminal import agreement as agreement_text
+from rankeval.statistics.label_tables import Labels, confusion_table, disagreements_table, labels_table
+from rankeval.workflows.judgments.agree_on_runs import RunComparison, jobs_of, requests_for
+from rankeval.workflows.judgments.assessor_text import with_text
+from rankeval.workflows.judgments.inputs import without_repeats
+from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets, report_scales
+from rankeval.workflows.output import Output, write_report
+from rankeval.workflows.plan import listener_for
+from rankeval.workflows.signatures import public
+
+TABLES_ON_RUNS = ("systems", "runs", "estimates")
+METHOD = (
+    "Labels are compared on the pairs that both sets judge; an absent or negative grade is not judged. Kappa is "
+    "Cohen's, weighted by the distance between grades or by its square. Alpha is Krippendorff's, at the ordinal level."
+)
+TWO_SCALES = "Of the statistics on labels, only kappa_binary and overlap suit two scales."
+
+
+@dataclass(frozen=True, repr=False)
+class Agreement:
+    """The tables of `agree`, and its `findings` in words.
+
+    `systems` and `runs` are None without runs, and `estimates` unless the reference lacks some of a set's queries.
+    """
+
+    labels: pd.DataFrame
+    confusion: pd.DataFrame
+    disagreements: pd.DataFrame
+    problems: pd.DataFrame
+    findings: list[str]
+    provenance: Provenance
+    inputs: Sequence[str]
+    chosen: AgreementTable
+    systems: pd.DataFrame | None = None
+    runs: pd.DataFrame | None = None
+    estimates: pd.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        return self.as_report().as_text()
+
+    @property
+    def sheets(self) -> dict[str, pd.DataFrame]:
+        return {name: table for name in get_args(AgreementTable) if (table := getattr(self, name)) is not None}
+
+    def as_report(self, table: AgreementTable | None = None) -> Report:
+        name = table or self.chosen
+        if name not in self.sheets:
+            raise UsageError(f"There is no table {quoted(name)} here, only {', '.join(self.sheets)}.")
+        sheets = {name: self.sheets[name]} | self.sheets | ({"problems": self.problems} if len(self.problems) else {})
+        provenance = self.provenance | {"table": f"agreement_{name}"}
+        return Report(sheets[name], provenance, self.inputs, sheets, view=agreement_text.render)
+
+    @public
+    def write(
+        self,
+        path: PathLike,
+        *,
+        table: AgreementTable | None = None,
+        format: OutputFormat | None = None,
+        **options: Unpack[FileOptions],
+    ) -> None:
+        """Write all tables as a workbook (.xlsx) or a web page (.html), or one table in any other format.
+
+        Args:
+            path: A file or URL.
+            table: By default, the one that `agree` was asked for.
+            format: By default, that of the path's extension.
+
+        Example:
+            >>> import rankeval
+            >>> rankeval.agree({"q": {"a": 1}}, {"q": {"a": 0}}).write("differ.csv", table="disagreements")
+        """
+        write_report(self.as_report(table), path, format, options)
+
+
+@public
+def agree(
+    reference: ManyQrelsLike,
+    others: ManyQrelsLike | None = None,
+    runs: RunsLike | None = None,
+    measures: MeasuresLike | None = None,
+    **options: Unpack[AgreeOptions],
+) -> Agreement:
+    """Hold other sets of judgments against a reference: their labels, and with runs their conclusions.
+
+    Args:
+        reference: Qrels in any form that `evaluate` takes. Of several, the first is the reference.
+        others: Qrels, a directory of them, a list, or a dict from names to qrels.
+        runs: As for `evaluate`. Each is read once, and scored under every set.
+        measures: As for `evaluate`. The findings speak of the first.
+
+    Example:
+        >>> import rankeval
+        >>> people = {"q": {"a": 1, "b": 1, "c": 0, "d": 0}}
+        >>> model = {"q": {"a": 1, "b": 0, "c": 0, "d": 0}}
+        >>> rankeval.agree(people, model).labels[["pairs", "agreement", "kappa"]]
+           pairs  agreement  kappa
+        0      4       0.75    0.5
+    """
+    given = with_defaults(AgreeOptions, options)
+    texts = paths_among(given["query_info"], given["doc_info"])
+    output = Output(options, reference, others, runs, texts)
+    if given["per_query"] and given["table"] != "labels" and output.format not in ("xlsx", "html"):
+        raise UsageError(f"-q is for the table of labels, so it cannot go with --table {given['table']}.")
+    if runs is None:
+        _refuse_options_for_runs(options, measures)
+    requests = [] if runs is None else requests_for(measures, given)
+    sets = _read(reference, others, with_defaults(ScoringOptions, options))
+    jobs = jobs_of(sets, requests, measures is None, given["other_rel"])
+    tables, findings = _on_labels(sets, jobs, given)
+    tables["disagreements"], text_problems = with_text(tables["disagreements"], given, sets.sides.options)
+
+    problems = sets.problems() + text_problems
+    inputs = [*sets.paths(), *texts]
+    provenance = of_options(sets.sides.options)
+    method = [METHOD]
+    if runs is None:
+        listener_for(with_defaults(RunningOptions, options)).problems(problems)
+    else:
+        comparison = RunComparison.of(runs, sets, jobs, problems, given)
+        tables |= comparison.tables
+        problems = comparison.result.reported
+        inputs += comparison.result.inputs
+        provenance |= comparison.provenance
+        method += comparison.method
+        findings += agreement_text.on_runs(tables["systems"], tables.get("estimates"))
+
+    described = sets.described()
+    facts = {"findings": findings, "method": method, "other_rel": jobs[1].options["rel"], "others": described[1:]}
+    provenance |= {"qrels": described[0], "agreement": facts, "problems": [vars(problem) for problem in problems]}
+    agreement = Agreement(
+        **tables,
+        problems=problem_table(problems),
+        findings=findings,
+        provenance=provenance,
+        inputs=inputs,
+        chosen=given["table"],
+    )
+    output.write(agreement.as_report())
+    return agreement
+
+
+def _refuse_options_for_runs(options: AgreeOptions, measures: MeasuresLike | None) -> None:
+    used = (*declared(AgreeOnLabelsOptions), "rel", "exact_ids", "doc_ids", "listener", "progress", "errors")
+    is_set = [name for name, value in options.items() if value is not None and value is not False]
+    unused = [f"--{name.replace('_', '-')}" for name in is_set if name not in used]
+    unused += ["A measure"] * (measures is not None)
+    unused += [f"The table {name}" for name in TABLES_ON_RUNS if options.get("table") == name]
+    if unused:
+        raise UsageError(f"{unused[0]} is about runs, and there are none. Name them with --runs.")
+
+
+def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, options: ScoringOptions) -> JudgmentSets:
+    first = find_qrels(reference, options, "reference")
+    rest = RunList([], []) if others is None else find_qrels(others, options, "other")
+    found = without_repeats(RunList(first.sources + rest.sources, first.problems + rest.problems))
+    if len(found.sources) < 2 and not first_error(found.problems):
+        raise UsageError("agree needs a reference and at least one other set of judgments.")
+    if len(first.sources) > 1:
+        message = f"the first set, {quoted(found.sources[0].name)}, is the reference."
+        found.problems.append(Problem("note", "reference", message))
+    try:
+        return JudgmentSets.read(found, options)
+    except InputError as error:
+        if error.problem.code != "wrong-order":
+            raise
+        message = "this is a run, not qrels. Give each run its own --runs, or name their directory with it."
+        raise InputError(replace(error.problem, message=message)) from None
+
+
+def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables and the findings."""
+    has_two_scales = jobs[0].options["rel"] != jobs[1].options["rel"]
+    if has_two_scales:
+        report_scales(sets.sets, "note", TWO_SCALES)
+    else:
+        report_scales(sets.sets, "warning", f"{TWO_SCALES} Give each scale its threshold, with -l and --other-rel.")
+
+    labels = list(map(_labels_of, sets.sets, jobs, strict=False))
+    with Threads(given["workers"]) as threads:
+        pooled = labels_table(labels, sets.pairs, False, threads)
+        tables = {
+            "labels": labels_table(labels, sets.pairs, True, threads) if given["per_query"] else pooled,
+            "confusion": confusion_table(labels, sets.pairs, threads),
+            "disagreements": disagreements_table(labels, sets.pairs),
+        }
+    for other, shared in zip(sets.sets[1:], pooled["pairs"]):
+        if not shared:
+            other.reading.report("warning", "no-common-pair", "it judges no pair that the reference judges.")
+    return tables, agreement_text.on_labels(pooled, labels[0].name, has_two_scales)
+
+
+def _labels_of(one: JudgmentSet, job: Job) -> Labels:
+    judgments = job.judgments
+    is_judged = judgments.grade >= 0
+    return Labels(one.name, one.pair[judgments.first_lines][is_judged], judgments.grade[is_judged], job.options["rel"])

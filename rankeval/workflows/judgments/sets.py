@@ -1,0 +1,135 @@
+"""Several sets of judgments, side by side: each pair of a query and a document has one number in all of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rankeval.arrays.pairs import Pairs, number_pairs
+from rankeval.arrays.segments import Floats, Ints
+from rankeval.errors import InputError, Problem, Severity, counted, first_error, quoted, some
+from rankeval.evaluation.diagnostics.near_sets import refuse_near_ids
+from rankeval.evaluation.side_inputs import SideInputs
+from rankeval.options.scoring import ScoringOptions
+from rankeval.parallel.threads import Threads
+from rankeval.ranking.grades import STRAY_SHARE, USUAL_MAX_GRADE
+from rankeval.ranking.judgments import Lines, no_judgments, read_judgments, select
+from rankeval.readers.discovery.finding import RunList
+from rankeval.readers.reading import Reading
+
+
+@dataclass(frozen=True)
+class JudgmentSet:
+    """`lines` are those of the chosen queries, out of `every_line`. `pair` is the number of each one's pair."""
+
+    reading: Reading
+    every_line: Lines
+    lines: Lines
+    pair: Ints
+
+    @property
+    def name(self) -> str:
+        return self.reading.source.name
+
+    @property
+    def grade(self) -> Floats:
+        return self.lines["relevance"]
+
+
+@dataclass(frozen=True)
+class JudgmentSets:
+    """`sides` are read with the sets, since judged ids tell how to read a list of ids."""
+
+    sets: list[JudgmentSet]
+    pairs: Pairs
+    sides: SideInputs
+    skipped: list[Problem]
+
+    @classmethod
+    def read(cls, found: RunList, options: ScoringOptions) -> JudgmentSets:
+        """A set that cannot be read is an error, since every result would change without it."""
+        if error := first_error(found.problems):
+            raise InputError(error)
+        readings = [Reading(source, "qrels", options) for source in found.sources]
+        with Threads(options["workers"]) as threads:
+            as_read = list(threads.each(lambda reading: _lines_of(reading, threads), readings))
+        sides = SideInputs(options, _ids_of(as_read))
+        whole = list(map(sides.without_excluded, as_read, readings, strict=False))
+        chosen = [_of_chosen_queries(lines, sides) for lines in whole]
+        pairs, number = number_pairs(*_ids_of(chosen).values())
+        ends = np.cumsum([len(lines["line"]) for lines in chosen])
+        sets = list(map(JudgmentSet, readings, whole, chosen, np.split(number, ends[:-1]), strict=False))
+        for place in range(1, len(sets)):
+            earlier_pairs = np.arange(number[: ends[place - 1]].max(initial=-1) + 1)
+            names = some([each.name for each in sets[:place]])
+            refuse_near_ids(pairs, sets[place].pair, earlier_pairs, sets[place].reading, names)
+        return cls(sets, pairs, sides, found.problems)
+
+    def problems(self) -> list[Problem]:
+        return self.skipped + [problem for each in self.sets for problem in each.reading.problems()]
+
+    def paths(self) -> list[str]:
+        return [*(path for each in self.sets for path in each.reading.source.paths), *self.sides.paths]
+
+    def described(self) -> list[dict[str, Any]]:
+        """For provenance."""
+        return [
+            {"name": each.name, "file": each.reading.source.label, "digest": each.reading.digest} for each in self.sets
+        ]
+
+
+def _ids_of(sets: list[Lines]) -> Lines:
+    return {name: pa.concat_arrays([lines[name] for lines in sets]) for name in ("query_id", "doc_id")}
+
+
+def _lines_of(reading: Reading, threads: Threads) -> Lines:
+    """A sheet that nobody has filled in yet is a set without judgments."""
+    try:
+        return read_judgments(reading, threads)
+    except InputError as error:
+        if error.problem.code == "empty" and any(each.code == "not-judged-yet" for each in reading.reported):
+            return no_judgments()
+        raise
+
+
+def _of_chosen_queries(lines: Lines, sides: SideInputs) -> Lines:
+    return lines if sides.queries is None else select(lines, sides.is_chosen(lines["query_id"]).nonzero()[0])
+
+
+def report_scales(sets: Sequence[JudgmentSet], severity: Severity, advice: str) -> None:
+    """Points out stray grades, and each set whose grades span another range than the first set's."""
+    graded = [each for each in sets if (each.grade >= 0).any()]
+    if len(graded) == 1:
+        _range_without_strays(graded[0], USUAL_MAX_GRADE)
+    if len(graded) < 2:
+        return
+    first, *others = graded
+    first_range = _range_without_strays(first, float(np.median([each.grade.max() for each in others])))
+    for other in others:
+        its_range = _range_without_strays(other, first.grade.max())
+        if its_range != first_range:
+            message = (
+                f"its grades run from {its_range[0]:g} to {its_range[1]:g}, and those of {quoted(first.name)} "
+                f"from {first_range[0]:g} to {first_range[1]:g}. {advice}"
+            )
+            other.reading.report(severity, "other-scale", message)
+
+
+def _range_without_strays(one: JudgmentSet, their_top: float) -> tuple[float, float]:
+    """A stray grade is above those of the other side, and rare in its own set. It is reported."""
+    grade = one.grade
+    positive = grade[grade > 0]
+    usual_top = np.quantile(positive, 1 - STRAY_SHARE, method="inverted_cdf") if len(positive) else 0
+    is_stray = grade > max(usual_top, their_top)
+    top = grade[~is_stray].max()
+    if is_stray.any():
+        row = is_stray.argmax()
+        strays = int(is_stray.sum())
+        message = (
+            f"the grade {grade[row]:g} may be a slip: of {counted(len(grade), 'grade')}, only {strays:,} "
+            f"{'is' if strays == 1 else 'are'} above {top:g}. It is taken as it stands."
+        )
+        one.reading.report("warning", "stray-grade", message, one.lines["line"][row], count=strays)
+    return grade[grade >= 0].min(), top

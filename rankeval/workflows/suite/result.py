@@ -1,0 +1,250 @@
+"""What `suite` returns, and a saved suite opened as the same thing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from rankeval.errors import Problem, UsageError, quoted, some
+from rankeval.evaluation import provenance, saved
+from rankeval.evaluation.averages import Averages, Collection, Member, Outline, with_types
+from rankeval.evaluation.check import Check
+from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.scores import problem_table
+from rankeval.options.comparing import SignificanceOptions
+from rankeval.options.declaration import as_tuple, suggestion
+from rankeval.options.output import FileOptions, OutputFormat
+from rankeval.options.types import PathLike
+from rankeval.reports.papers import suite_tables
+from rankeval.reports.report import Report
+from rankeval.statistics.method import Method
+from rankeval.workflows.output import write_report
+from rankeval.workflows.result import Result, result_from
+from rankeval.workflows.signatures import public
+from rankeval.workflows.suite import significance as suite_tests
+
+
+@dataclass(repr=False, eq=False)
+class Suite:
+    """Many runs on many collections. `summary`, `per_query`, `significance` and `problems` are plain DataFrames.
+
+    `files` has each collection's result, with a run for each file. `reported` are the problems of the whole,
+    and `tests` is what provenance says of significance.
+    """
+
+    files: dict[str, Result]
+    outline: Outline
+    reported: list[Problem]
+    inputs: Sequence[str] = ()
+    tests: Provenance | None = None
+
+    def __repr__(self) -> str:
+        return self.as_report().as_text(100).rstrip()
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """One row for each run and collection, and for each run's groups and average."""
+        return self._summary.copy()
+
+    @cached_property
+    def per_query(self) -> pd.DataFrame:
+        """One row for each run, collection, seed and query."""
+        return self._averages.per_query()
+
+    @cached_property
+    def significance(self) -> pd.DataFrame | None:
+        """The columns of `compare` and the collection, if there is a baseline."""
+        return suite_tests.from_facts(self.tests["significance"]) if self.tests else None
+
+    @cached_property
+    def problems(self) -> pd.DataFrame:
+        """Errors, warnings and notes, one row for each input and kind."""
+        return problem_table([Problem(**problem) for problem in self.provenance["problems"]])
+
+    @cached_property
+    def collections(self) -> dict[str, Result]:
+        """Each collection as `evaluate` would give it, with the seeds averaged."""
+        return {
+            name: replace(self.files[name], runs=collection.averaged.runs)
+            for name, collection in self._averages.collections.items()
+        }
+
+    @cached_property
+    def check(self) -> Check | None:
+        """The outcome of comparison mode."""
+        of_runs = [each for facts in self.provenance["collections"].values() for each in saved.findings_from(facts)]
+        findings = [each for of_run in of_runs for each in of_run]
+        return Check(findings) if findings else None
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        """The table's outline, the tests, and under "collections" each one's own provenance."""
+        averages = self._averages
+        collections = {name: result.provenance for name, result in self.files.items()}
+        names = [measure.name for measure in averages.measures]
+        layout = {
+            "columns": {name: self.outline.collections.get(name, name) for name in averages.columns},
+            "measured": {name: list(averages.shares(name)) for name in names},
+            "sheets": suite_tables.sheet_names(names),
+        }
+        problems = [*self.reported, *(problem for result in self.files.values() for problem in result.reported)]
+        return provenance.versions() | {
+            "measures": [asdict(measure) for measure in averages.measures],
+            "conventions": _in_common([each["conventions"] for each in collections.values()]),
+            "rules": _in_common([each["rules"] for each in collections.values()]),
+            "weights": next(filter(None, (each["weights"] for each in collections.values())), None),
+            "suite": asdict(self.outline) | layout,
+            **(self.tests or {}),
+            "collections": collections,
+            "problems": [vars(problem) for problem in problems],
+        }
+
+    @public
+    def with_tests(self, baseline: str | Sequence[str], **options: Unpack[SignificanceOptions]) -> Suite:
+        """The same suite, with each run tested against a baseline on each collection and on the average.
+
+        Args:
+            baseline: A run's name or label, or a list of them.
+
+        Example:
+            >>> import rankeval
+            >>> runs = {name: {"sample": f"data/sample/runs/{name}.txt"} for name in ("bm25", "dense")}
+            >>> suite = rankeval.suite({"sample": "data/sample/qrels.txt"}, runs, "AP")
+            >>> suite.with_tests("bm25").significance["collection"].tolist()
+            ['sample', 'average']
+        """
+        averages = self._averages
+        baselines = baselines_among(self.outline.runs, baseline)
+        return replace(self, tests=suite_tests.as_facts(averages, baselines, Method.of(options)))
+
+    def as_report(self, per_query: bool = False) -> Report:
+        summary = self._summary.copy()
+        facts: Provenance = self.provenance | {"table": "suite"}
+        sheets = suite_tables.measure_sheets(summary, facts) | {"summary": summary}
+        if per_query:
+            sheets["per_query"] = self._averages.per_query()
+        if self.tests:
+            sheets["significance"] = suite_tests.from_facts(self.tests["significance"])
+        sheets["problems"] = problem_table([Problem(**problem) for problem in facts["problems"]])
+        inputs = [*self.inputs, *(path for result in self.files.values() for path in result.inputs)]
+        if not per_query:
+            return Report(summary, facts, inputs, sheets, view=suite_tables.view)
+        collections = {
+            name: result.provenance | {"table": "per_query", "per_query": provenance.beside_per_query_table(result)}
+            for name, result in self.files.items()
+        }
+        facts |= {"table": "suite_per_query", "collections": collections}
+        return Report(sheets["per_query"], facts, inputs, sheets)
+
+    def table(self, *, per_query: bool = False) -> SuiteTable:
+        """What `write` would write, for `rankeval.write` or `rankeval.render`."""
+        return SuiteTable(self, per_query)
+
+    @public
+    def write(
+        self,
+        path: PathLike,
+        *,
+        per_query: bool = False,
+        format: OutputFormat | None = None,
+        **options: Unpack[FileOptions],
+    ) -> None:
+        """Write the summary, or the per-query table.
+
+        Args:
+            path: A file or URL.
+            per_query: Write a row for each run, collection and query.
+            format: By default, that of the path's extension.
+
+        Example:
+            >>> import rankeval
+            >>> rankeval.suite("data/{collection}/qrels.txt", "data/{collection}/runs/{run}.txt").write("table.tex")
+        """
+        write_report(self.as_report(per_query), path, format, options)
+
+    @cached_property
+    def _averages(self) -> Averages:
+        collections = {name: Collection(result, self.outline.members[name]) for name, result in self.files.items()}
+        return Averages(collections, self.outline.groups, list(self.outline.runs))
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        """`summary` is the user's to change, and reports are made from this one."""
+        summary = self._averages.summary()
+        if not self.tests:
+            return summary
+        tests = suite_tests.from_facts(self.tests["significance"])
+        return suite_tests.with_p_values(summary, tests, self.tests["comparison"]["baselines"])
+
+
+@dataclass(frozen=True)
+class SuiteTable:
+    suite: Suite
+    per_query: bool
+
+    def as_report(self) -> Report:
+        return self.suite.as_report(self.per_query)
+
+
+def _in_common(facts: list[dict[str, Any]]) -> dict[str, Any]:
+    """What differs between the collections stands only in their own provenance."""
+    return {name: value for name, value in facts[0].items() if all(each.get(name) == value for each in facts)}
+
+
+def baselines_among(labels: Mapping[str, str], given: str | Sequence[str]) -> list[str]:
+    name_of = {label: name for name, label in labels.items()} | {name: name for name in labels}
+    for baseline in as_tuple(given):
+        if baseline not in name_of:
+            advice = suggestion(str(baseline), name_of)
+            raise UsageError(
+                f"The baseline {quoted(baseline)} is not one of the runs: {some(list(labels), limit=10)}.{advice}"
+            )
+    if len(labels) < 2 or not as_tuple(given):
+        raise UsageError("A comparison needs a baseline, and another run.")
+    return list(dict.fromkeys(name_of[baseline] for baseline in as_tuple(given)))
+
+
+class _SavedSummary(Suite):
+    """A report that holds means and tests, and no query's values."""
+
+    def __init__(self, table: pd.DataFrame, facts: Provenance) -> None:
+        super().__init__({}, Outline.from_facts(facts["suite"]), [], (), _tests_in(facts))
+        self._summary = with_types(table, [measure["name"] for measure in facts["measures"]])
+        self.provenance = facts
+
+    @property
+    def _averages(self) -> Averages:
+        raise UsageError("This report holds only the summary. Write it with -q to keep each query's values.")
+
+
+def _tests_in(facts: Provenance) -> Provenance | None:
+    return {name: facts[name] for name in ("comparison", "significance")} if "comparison" in facts else None
+
+
+def collection_tables(table: pd.DataFrame, facts: Provenance) -> dict[str, tuple[pd.DataFrame, Provenance]]:
+    """A suite's per-query report as one of `evaluate` for each collection."""
+    seeds = table["seed"].fillna("") if "seed" in table else ""
+    table = table.assign(seed=seeds)
+    tables = {}
+    for name, its in facts["collections"].items():
+        rows = table[table["collection"] == name].reset_index(drop=True)
+        file = np.empty(len(rows), object)
+        for (run, seed), places in rows.groupby(["run", "seed"]).indices.items():
+            file[places] = Member(run, seed or None).name_on(name)
+        tables[name] = (rows.assign(run=file), its)
+    return tables
+
+
+def suite_from(table: pd.DataFrame, facts: Provenance) -> Suite:
+    """What the report states stands, and is not worked out again."""
+    if facts["table"] == "suite":
+        return _SavedSummary(table, facts)
+    files = {name: result_from(*saved_table) for name, saved_table in collection_tables(table, facts).items()}
+    of_files = [problem for result in files.values() for problem in result.reported]
+    reported = [Problem(**problem) for problem in facts["problems"][: len(facts["problems"]) - len(of_files)]]
+    suite = Suite(files, Outline.from_facts(facts["suite"]), reported, (), _tests_in(facts))
+    suite.provenance = facts | {"collections": {name: result.provenance for name, result in files.items()}}
+    return suite
