@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -103,7 +103,7 @@ class Suite:
         }
 
     @public
-    def with_tests(self, baseline: str | Sequence[str], **options: Unpack[SignificanceOptions]) -> Suite:
+    def with_tests(self, baseline: str | Sequence[str], **options: Unpack[SignificanceOptions]) -> Self:
         """The same suite, with each run tested against a baseline on each collection and on the average.
 
         Args:
