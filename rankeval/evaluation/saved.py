@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,8 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.errors import InputError, Problem
-from rankeval.evaluation.check import Findings, Tally
 from rankeval.evaluation.job import ScoredRun
-from rankeval.evaluation.provenance import FORMAT_VERSION, Provenance
+from rankeval.evaluation.provenance import FORMAT_VERSION, Provenance, QueryDetails
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.io.sources import Source
@@ -51,7 +51,7 @@ def read_saved(source: Source) -> tuple[pd.DataFrame, Provenance]:
             raise not_ours
     if provenance.get("format_version", 0) > FORMAT_VERSION:
         raise reading.fatal("newer-format", f"rankeval {provenance['rankeval']} wrote this report. Upgrade to open it.")
-    return table, provenance
+    return table, Provenance.from_dict(provenance)
 
 
 def read_if_saved(source: Source) -> tuple[pd.DataFrame, Provenance] | None:
@@ -65,20 +65,16 @@ def read_if_saved(source: Source) -> tuple[pd.DataFrame, Provenance] | None:
 
 
 def measures_from(saved: Provenance) -> list[MeasureInfo]:
-    measures = [MeasureInfo(**each) for each in saved["measures"]]
-    if saved["format_version"] == 1:
+    measures = list(saved.measures)
+    if saved.format_version == 1:
         return [replace(each, definition=_definition_in_format_1(each.definition)) for each in measures]
     return measures
 
 
-def findings_from(saved: Provenance) -> list[tuple[Findings, ...]]:
-    return [(Findings([Tally(*row) for row in run["tallies"]]),) if "tallies" in run else () for run in saved["runs"]]
-
-
 def wide(table: pd.DataFrame, saved: Provenance) -> pd.DataFrame:
     """A column for each measure. The rows of a long table are in order of run, then query, then measure."""
-    names = [measure["name"] for measure in saved["measures"]]
-    if not saved["table"].endswith("_long"):
+    names = [measure.name for measure in saved.measures]
+    if not saved.table.endswith("_long"):
         return table.astype({name: np.float64 for name in names if table[name].dtype == object})
     values = table["value"].to_numpy(np.float64).reshape(-1, len(names))
     labels = table[:: len(names)].drop(columns=["measure", "value"]).reset_index(drop=True)
@@ -86,9 +82,9 @@ def wide(table: pd.DataFrame, saved: Provenance) -> pd.DataFrame:
 
 
 def summary_from(table: pd.DataFrame, saved: Provenance) -> pd.DataFrame:
-    if saved["table"] == "summary":
+    if saved.table == "summary":
         return wide(table, saved)
-    counts = pd.DataFrame(saved.get("counts") or [run["counts"] for run in saved["runs"]])
+    counts = pd.DataFrame(saved.parts.get("counts") or [run.counts for run in saved.runs])
     return pd.concat([wide(table, saved).drop(columns="query_id"), counts], axis=1)
 
 
@@ -96,38 +92,39 @@ def scores_from(table: pd.DataFrame, saved: Provenance) -> Scores:
     """Those of a per-query report."""
     table = wide(table, saved)
     measures = measures_from(saved)
-    details = saved.get("per_query", {})
-    queries, query_of_row = _queries_from(table, saved, details)
+    details = saved.per_query
+    queries, query_of_row = _queries_from(table, saved)
     values_of_row = table[[measure.name for measure in measures]].to_numpy(np.float64).T
     rows_of = table.groupby("run", sort=False).indices
-    reported = [Problem(**problem) for problem in saved["problems"]]
+    reported = list(saved.problems)
     problems_of: dict[tuple[str, str], list[Problem]] = defaultdict(list)
     for problem in reported:
         problems_of[problem.run, problem.file].append(problem)
 
     runs = []
-    for place, (run, findings) in enumerate(zip(saved["runs"], findings_from(saved))):
-        rows = rows_of.get(run["name"], query_of_row[:0])
+    for place, run in enumerate(saved.runs):
+        rows = rows_of.get(run.name, query_of_row[:0])
         values = np.full((len(measures), len(queries)), np.nan)
         values[:, query_of_row[rows]] = values_of_row[:, rows]
         listed = np.isin(np.arange(len(queries)), query_of_row[rows])
         if details:
-            missing = np.isin(np.arange(len(queries)), details["missing"][place])
-            returned = np.array(details["returned"][place], np.int64)
+            missing = np.isin(np.arange(len(queries)), details.missing[place])
+            returned = np.array(details.returned[place], np.int64)
         else:
-            missing, returned = _details_in_format_1(run["counts"], values, measures, listed, queries)
-        problems = problems_of[run["name"], run["file"]]
+            missing, returned = _details_in_format_1(run.counts or {}, values, measures, listed, queries)
+        problems = problems_of[run.name, run.file]
         runs.append(
-            ScoredRun(run["name"], run["file"], run["digest"], problems, values, listed, missing, returned, findings)
+            ScoredRun(run.name, run.file, run.digest, problems, values, listed, missing, returned, run.findings)
         )
-    return Scores(measures, queries, runs, reported, saved["conventions"]["no_relevant"] == "skip")
+    return Scores(measures, queries, runs, reported, saved.conventions["no_relevant"] == "skip")
 
 
-def _queries_from(table: pd.DataFrame, saved: Provenance, details: Provenance) -> tuple[QuerySet, np.ndarray]:
+def _queries_from(table: pd.DataFrame, saved: Provenance) -> tuple[QuerySet, np.ndarray]:
     """The set of queries, and each row's number in it."""
+    details = saved.per_query or QueryDetails({"query_id": []}, [], [], None)
     columns = {}
-    for name, unlisted in details.get("unlisted", {"query_id": []}).items():
-        kind = pa.float64() if name == saved.get("weights") else TEXT
+    for name, unlisted in details.unlisted.items():
+        kind = pa.float64() if name == saved.weights else TEXT
         listed = contiguous(pa.array(table[name], kind, from_pandas=True))
         columns[name] = pa.concat_arrays([listed, pa.array(unlisted, kind)])
     every_id = columns.pop("query_id")
@@ -138,11 +135,11 @@ def _queries_from(table: pd.DataFrame, saved: Provenance, details: Provenance) -
     first_row = np.unique(query, return_index=True)[1]
     queries = QuerySet(
         ids,
-        np.isin(np.arange(len(ids)), known.find(Ids(pa.array(saved["set_aside"], TEXT)))),
-        np.frombuffer(base64.b64decode(details["fingerprints"]), "<u4") if details.get("fingerprints") else None,
+        np.isin(np.arange(len(ids)), known.find(Ids(pa.array(saved.set_aside, TEXT)))),
+        np.frombuffer(base64.b64decode(details.fingerprints), "<u4") if details.fingerprints else None,
         {name: take(column, first_row) for name, column in columns.items()},
-        tuple(saved.get("by", ())),
-        saved.get("weights"),
+        tuple(saved.by),
+        saved.weights,
     )
     return queries, query[: len(table)]
 
@@ -158,7 +155,7 @@ def _definition_in_format_1(definition: str) -> str:
 
 
 def _details_in_format_1(
-    counts: dict[str, int], values: np.ndarray, measures: list[MeasureInfo], listed: np.ndarray, queries: QuerySet
+    counts: Mapping[str, int], values: np.ndarray, measures: list[MeasureInfo], listed: np.ndarray, queries: QuerySet
 ) -> tuple[np.ndarray, np.ndarray]:
     """It holds only totals. If any query was missing, each that has nothing but zeros may be one."""
     is_mean = [measure.aggregate != "sum" for measure in measures]

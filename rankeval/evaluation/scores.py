@@ -42,7 +42,7 @@ class Scores:
     reported: list[Problem]
     counts_no_relevant: bool
 
-    # These three tables are the user's to change. Reports are made from fresh ones.
+    # These two tables are the user's to change. Reports are made from fresh ones.
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row for each run; with `by`, one for each run and group."""
@@ -52,11 +52,6 @@ class Scores:
     def per_query(self) -> pd.DataFrame:
         """One row for each run and query."""
         return self.per_query_table()
-
-    @cached_property
-    def problems(self) -> pd.DataFrame:
-        """Errors, warnings and notes, one row for each input and kind."""
-        return problem_table(self.reported)
 
     def summary_table(self) -> pd.DataFrame:
         if not self.queries.by:

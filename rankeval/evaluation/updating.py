@@ -46,7 +46,7 @@ class EarlierReport:
             return None
         source = source_of(path, "report")
         table, saved = read_saved(source)
-        if not str(saved.get("table")).startswith("per_query"):
+        if not saved.table.startswith("per_query"):
             message = "only a per-query report can be updated. Write a new one, without --update."
             raise InputError(Problem("error", "not-per-query", message, file=source.label))
         return cls.of(source.label, scores_from(table, saved), saved, job, now)
@@ -54,18 +54,18 @@ class EarlierReport:
     @classmethod
     def of(cls, file: str, scores: Scores, saved: Provenance, job: Job, now: Provenance) -> EarlierReport:
         obstacles = other_conventions(saved, now)
-        if saved["qrels"]["digest"] != now["qrels"]["digest"]:
-            obstacles.append(f"other qrels ({saved['qrels']['name']})")
-        if saved["rankeval"] != now["rankeval"]:
-            obstacles.append(f"rankeval {saved['rankeval']}")
+        if saved.qrels and now.qrels and saved.qrels.digest != now.qrels.digest:
+            obstacles.append(f"other qrels ({saved.qrels.name})")
+        if saved.rankeval != now.rankeval:
+            obstacles.append(f"rankeval {saved.rankeval}")
         if scores.measures != list(map(MeasureInfo.of, job.columns)):
             obstacles.append("other measures")
         if not all(column.measure.is_built_in for column in job.columns):
             obstacles.append("a measure of your own, whose code may have changed")
-        if "check" in now and saved.get("check") != now["check"]:
+        if now.check and saved.check != now.check:
             obstacles.append("no such check")
         runs = [
-            replace(run, is_reused=True, outcomes=run.outcomes if "check" in now else ())
+            replace(run, is_reused=True, outcomes=run.outcomes if now.check else ())
             for run in ([] if obstacles else scores.runs_on(job.queries))
         ]
         return cls(file, runs, obstacles)

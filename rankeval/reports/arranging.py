@@ -26,12 +26,8 @@ def arranged(report: Report, format: str, options: FileOptions) -> Report:
     require_style_fits(options, format)
     style = with_defaults(FileOptions, options)
     provenance = report.provenance
-    kind = provenance["table"]
-    if (
-        style["percent"]
-        and kind.endswith("_long")
-        and any(each["aggregate"] == "sum" for each in provenance["measures"])
-    ):
+    kind = provenance.table
+    if style["percent"] and kind.endswith("_long") and any(each.aggregate == "sum" for each in provenance.measures):
         raise UsageError("--percent cannot go with --long here, since counts and scores share one column.")
     key = None if style["sort"] is None else _sort_key(style["sort"], report)
     style["sort"] = key
@@ -53,7 +49,7 @@ def arranged(report: Report, format: str, options: FileOptions) -> Report:
 def _sort_key(given: str, report: Report) -> str:
     """The column or the compared measure that is meant, in any of its spellings."""
     table = report.table
-    if report.provenance["table"].endswith("_long"):
+    if report.provenance.table.endswith("_long"):
         raise UsageError("--sort needs a column for each measure, so it cannot go with --long.")
     known = list(table["measure"].unique() if _is_comparison(table) else ())
     known += [name for name, column in table.items() if is_numeric(column) or name == "run"]
@@ -76,7 +72,7 @@ def _is_comparison(table: pd.DataFrame) -> bool:
 
 def _best_first(table: pd.DataFrame, key: str, provenance: Provenance) -> pd.DataFrame:
     """Rows move only within their block: queries within a run, and runs within a group or a comparison."""
-    lower_is_better = [measure["name"] for measure in provenance.get("measures", ()) if measure["lower_is_better"]]
+    lower_is_better = [measure.name for measure in provenance.measures if measure.lower_is_better]
     sign = 1 if key in (*lower_is_better, "rank") or is_p_value(key) else -1
     if key in table:
         column = table[key]
@@ -98,7 +94,7 @@ def _ranks_in_suite(report: Report, key: str) -> dict[str, int]:
     averages = _best_first(summary[summary["collection"] == AVERAGE], key, report.provenance).dropna(subset=key)
     others = _best_first(summary[summary["collection"] != AVERAGE], key, report.provenance)
     places = {run: place for place, run in enumerate(dict.fromkeys([*averages["run"], *others["run"]]))}
-    return {label: places[run] for run, label in report.provenance["suite"]["runs"].items()} | places
+    return {label: places[run] for run, label in report.provenance.parts["suite"]["runs"].items()} | places
 
 
 def _runs_in_order(table: pd.DataFrame, ranks: dict[str, int]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import orjson
 import pandas as pd
 
 from rankeval.errors import OutputError, quoted
+from rankeval.evaluation.provenance import Provenance
 from rankeval.io.sources import is_url
 from rankeval.options.types import PathLike
 from rankeval.readers.streams import cause_of
@@ -26,10 +27,7 @@ SAME_AS_ANOTHER = "the same documents and scores as another team's run."
 
 # A team's page holds only what is listed here, so that nothing added to a report later can reach it by accident.
 SHEETS_OF_NO_RUN = ("queries", "correlation", "curve_ranges")
-PROVENANCE_OF_NO_RUN = (
-    *("table", "format_version", "rankeval", "libraries", "conventions", "rules"),
-    *("qrels", "measures", "by", "weights", "set_aside", "check"),
-)
+PROVENANCE_OF_NO_RUN = ("table", "conventions", "rules", "qrels", "measures", "by", "weights", "set_aside", "check")
 FACTS_OF_NO_RUN = (
     *("title", "runs", "pool_depth", "confidence", "alpha", "cutoff_measure"),
     *("methods", "tied_with_best", "reusability", "notices"),
@@ -111,10 +109,13 @@ def _for_team(report: Report, team: str, runs: list[str]) -> Report:
     names_other_run = (problems["code"] == "identical") & ~names_own_run
     problems["message"] = problems["message"].mask(names_other_run, SAME_AS_ANOTHER)
 
-    provenance = {key: value for key, value in report.provenance.items() if key in PROVENANCE_OF_NO_RUN}
-    provenance["runs"] = [run for run in report.provenance["runs"] if run["name"] in runs]
-    facts = {key: value for key, value in report.provenance["report"].items() if key in FACTS_OF_NO_RUN}
-    best = report.provenance["report"]["best"]
-    provenance["report"] = facts | {"team": team, "best": best if best in runs else None}
+    whole = report.provenance
+    facts = {key: value for key, value in whole.parts["report"].items() if key in FACTS_OF_NO_RUN}
+    best = whole.parts["report"]["best"]
+    provenance = Provenance(
+        **{name: getattr(whole, name) for name in PROVENANCE_OF_NO_RUN},
+        runs=[run for run in whole.runs if run.name in runs],
+        parts={"report": facts | {"team": team, "best": best if best in runs else None}},
+    )
     figures = own_rows(report.figures)
     return replace(report, table=sheets["leaderboard"], provenance=provenance, sheets=sheets, figures=figures)

@@ -1,6 +1,7 @@
 """A gate's verdict as a comment for a pull request, in Markdown."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -21,14 +22,14 @@ LONGEST_TEXT = 120
 def markdown(report: Report) -> str:
     """The verdict, each change, the warnings, the queries that fell most, and the method."""
     provenance = report.provenance
-    method = [*comparison_text.notes(report.table, provenance["comparison"]), *comparison_text.not_gated(report)]
+    method = [*comparison_text.notes(report.table, report.method), *comparison_text.not_gated(report)]
     if report.numbers.percent:
         method.append("Scores are in percent.")
     parts = [
         _verdict(report.table),
         _changes(report),
-        _warnings(provenance["problems"]),
-        *(_falls(falls, provenance["weights"], report.numbers) for falls in provenance["gate"]["falls"]),
+        _warnings(provenance.problems),
+        *(_falls(falls, provenance.weights, report.numbers) for falls in provenance.parts["gate"]["falls"]),
         f"{_text(' '.join(method))}\n",
     ]
     return "\n".join(filter(None, parts))
@@ -59,7 +60,7 @@ def _changes(report: Report) -> str:
     if "by" in rows:
         labels["group"] = [_text(by if by == ALL else f"{by}: {group}") for by, group in zip(rows["by"], rows["group"])]
     labels |= {name: list(map(_text, rows[name])) for name in ("run", "baseline") if table[name].nunique() > 1}
-    marks = ["*" * (p < report.provenance["comparison"]["alpha"]) for p in rows["p_adjusted"]]
+    marks = ["*" * (p < report.method.alpha) for p in rows["p_adjusted"]]
     numbers = {
         "queries": cells(rows["queries"]),
         "before": cells(rows["baseline_mean"], style),
@@ -83,8 +84,8 @@ def _verdict_of(regressed: bool, allowed_drop: float) -> str:
     return "not gated" if pd.isna(allowed_drop) else "pass"
 
 
-def _warnings(problems: list[dict[str, Any]]) -> str:
-    warnings = in_brief(Problem(**problem) for problem in problems if problem["severity"] == "warning")
+def _warnings(problems: Sequence[Problem]) -> str:
+    warnings = in_brief(problem for problem in problems if problem.severity == "warning")
     lines = "".join(f"- {_text(text)}\n" for _, text in warnings)
     return f"### Warnings\n\n{lines}" if lines else ""
 

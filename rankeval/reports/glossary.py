@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.scores import MeasureInfo
 from rankeval.measures.registry import REGISTRY
 
 # Provenance that only repeats a table, for programs that read the report back.
@@ -166,11 +167,11 @@ class Glossary:
     """The meanings of the columns of one report, some of which are named after its measures."""
 
     def __init__(self, provenance: Provenance) -> None:
-        self.measures = {measure["name"]: measure for measure in provenance.get("measures", ())}
-        self.measure_of_sheet = provenance.get("suite", {}).get("sheets", {})
-        self.alpha = provenance.get("comparison", {}).get("alpha")
-        self.weights = provenance.get("weights")
-        self.test_with_best = provenance.get("report", {}).get("tied_with_best") or ""
+        self.measures = {measure.name: measure for measure in provenance.measures}
+        self.measure_of_sheet = provenance.parts.get("suite", {}).get("sheets", {})
+        self.alpha = provenance.comparison.alpha if provenance.comparison else None
+        self.weights = provenance.weights
+        self.test_with_best = provenance.parts.get("report", {}).get("tied_with_best") or ""
 
     def meaning(self, column: str, sheet: str) -> str:
         """Empty for a column of the user's own."""
@@ -192,7 +193,7 @@ class Glossary:
             return ENDINGS[parts[1]].format(parts[0])
         return COLUMNS_OF_SHEET.get(sheet, {}).get(column) or COLUMNS.get(column, "")
 
-    def measure_in(self, column: str, sheet: str) -> dict[str, Any] | None:
+    def measure_in(self, column: str, sheet: str) -> MeasureInfo | None:
         """The measure whose values, or changes, the column holds."""
         if sheet in self.measure_of_sheet:
             return self.measures.get(self.measure_of_sheet[sheet])
@@ -211,11 +212,11 @@ class Glossary:
         return next((parts for parts in found if parts[0] in self.measures), None)
 
 
-def _definition(measure: dict[str, Any]) -> str:
-    known = REGISTRY.get(re.split("[(@]", measure["definition"])[0])
+def _definition(measure: MeasureInfo) -> str:
+    known = REGISTRY.get(re.split("[(@]", measure.definition)[0])
     summary = " ".join(known.definition.split("\n\n")[0].split()) if known else ""
-    spelled_out = "" if measure["definition"] == measure["name"] and summary else f"{measure['definition']}."
-    return " ".join(filter(None, [spelled_out, summary, "Lower is better." * measure["lower_is_better"]]))
+    spelled_out = "" if measure.definition == measure.name and summary else f"{measure.definition}."
+    return " ".join(filter(None, [spelled_out, summary, "Lower is better." * measure.lower_is_better]))
 
 
 def provenance_table(provenance: Provenance) -> pd.DataFrame:
@@ -230,4 +231,4 @@ def provenance_table(provenance: Provenance) -> pd.DataFrame:
         else:
             yield name, "none" if value is None else str(value)
 
-    return pd.DataFrame(list(flattened("", provenance)), columns=["item", "value"])
+    return pd.DataFrame(list(flattened("", provenance.as_dict())), columns=["item", "value"])

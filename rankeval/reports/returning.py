@@ -19,12 +19,12 @@ CUT = " [...]"
 
 
 def is_edited_id(report: Report, column: str) -> bool:
-    return report.provenance["table"] in FOR_ASSESSORS and column in IDS
+    return report.provenance.table in FOR_ASSESSORS and column in IDS
 
 
 def require_ids_return(report: Report, format: str) -> None:
     """Readers of cells drop the spaces around them, and skip a line of CSV that starts like a comment."""
-    if report.provenance["table"] not in (*FOR_ASSESSORS, "qrels"):
+    if report.provenance.table not in (*FOR_ASSESSORS, "qrels"):
         return
     for name in IDS:
         ids = pa.array(report.table[name], TEXT)
@@ -40,7 +40,7 @@ def require_ids_return(report: Report, format: str) -> None:
 def for_workbook(report: Report) -> Report:
     """A document that is too long for a cell is cut, with a mark."""
     require_ids_return(report, "xlsx")
-    if not report.provenance["table"].startswith(("pool", "agreement")):
+    if not report.provenance.table.startswith(("pool", "agreement")):
         return report
     return replace(report, sheets={name: _with_text_cut(sheet) for name, sheet in report.all_sheets.items()})
 

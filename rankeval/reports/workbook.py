@@ -139,9 +139,9 @@ def _colours(column: pd.Series, sheet: str, glossary: Glossary) -> list[dict[str
     if measure is None:
         return []
     if glossary.is_change(name):
-        below, above = (PALE_BLUE, PALE_ORANGE) if measure["lower_is_better"] else (PALE_ORANGE, PALE_BLUE)
+        below, above = (PALE_BLUE, PALE_ORANGE) if measure.lower_is_better else (PALE_ORANGE, PALE_BLUE)
         return [rule("less_than", 0, bg_color=below), rule("greater_than", 0, bg_color=above)]
-    lowest, highest = (BLUE, WHITE) if measure["lower_is_better"] else (WHITE, BLUE)
+    lowest, highest = (BLUE, WHITE) if measure.lower_is_better else (WHITE, BLUE)
     return [{"type": "2_color_scale", "min_color": lowest, "max_color": highest}]
 
 

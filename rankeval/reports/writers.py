@@ -25,7 +25,7 @@ def _arrow(table: pd.DataFrame) -> pa.Table:
 def parquet(report: Report, file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
-    arrow = _arrow(report.table).replace_schema_metadata({METADATA_KEY: dumps(report.provenance)})
+    arrow = _arrow(report.table).replace_schema_metadata({METADATA_KEY: dumps(report.provenance.as_dict())})
     pq.write_table(arrow, file, use_dictionary=["run", "measure"], write_statistics=False)
 
 
@@ -83,9 +83,8 @@ def jsonl(report: Report, file: IO[bytes]) -> None:
 
 
 def json(report: Report, file: IO[bytes]) -> None:
-    file.write(
-        f'{{\n"provenance": {dumps(report.provenance)},\n"columns": {dumps(list(report.table))},\n"rows": [\n'.encode()
-    )
+    provenance = dumps(report.provenance.as_dict())
+    file.write(f'{{\n"provenance": {provenance},\n"columns": {dumps(list(report.table))},\n"rows": [\n'.encode())
     _records(report.table, ",\n", file)
     file.write(b"\n]\n}\n")
 
@@ -110,7 +109,7 @@ def markdown(report: Report, file: IO[bytes]) -> None:
     from rankeval.reports import gate_comment
     from rankeval.reports.papers import paper
 
-    if report.provenance.get("gate"):
+    if report.provenance.parts.get("gate"):
         file.write(gate_comment.markdown(report).encode())
     else:
         file.write(paper.markdown(report.table, report.provenance, report.numbers).encode())

@@ -13,8 +13,8 @@ from rankeval.errors import UsageError, quoted, some
 from rankeval.evaluation.documents import TopDocuments
 from rankeval.evaluation.job import Collector, Job
 from rankeval.measures.column import Column
-from rankeval.options.commands import EvaluatorOptions, ExplainOptions
-from rankeval.options.declaration import among, as_tuple, with_defaults
+from rankeval.options.commands import ExplainOptions
+from rankeval.options.declaration import as_tuple
 from rankeval.options.scoring import DEFAULT_MEASURES
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
 from rankeval.ranking.hits import Shares, is_relevant
@@ -22,10 +22,10 @@ from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judgments import Judgments
 from rankeval.readers.reading import Reading
 from rankeval.reports.report import Report
-from rankeval.workflows.evaluate import Evaluator
-from rankeval.workflows.output import Output
-from rankeval.workflows.plan import carry_out
+from rankeval.workflows.batch import score_plans
+from rankeval.workflows.call import Call
 from rankeval.workflows.result import Result
+from rankeval.workflows.scorer import Scorer
 from rankeval.workflows.signatures import public
 
 MISSED = "missed"
@@ -50,22 +50,25 @@ def explain(
         >>> rankeval.explain({"q": {"a": 1}}, {"q": {"b": 2.0, "a": 1.0}}, "RR", query="q")["contribution"].tolist()
         [0.0, 0.5]
     """
-    given = with_defaults(ExplainOptions, options)
+    call = Call(ExplainOptions, options, qrels, runs)
+    given = call.options
     if bool(as_tuple(given["query"])) == (given["worst"] is not None):
         raise UsageError("Name a query with --query, or ask for the --worst few, but not both.")
-    output = Output(options, qrels, runs)
-    evaluator = Evaluator(qrels, measure, **among(EvaluatorOptions, options))
-    job = evaluator.job
-    run_list = evaluator.find(runs)
+    scorer = Scorer(qrels, measure, call.scoring, call.grouping)
+    job = scorer.job
+    run_list = scorer.find(runs)
     if len(job.columns) != 1 or len(run_list.sources) > 2:
         raise UsageError("explain takes one measure, and one run or two.")
     if given["worst"] is None:
         queries = _named(given["query"], job.judgments)
     else:
-        (scores,) = carry_out([evaluator.plan(run_list)], evaluator.running | {"errors": "collect", "listener": None})
+        (scores,) = score_plans(
+            [scorer.plan(run_list, call.running)], call.running | {"errors": "collect", "listener": None}
+        )
         queries = _worst(scores, given["worst"], job)
     documents = TopDocuments(job.columns[0].order, job.judgments.grade, job.options["depth"], queries)
-    result = evaluator.score(run_list, _Explainer(job.columns[0], job.judgments, queries, documents))
+    explainer = _Explainer(job.columns[0], job.judgments, queries, documents)
+    result = call.score(scorer.plan(run_list, call.running, [explainer]))
 
     tables = [run.collected(pd.DataFrame) for run in result.runs]
     table = tables[0][tables[0]["is_shown"]] if len(tables) == 1 else _changes(*tables)
@@ -74,13 +77,12 @@ def explain(
     table.insert(0, "query_id", pd.Series(query_ids).take(table.pop("query")).to_numpy())
     values = np.array([np.where(run.listed, run.values[0], np.nan)[queries] for run in result.runs]).T
     facts = {
-        "table": "explanation",
         "top": given["top"],
         "values": dict(zip(query_ids, np.where(np.isnan(values), np.array(None), values).tolist())),
     }
     if "text" in job.queries.info:
         facts["texts"] = dict(zip(query_ids, take(job.queries.info["text"], queries).to_pylist()))
-    return output.table(Report(table, result.provenance | facts, result.inputs))
+    return call.output.table(Report(table, result.facts.for_table("explanation", **facts), result.inputs))
 
 
 def _named(query: Any, judgments: Judgments) -> Ints:

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Protocol, Unpack, runtime_checkable
 
 import numpy as np
@@ -11,7 +13,7 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT, Ids
 from rankeval.errors import UsageError
-from rankeval.evaluation.provenance import versions
+from rankeval.evaluation.provenance import Provenance
 from rankeval.io.sources import paths_among
 from rankeval.options.declaration import among
 from rankeval.options.output import FileOptions, OutputFormat, OutputOptions, format_for
@@ -27,6 +29,9 @@ from rankeval.reports.terminal import problems as problems_text
 from rankeval.workflows.signatures import public
 
 VIEWS = {"comparison": comparison_text.render, "explanation": explanation_text.render, "problems": problems_text.render}
+# pandas saves and restores the process's warning filters as it reshapes tables, and two threads that do so at once
+# leave them changed. Scoring needs no such turns.
+ONE_AT_A_TIME = threading.RLock()
 
 
 @runtime_checkable
@@ -85,9 +90,10 @@ def render(
 
 def write_report(report: Report, path: PathLike, format: str | None, options: FileOptions) -> None:
     format = format_for(path, format)
-    report = arranged(report, format, options)
-    with files.replacing(path, report.inputs, options.get("force", False)) as file:
-        getattr(writers, format)(report, file)
+    with ONE_AT_A_TIME:
+        report = arranged(report, format, options)
+        with files.replacing(path, report.inputs, options.get("force", False)) as file:
+            getattr(writers, format)(report, file)
 
 
 class Output:
@@ -101,10 +107,14 @@ class Output:
         if self.path is not None:
             self.format = format_for(self.path, given.get("format"))
             require_style_fits(given, self.format)
-            named = [each for one in inputs for each in (one if isinstance(one, list | tuple) else [one])]
-            files.require_writable(self.path, paths_among(*named), given.get("force", False))
+            self.require_apart_from(*inputs)
         elif unused := [name for name, value in given.items() if value is not None and value is not False]:
             raise UsageError(f"{unused[0]} says how to write a file, so it needs one: name it with output (-o).")
+
+    def require_apart_from(self, *inputs: Any) -> None:
+        if self.path is not None:
+            named = [each for one in inputs for each in (one if isinstance(one, list | tuple) else [one])]
+            files.require_writable(self.path, paths_among(*named), self._options.get("force", False))
 
     def write(self, report: Report) -> None:
         if self.path is not None:
@@ -114,7 +124,7 @@ class Output:
         """Write the report, and give its table for the caller to keep."""
         table = described(report)
         if self.path is not None:
-            self.write(report_of(table))
+            self.write(_with_view(report))
         return table
 
 
@@ -122,7 +132,7 @@ def described(report: Report) -> pd.DataFrame:
     """The table, with `attrs` that let `write` find its provenance for as long as it is unchanged."""
     table = report.table.copy(deep=False)
     inputs: Iterable[str] = map(files.absolute, report.inputs)
-    table.attrs = {"provenance": report.provenance, "inputs": list(inputs), "content": _content(report.table)}
+    table.attrs = {"provenance": report.provenance.as_dict(), "inputs": list(inputs), "content": _content(report.table)}
     return table
 
 
@@ -134,8 +144,12 @@ def report_of(table: pd.DataFrame | Reportable) -> Report:
     attrs = table.attrs
     table = pd.DataFrame(table, copy=False)  # Without `attrs`, which pandas would copy in every operation.
     if "content" in attrs and attrs["content"] == _content(table):
-        return Report(table, attrs["provenance"], attrs["inputs"], view=VIEWS.get(attrs["provenance"].get("table")))
-    return Report(_plain(table), versions() | {"table": "data"}, attrs.get("inputs", ()))
+        return _with_view(Report(table, Provenance.from_dict(attrs["provenance"]), attrs["inputs"]))
+    return Report(_plain(table), Provenance("data"), attrs.get("inputs", ()))
+
+
+def _with_view(report: Report) -> Report:
+    return replace(report, view=VIEWS.get(report.provenance.table))
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:

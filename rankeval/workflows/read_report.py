@@ -27,8 +27,8 @@ def read_report(path: PathLike) -> Any:
         (6, 4)
     """
     table, facts = saved.read_saved(source_of(path, "report"))
-    if str(facts.get("table")).startswith("suite"):
+    if facts.table.startswith("suite"):
         return suite_from(table, facts)
-    if str(facts.get("table")).startswith(("summary", "per_query")):
+    if facts.table.startswith(("summary", "per_query")):
         return result_from(table, facts)
     return described(Report(table, facts))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import InputError, Listener, Problem, UnknownMeasureError, UsageError, first_error
 from rankeval.evaluation import provenance, saved
-from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.provenance import MISSING_IN_WORDS, Provenance
 from rankeval.evaluation.query_info import with_query_info
 from rankeval.evaluation.score_joining import joined
 from rankeval.evaluation.score_tables import long_rows, scores_in
@@ -28,8 +28,6 @@ from rankeval.readers.reading import Reading
 from rankeval.trec_compat.saved_output import is_printed, printed_rows
 from rankeval.workflows.result import Result
 from rankeval.workflows.signatures import public
-
-MISSING_IN_WORDS = {"zero": "score 0", "skip": "left out", "error": "refused"}
 
 
 @public
@@ -71,11 +69,11 @@ def read_scores(
     queries = with_query_info(scores.queries, names, _with_saved_weights(given, parts), scoring, problems)
     (given["listener"] or Listener()).problems(problems)
 
-    setting = provenance.versions() | {
-        "scores": True,
-        "conventions": {"missing": given["missing"], "no_relevant": "skip" if scores.counts_no_relevant else "zero"},
-        "rules": {"missing_queries": MISSING_IN_WORDS[given["missing"]]},
-    }
+    setting = Provenance(
+        scores=True,
+        conventions={"missing": given["missing"], "no_relevant": "skip" if scores.counts_no_relevant else "zero"},
+        rules={"missing_queries": MISSING_IN_WORDS[given["missing"]]},
+    )
     inputs = [path for source in listed.sources for path in source.paths]
     inputs += paths_among(given["queries"], given["query_info"])
     return Result(scores.measures, queries, scores.runs, problems, scores.counts_no_relevant, setting, inputs)
@@ -137,7 +135,7 @@ def _as_text(table: pd.DataFrame) -> dict[str, pa.Array]:
 
 
 def _in_report(source: Source, table: pd.DataFrame, facts: Provenance) -> Scores:
-    if not str(facts.get("table")).startswith("per_query"):
+    if not facts.table.startswith("per_query"):
         raise _refusal(source, "this report has no per-query values of one collection. Write it with rankeval eval -q.")
     scores = saved.scores_from(table, facts)
     return replace(scores, runs=[replace(run, file=source.label, outcomes=()) for run in scores.runs], reported=[])
@@ -145,12 +143,12 @@ def _in_report(source: Source, table: pd.DataFrame, facts: Provenance) -> Scores
 
 def _require_comparable(reports: list[tuple[Source, Provenance]]) -> None:
     """Only our own reports say how they were made."""
-    made = [(source, facts) for source, facts in reports if "qrels" in facts]
+    made = [(source, facts) for source, facts in reports if facts.qrels]
     for source, facts in made[1:]:
         first_source, first = made[0]
         differences = provenance.other_conventions(facts, first, declared(ReadingOptions))
-        if facts["qrels"]["digest"] != first["qrels"]["digest"]:
-            differences.append(f"other qrels ({facts['qrels']['name']})")
+        if facts.qrels and first.qrels and facts.qrels.digest != first.qrels.digest:
+            differences.append(f"other qrels ({facts.qrels.name})")
         if differences:
             made_with = ", ".join(differences)
             raise _refusal(source, f"it is not comparable with {first_source.label}: it was made with {made_with}.")

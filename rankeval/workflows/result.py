@@ -1,17 +1,16 @@
 """What an evaluation returns, and a saved report opened as the same thing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from rankeval.errors import Problem, UsageError
-from rankeval.evaluation import provenance, saved
-from rankeval.evaluation.check import Check, Findings
-from rankeval.evaluation.provenance import Provenance
+from rankeval.errors import UsageError
+from rankeval.evaluation import saved
+from rankeval.evaluation.provenance import Provenance, QueryDetails
 from rankeval.evaluation.queries import Grouping
 from rankeval.evaluation.scores import Scores
 from rankeval.options.comparing import MethodOptions
@@ -19,11 +18,12 @@ from rankeval.options.output import FileOptions, OutputFormat
 from rankeval.options.types import PathLike
 from rankeval.reports.report import Report
 from rankeval.workflows.output import described, write_report
+from rankeval.workflows.reported import Reported
 from rankeval.workflows.signatures import public
 
 
 @dataclass(repr=False, eq=False)
-class Result(Scores):
+class Result(Scores, Reported):
     """The scores of some runs. `summary`, `per_query` and `problems` are plain DataFrames.
 
     `setting` is the provenance that does not depend on the runs, and `inputs` the files that were read.
@@ -35,28 +35,18 @@ class Result(Scores):
     def __repr__(self) -> str:
         return repr(self.summary)
 
-    def _repr_html_(self) -> str:
-        return self.summary.to_html(index=False, float_format="{:.4f}".format, max_rows=60)
-
     @cached_property
-    def provenance(self) -> Provenance:
-        """Versions, conventions, and each input's name and digest."""
-        return self.setting | provenance.of_scores(self)
-
-    @cached_property
-    def check(self) -> Check | None:
-        """The outcome of comparison mode."""
-        findings = [run.collected(Findings) for run in self.runs if run.has(Findings)]
-        return Check(findings) if findings else None
+    def facts(self) -> Provenance:  # type: ignore[override]
+        return self.setting.with_scores(self)
 
     def as_report(self, per_query: bool = False, long: bool = False) -> Report:
         table = self.long(per_query) if long else self.per_query_table() if per_query else self.summary_table()
-        facts: Provenance = {"table": ("per_query" if per_query else "summary") + ("_long" if long else "")}
+        facts = self.facts.for_table(("per_query" if per_query else "summary") + ("_long" if long else ""))
         if per_query:
-            facts["per_query"] = provenance.beside_per_query_table(self)
+            facts = replace(facts, per_query=QueryDetails.of(self))
         elif long:
-            facts["counts"] = self.summary_table().loc[:, "queries":].to_dict("list")
-        return Report(table, self.provenance | facts, self.inputs)
+            facts = facts.for_table(facts.table, counts=self.summary_table().loc[:, "queries":].to_dict("list"))
+        return Report(table, facts, self.inputs)
 
     def table(self, *, per_query: bool = False, long: bool = False) -> pd.DataFrame:
         """The table that `write` would write, for `rankeval.write` or `rankeval.render`."""
@@ -100,20 +90,18 @@ class Result(Scores):
         """
         from rankeval.workflows.compare.pairs import comparison_report
 
-        return described(comparison_report(self, self.provenance, self.inputs, baseline, options))
+        return described(comparison_report(self, self.facts, self.inputs, baseline, options))
 
 
 class _SavedSummary(Result):
     """A report that holds means, and no query's values."""
 
     def __init__(self, table: pd.DataFrame, facts: Provenance) -> None:
-        findings = [each for findings in saved.findings_from(facts) for each in findings]
         self.measures = saved.measures_from(facts)
-        self.reported = [Problem(**problem) for problem in facts["problems"]]
+        self.reported = list(facts.problems)
         self.inputs = ()
         self._table = saved.summary_from(table, facts)
-        self.provenance = facts
-        self.check = Check(findings) if findings else None
+        self.facts = facts
 
     def summary_table(self) -> pd.DataFrame:
         return self._table.copy()
@@ -127,21 +115,21 @@ class _SavedSummary(Result):
 class _SavedScores(Result):
     def counts(self, grouping: Grouping) -> dict[str, np.ndarray]:
         """Format 1 does not say which queries are missing, so totals are taken as the report states them."""
-        stated = {run["name"]: run["counts"] for run in self.setting["runs"]}
+        stated = {run.name: run.counts or {} for run in self.setting.runs}
         counts = super().counts(grouping)
-        if grouping is self.queries.whole and self.setting["format_version"] == 1:
+        if grouping is self.queries.whole and self.setting.format_version == 1:
             counts["missing"] = np.array([[stated[run.name]["missing"]] for run in self.runs])
         return counts
 
 
 def result_from(table: pd.DataFrame, facts: Provenance, inputs: Sequence[str] = ()) -> Result:
     """A saved table of scores. What the report states stands, and is not worked out again."""
-    if facts["table"].startswith("summary"):
+    if facts.table.startswith("summary"):
         return _SavedSummary(table, facts)
     scores = saved.scores_from(table, facts)
-    setting = {name: value for name, value in facts.items() if name != "per_query"}
+    setting = replace(facts, per_query=None)
     result = _SavedScores(
         scores.measures, scores.queries, scores.runs, scores.reported, scores.counts_no_relevant, setting, inputs
     )
-    result.provenance = setting
+    result.facts = setting
     return result

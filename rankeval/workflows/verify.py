@@ -12,7 +12,7 @@ from rankeval.arrays.segments import Floats
 from rankeval.errors import Listener, counted
 from rankeval.evaluation.job import Job
 from rankeval.evaluation.preparation import prepare
-from rankeval.evaluation.provenance import versions
+from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.queries import summary_of
 from rankeval.measures.column import Column, column_for
 from rankeval.measures.conventions import CONVENTIONS
@@ -57,7 +57,7 @@ class Verification:
             first = "" if self.matches else terminal.render(report.table.head(SHOWN), width) + "\n"
             return first + "".join(terminal.wrapped(line, width) for line in str(self).splitlines())
 
-        return Report(self.differences, versions() | {"table": "differences"}, view=view)
+        return Report(self.differences, Provenance("differences"), view=view)
 
     def __bool__(self) -> bool:
         return self.matches

@@ -22,12 +22,12 @@ def leaderboard(board: pd.DataFrame, report: Report) -> Iterator[Chart]:
     rows = fields(top, run="run", score=measure, low="ci_low", high="ci_high")
     rows["kind"] = np.where(top["tied_with_best"], *TIED)
     plot = of_the_first(Plots(report.numbers).intervals(measure, len(top), TIED), len(top), len(board))
-    caption = f"Mean {measure}, with its {report.provenance['report']['confidence'] * 100:g}% interval."
+    caption = f"Mean {measure}, with its {report.provenance.parts['report']['confidence'] * 100:g}% interval."
     yield Chart("leaderboard", caption, plot, labelled(rows))
 
     runs = top["run"].tolist()
     labels = labels_for(runs)
-    has_field = "team" in report.provenance["report"]
+    has_field = "team" in report.provenance.parts["report"]
     for curve, chart in curves(report, has_field).items():
         points = _points(report, "curves", curve)
         rows = pd.DataFrame({"run": runs}).merge(points)
@@ -44,7 +44,7 @@ def curves(report: Report, has_field: bool = True) -> dict[str, Chart]:
     if "curves" not in report.figures:
         return {}
     plots = Plots(report.numbers)
-    measure = report.provenance["report"]["cutoff_measure"]
+    measure = report.provenance.parts["report"]["cutoff_measure"]
     cutoffs = _points(report, "curve_ranges", "cutoff")["x"].astype(int).tolist()
     by_recall = plots.curves("recall", "interpolated precision", has_field)
     by_cutoff = plots.curves("cutoff k", measure, has_field, cutoffs)
@@ -65,7 +65,7 @@ def groups(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
 
 
 def per_query(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
-    baseline = report.provenance["report"].get("baseline")
+    baseline = report.provenance.parts["report"].get("baseline")
     others = [run for run in _runs(report) if run != baseline]
     if baseline is None or not others:
         return
@@ -97,20 +97,20 @@ def significance(pairs: pd.DataFrame, report: Report) -> Iterator[Chart]:
     runs = everyone[:MOST_RUNS]
     if "by" in pairs or len(runs) < 2:
         return
-    measure = report.provenance["measures"][0]
-    pairs = pairs[(pairs["measure"] == measure["name"]) & pairs["run"].isin(runs) & pairs["baseline"].isin(runs)]
+    measure = report.provenance.measures[0]
+    pairs = pairs[(pairs["measure"] == measure.name) & pairs["run"].isin(runs) & pairs["baseline"].isin(runs)]
     one_way = fields(pairs, run="run", other_run="baseline", change="delta", p="p_adjusted")
     other_way = fields(pairs, run="baseline", other_run="run", p="p_adjusted").assign(change=-pairs["delta"])
     rows = pd.concat([one_way, other_way], ignore_index=True)
 
-    alpha = report.provenance["report"]["alpha"]
-    is_better = (rows["change"] > 0) != measure["lower_is_better"]
+    alpha = report.provenance.parts["report"]["alpha"]
+    is_better = (rows["change"] > 0) != measure.lower_is_better
     rows["verdict"] = np.where(rows["p"] < alpha, np.where(is_better, "better", "worse"), "not told apart")
     places = {run: place for place, run in enumerate(runs, 1)}
     rows["place"] = rows["other_run"].map(places)
     rows["label"] = rows["run"].map({run: f"{label} ({places[run]})" for run, label in labels_for(runs).items()})
     rows = rows.sort_values("run", key=lambda column: column.map(places))
-    caption = f"The row's run against the column's, by {measure['name']}, at an adjusted p below {alpha:g}."
+    caption = f"The row's run against the column's, by {measure.name}, at an adjusted p below {alpha:g}."
     plot = of_the_first(Plots(report.numbers).verdicts(len(runs)), len(runs), len(everyone))
     yield Chart("significance", caption, plot, rows)
 
@@ -149,7 +149,7 @@ def _points(report: Report, name: str, curve: str) -> pd.DataFrame:
 
 
 def _measure(report: Report) -> str:
-    return report.provenance["measures"][0]["name"]
+    return report.provenance.measures[0].name
 
 
 def _runs(report: Report) -> list[str]:
@@ -158,7 +158,7 @@ def _runs(report: Report) -> list[str]:
 
 
 def _in_means(report: Report) -> int:
-    return len(report.all_sheets["queries"]) - len(report.provenance["set_aside"])
+    return len(report.all_sheets["queries"]) - len(report.provenance.set_aside)
 
 
 OF_SHEET = {

@@ -20,8 +20,8 @@ def of_sheet(name: str, report: Report) -> list[Chart]:
     sheet = report.all_sheets.get(name)
     if sheet is None or sheet.empty:
         return []
-    kind = report.provenance["table"]
-    if measure := report.provenance.get("suite", {}).get("sheets", {}).get(name):
+    kind = report.provenance.table
+    if measure := report.provenance.parts.get("suite", {}).get("sheets", {}).get(name):
         number = list(report.all_sheets).index(name) + 1
         scores = sheet[[column for column in sheet if column == "run" or sheet[column].dtype.kind in "fi"]]
         return [
@@ -38,7 +38,7 @@ def _deltas(comparison: pd.DataFrame, report: Report) -> Iterator[Chart]:
         rows["run"] = top["run"] if tests["baseline"].nunique() == 1 else top["run"] + " - " + top["baseline"]
         if "group" in top:
             rows["run"] += ", " + top["by"] + " " + top["group"]
-        rows["kind"] = np.where(top["p_adjusted"] < report.provenance["comparison"]["alpha"], *SIGNIFICANT)
+        rows["kind"] = np.where(top["p_adjusted"] < report.method.alpha, *SIGNIFICANT)
         plot = Plots(report.numbers).intervals(f"change in {measure}", len(top), SIGNIFICANT, zero_line=True)
         caption = f"The change in {measure} from the baseline, with its interval."
         yield Chart(f"delta-{number}", caption, of_the_first(plot, len(top), len(tests)), labelled(rows))

@@ -69,7 +69,7 @@ def _room_in(table: pd.DataFrame) -> int:
 
 def _section(name: str, sheet: pd.DataFrame, its_charts: list[Chart], report: Report) -> dict[str, Any]:
     title, text = page_text.about_sheet(name, report)
-    notices = [report.provenance.get("report", {}).get("notices", {}).get(name)]
+    notices = [report.provenance.parts.get("report", {}).get("notices", {}).get(name)]
     if len(sheet) > _room_in(sheet):
         notices.append(f"This page holds only the first {_room_in(sheet):,} of {len(sheet):,} rows. Parquet holds all.")
     return {
@@ -89,8 +89,8 @@ def _described(chart: Chart) -> dict[str, Any]:
 
 def _field(report: Report, sections: list[dict[str, Any]]) -> dict[str, Any]:
     """What the views of a campaign's runs need beside their tables."""
-    measures = [measure for measure in report.provenance["measures"] if measure["aggregate"] != "sum"]
-    facts = report.provenance["report"]
+    measures = [measure for measure in report.provenance.measures if measure.aggregate != "sum"]
+    facts = report.provenance.parts["report"]
     runs = report.all_sheets["leaderboard"]["run"].tolist()
     pairs = "significance_overall" if "significance_overall" in report.all_sheets else "significance"
     return {
@@ -98,8 +98,8 @@ def _field(report: Report, sections: list[dict[str, Any]]) -> dict[str, Any]:
         "labels": list(labels_for(runs).values()),
         "size": facts["runs"],
         "best": facts.get("best"),
-        "measures": [measure["name"] for measure in measures],
-        "lower_is_better": [measure["name"] for measure in measures if measure["lower_is_better"]],
+        "measures": [measure.name for measure in measures],
+        "lower_is_better": [measure.name for measure in measures if measure.lower_is_better],
         "alpha": facts["alpha"],
         "method": facts["methods"][pairs],
         "pairs": pairs,

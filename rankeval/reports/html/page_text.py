@@ -39,35 +39,37 @@ SHEETS = {
 
 
 def title(report: Report) -> str:
-    facts = report.provenance.get("report")
+    facts = report.provenance.parts.get("report")
     if facts:
         return f"{facts['title']}: {facts['team']}" if "team" in facts else facts["title"]
-    return TITLES.get(report.provenance["table"].partition("_")[0], "Scores")
+    return TITLES.get(report.provenance.table.partition("_")[0], "Scores")
 
 
 def introduction(report: Report) -> list[str]:
     provenance = report.provenance
     sentences = []
     if report.figures:
-        facts = provenance["report"]
+        facts = provenance.parts["report"]
         queries = counted(len(report.all_sheets["queries"]), "judged query")
-        sentences.append(f"{counted(facts['runs'], 'run')} on {queries} from {provenance['qrels']['name']}.")
-        sentences.append(f"Relevant means {provenance['rules']['relevant']}.")
+        sentences.append(
+            f"{counted(facts['runs'], 'run')} on {queries} from {provenance.qrels and provenance.qrels.name}."
+        )
+        sentences.append(f"Relevant means {provenance.rules['relevant']}.")
         if "team" in facts:
             sentences.append("The other teams' runs appear only in the minimum, median and maximum.")
-    if provenance.get("weights"):
-        sentences.append(f"Means, intervals and tests are weighted by {provenance['weights']}.")
-    if provenance.get("check"):
-        sentences.append(f"Checked against {provenance['check']['against']}.")
+    if provenance.weights:
+        sentences.append(f"Means, intervals and tests are weighted by {provenance.weights}.")
+    if provenance.check:
+        sentences.append(f"Checked against {provenance.check.against}.")
     if report.style["percent"]:
         sentences.append("Scores are shown times 100.")
-    return [*filter(None, [" ".join(sentences)]), *provenance.get("agreement", {}).get("findings", ())]
+    return [*filter(None, [" ".join(sentences)]), *provenance.parts.get("agreement", {}).get("findings", ())]
 
 
 def about_sheet(name: str, report: Report) -> tuple[str, str]:
     """Its heading, and a paragraph that includes its method."""
     provenance = report.provenance
-    if measure := provenance.get("suite", {}).get("sheets", {}).get(name):
+    if measure := provenance.parts.get("suite", {}).get("sheets", {}).get(name):
         return measure, "Each run's mean on each collection."
     heading, text = SHEETS.get(name, (name.replace("_", " ").capitalize(), ""))
     return heading, f"{text} {_method(name, report)}".strip()
@@ -75,13 +77,13 @@ def about_sheet(name: str, report: Report) -> tuple[str, str]:
 
 def _method(sheet: str, report: Report) -> str:
     provenance = report.provenance
-    if facts := provenance.get("report"):
+    if facts := provenance.parts.get("report"):
         return {
-            "leaderboard": f"Runs are ranked by {provenance['measures'][0]['name']}.",
+            "leaderboard": f"Runs are ranked by {provenance.measures[0].name}.",
             "coverage": f"The pool's depth is {facts['pool_depth']:,}.",
             "reusability": facts.get("reusability", ""),
             **facts["methods"],
         }.get(sheet, "")
-    if sheet in ("comparison", "significance") and (method := provenance.get("comparison")):
-        return f"{method['description']} {method.get('intervals', '')}"
-    return " ".join(provenance.get("agreement", {}).get("method", ())) if sheet == "provenance" else ""
+    if sheet in ("comparison", "significance") and (method := provenance.comparison):
+        return method.in_words
+    return " ".join(provenance.parts.get("agreement", {}).get("method", ())) if sheet == "provenance" else ""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.scores import MeasureInfo
 from rankeval.measures.registry import REGISTRY
 from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
@@ -60,35 +61,35 @@ def method(provenances: dict[str, Provenance], measures: Collection[str], nulls:
 
 
 def _facts(provenance: Provenance, measures: Collection[str]) -> list[str]:
-    conventions = provenance["conventions"]
-    if provenance.get("scores"):
+    conventions = provenance.conventions
+    if provenance.scores:
         facts = ["the per-query scores are taken as they were given"]
     else:
-        shown = [measure for measure in provenance["measures"] if measure["name"] in measures]
+        shown = [measure for measure in provenance.measures if measure.name in measures]
         facts = [f"the convention is {conventions['convention']}", *_thresholds(shown)]
     for name, option in declared(ScoringOptions).items():
         value = conventions.get(name, option.default)
         if name in IN_WORDS and value != option.default:
             facts.append(IN_WORDS[name].format(value))
-    if any(run["counts"]["missing"] for run in provenance["runs"]):
+    if any(run.counts["missing"] for run in provenance.runs if run.counts):
         facts.append(f"queries that a run lacks {'are left out' if conventions['missing'] == 'skip' else 'score 0'}")
-    if provenance.get("weights"):
-        facts.append(f"queries are weighted by {provenance['weights']}")
+    if provenance.weights:
+        facts.append(f"queries are weighted by {provenance.weights}")
     return list(dict.fromkeys(facts))
 
 
-def _thresholds(measures: list[dict[str, str]]) -> list[str]:
+def _thresholds(measures: list[MeasureInfo]) -> list[str]:
     """A definition holds the threshold that was used, whether the name or -l gave it."""
     names_with: dict[str, list[str]] = defaultdict(list)
     for measure in measures:
-        definition = measure["definition"]
+        definition = measure.definition
         entry = REGISTRY.get(re.split("[(@]", definition)[0])
         if level := re.search(r"\brel=([\d.e+-]+)", definition):
-            names_with[f"relevant means a grade of {float(level[1]):g} or more"].append(measure["name"])
+            names_with[f"relevant means a grade of {float(level[1]):g} or more"].append(measure.name)
         elif level := re.search(r"\bmin_grade=([\d.e+-]+)", definition):
-            names_with[f"grades below {float(level[1]):g} have no gain"].append(measure["name"])
+            names_with[f"grades below {float(level[1]):g} have no gain"].append(measure.name)
         elif entry and "rel" in entry.parameters:
-            names_with["relevant means a grade above 0"].append(measure["name"])
+            names_with["relevant means a grade above 0"].append(measure.name)
         elif entry and "min_grade" in entry.parameters:
-            names_with["every grade above 0 has a gain"].append(measure["name"])
+            names_with["every grade above 0 has a gain"].append(measure.name)
     return [f"{rule} for {listed(names)}" for rule, names in names_with.items()]

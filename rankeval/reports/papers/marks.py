@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 from string import ascii_lowercase
-from typing import Any
 
 import pandas as pd
 
+from rankeval.evaluation.provenance import ComparisonInfo
 from rankeval.reports.papers.typesetting import DOWN, UP, Cell
 from rankeval.reports.terminal.tables import Style, cells
 
@@ -30,10 +30,10 @@ class Marks:
     alpha: float
 
     @classmethod
-    def of(cls, runs: list[str], comparison: dict[str, Any]) -> Marks:
+    def of(cls, runs: list[str], comparison: ComparisonInfo) -> Marks:
         """A report of release 0.1.0 names one baseline at most."""
-        baselines = comparison.get("baselines") or list(filter(None, [comparison.get("baseline")]))
-        return cls(runs, baselines, comparison["alpha"])
+        baselines = list(comparison.baselines or filter(None, [comparison.baseline]))
+        return cls(runs, baselines, comparison.alpha)
 
     def letter(self, run: str) -> str:
         """What tells this baseline from the others."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from rankeval.errors import counted, printable
-from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.reports.papers import captions, suite_tables, typesetting
 from rankeval.reports.papers.latex import best_setting
 from rankeval.reports.papers.marks import Marks, with_best
@@ -14,21 +14,21 @@ from rankeval.reports.terminal.tables import PLAIN, Style, cells, is_numeric
 
 
 def markdown(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
-    if provenance.get("table") == "suite":
+    if provenance.table == "suite":
         return "\n".join(map(typesetting.markdown, suite_tables.Layout(table, provenance, style).by_measure()))
     return typesetting.markdown(_grid(table, provenance, style))
 
 
 def latex(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
-    if provenance.get("table") == "suite":
+    if provenance.table == "suite":
         return "\n".join(each.source() for each in suite_tables.Layout(table, provenance, style).for_latex())
     return best_setting(_grid(table, provenance, style)).source()
 
 
 def _grid(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
-    if provenance.get("table") == "comparison":
-        return _comparison(table, provenance, style)
-    if provenance.get("table") == "summary":
+    if provenance.table == "comparison" and provenance.comparison:
+        return _comparison(table, provenance, provenance.comparison, style)
+    if provenance.table == "summary":
         return _summary(table, provenance, style)
     columns = [[Cell(printable(str(name))), *map(Cell, cells(column, style))] for name, column in table.items()]
     numeric = [is_numeric(column) for _, column in table.items()]
@@ -36,7 +36,7 @@ def _grid(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
 
 
 def _directions(provenance: Provenance) -> dict[str, bool]:
-    return {measure["name"]: measure["lower_is_better"] for measure in provenance["measures"]}
+    return {measure.name: measure.lower_is_better for measure in provenance.measures}
 
 
 def _groups(table: pd.DataFrame) -> list[pd.DataFrame]:
@@ -85,19 +85,18 @@ def _summary(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
     return _in_groups([runs], values, groups, caption)
 
 
-def _comparison(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
-    facts = provenance["comparison"]
+def _comparison(table: pd.DataFrame, provenance: Provenance, facts: ComparisonInfo, style: Style) -> Grid:
     lower_is_better = _directions(provenance)
     runs = list(dict.fromkeys([*table["baseline"], *table["run"]]))
-    if style.sort and style.sort in facts["means"]:
-        overall = pd.Series(facts["means"][style.sort], dtype=float)[runs]
+    if style.sort and style.sort in facts.means:
+        overall = pd.Series(facts.means[style.sort], dtype=float)[runs]
         runs = list(overall.sort_values(ascending=lower_is_better[style.sort], kind="stable").index)
     marks = Marks.of(runs, facts)
     groups = _groups(table)
     values = {measure: [Cell(measure)] for measure in table["measure"].unique()}
     for rows in groups:
         for measure, pairs in rows.groupby("measure", sort=False):
-            means = _group_means(pairs) if "group" in pairs else pd.Series(facts["means"][measure], dtype=float)
+            means = _group_means(pairs) if "group" in pairs else pd.Series(facts.means[measure], dtype=float)
             column = with_best(means.reindex(runs).rename(measure), lower_is_better[measure], style)
             marked = zip(column, marks.for_pairs(pairs, lower_is_better[measure]))
             values[measure] += [replace(cell, mark=mark) for cell, mark in marked]
@@ -105,12 +104,12 @@ def _comparison(table: pd.DataFrame, provenance: Provenance, style: Style) -> Gr
     if not marks.baselines:
         keys.insert(0, [Cell("#"), *[Cell(str(number + 1)) for number in range(len(runs))] * len(groups)])
     method = captions.method({"": provenance}, values, _measures_with_nulls(table, provenance))
-    caveat = captions.OTHER_QUERIES * _has_other_means(table, facts["means"])
-    caption = [facts["description"], marks.legend(), caveat, captions.scale(style), _bold_in_words(table), method]
+    caveat = captions.OTHER_QUERIES * _has_other_means(table, facts.means)
+    caption = [facts.description, marks.legend(), caveat, captions.scale(style), _bold_in_words(table), method]
     return _in_groups(keys, list(values.values()), groups, captions.sentences(caption))
 
 
-def _has_other_means(table: pd.DataFrame, shown: dict[str, dict[str, float]]) -> bool:
+def _has_other_means(table: pd.DataFrame, shown: dict[str, dict[str, float | None]]) -> bool:
     """Whether some test was on other queries than a mean in the table."""
     if "group" in table:
         return bool((table.groupby(["measure", "by", "group"])["queries"].nunique() > 1).any())
@@ -130,8 +129,8 @@ def _group_means(pairs: pd.DataFrame) -> pd.Series:
 
 def _measures_with_nulls(table: pd.DataFrame, provenance: Provenance) -> list[str]:
     """Those whose pairs have fewer queries than missing queries can explain."""
-    counts = [run["counts"] for run in provenance["runs"]]
-    skipped = max(each["missing"] for each in counts) if provenance["conventions"]["missing"] == "skip" else 0
+    counts = [run.counts for run in provenance.runs if run.counts]
+    skipped = max(each["missing"] for each in counts) if provenance.conventions["missing"] == "skip" else 0
     paired = table.groupby([name for name in ("measure", "by", "run", "baseline") if name in table])["queries"].sum()
     fewest = paired.groupby("measure").min()
     return [

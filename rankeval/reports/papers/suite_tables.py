@@ -27,13 +27,13 @@ class Layout:
         self.provenance = provenance
         self.style = style
         self.runs = list(table["run"].unique())
-        self.run_labels: dict[str, str] = provenance["suite"]["runs"]
-        self.labels: dict[str, str] = provenance["suite"]["columns"]
-        self.columns_of: dict[str, list[str]] = provenance["suite"]["measured"]
-        self.lower_is_better = {measure["name"]: measure["lower_is_better"] for measure in provenance["measures"]}
-        self.comparison = provenance.get("comparison")
+        self.run_labels: dict[str, str] = provenance.parts["suite"]["runs"]
+        self.labels: dict[str, str] = provenance.parts["suite"]["columns"]
+        self.columns_of: dict[str, list[str]] = provenance.parts["suite"]["measured"]
+        self.lower_is_better = {measure.name: measure.lower_is_better for measure in provenance.measures}
+        self.comparison = provenance.comparison
         self.marks = Marks.of(self.runs, self.comparison) if self.comparison else None
-        self.pairs = pd.DataFrame(provenance.get("significance", {}))
+        self.pairs = pd.DataFrame(provenance.parts.get("significance", {}))
 
     def values(self, name: str) -> pd.DataFrame:
         """One of the summary's columns, as runs by collections."""
@@ -56,7 +56,7 @@ class Layout:
     def caption(self, measures: list[str]) -> str:
         collections = {
             self.labels[name]: provenance
-            for name, provenance in self.provenance["collections"].items()
+            for name, provenance in self.provenance.collections.items()
             if any(name in self.columns_of[measure] for measure in measures)
         }
         nulls = [name for name in measures if f"{name} null" in self.table]
@@ -67,7 +67,9 @@ class Layout:
 
     def _notes(self, measures: list[str]) -> list[str]:
         shown = {name for measure in measures for name in self.columns_of[measure]}
-        groups = {group: members for group, members in self.provenance["suite"]["groups"].items() if group in shown}
+        groups = {
+            group: members for group, members in self.provenance.parts["suite"]["groups"].items() if group in shown
+        }
         notes = []
         if AVERAGE in shown:
             partly = any(len(self.columns_of[measure]) < len(self.labels) for measure in measures)
@@ -85,8 +87,8 @@ class Layout:
             notes.append(
                 f"± gives the standard deviation of the means of {count} seeds, which are averaged for each query."
             )
-        if self.comparison and self.marks and set(measures) - set(self.comparison["not_tested"]):
-            notes += [self.comparison["description"], self.marks.legend(self.run_labels)]
+        if self.comparison and self.marks and set(measures) - set(self.comparison.not_tested):
+            notes += [self.comparison.description, self.marks.legend(self.run_labels)]
             if self.table["queries"].isna().any():
                 notes.append("Where a run or its baseline has no value, nothing is tested.")
             if (self.table.groupby("collection")["queries"].nunique() > 1).any():
@@ -164,7 +166,7 @@ def sheet_names(measures: Sequence[str]) -> dict[str, str]:
 def measure_sheets(summary: pd.DataFrame, provenance: Provenance) -> dict[str, pd.DataFrame]:
     layout = Layout(summary, provenance)
     sheets = {}
-    for name, measure in provenance["suite"]["sheets"].items():
+    for name, measure in provenance.parts["suite"]["sheets"].items():
         values = layout.values(measure)[layout.columns_of[measure]]
         labelled = values.rename(index=layout.run_labels, columns=layout.labels)
         sheets[name] = labelled.rename_axis(index="run", columns=None).reset_index()

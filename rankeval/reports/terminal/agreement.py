@@ -106,5 +106,5 @@ def render(report: Report, width: int | None) -> str:
     reasons = [f"Why a value is undefined: {sentence}." for sentence in sentences]
     repeating = ["why_null", *(() if "query_id" in table else OVER_ALL_SETS)]
     shown = terminal.render(table.drop(columns=repeating, errors="ignore"), width, style=report.numbers)
-    lines = [*report.provenance["agreement"]["findings"], *reasons]
+    lines = [*report.provenance.parts["agreement"]["findings"], *reasons]
     return shown + "\n" + "".join(terminal.wrapped(line, width, hanging="  ") for line in lines)

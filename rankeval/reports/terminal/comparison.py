@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from rankeval.errors import counted, printable
+from rankeval.evaluation.provenance import ComparisonInfo
 from rankeval.evaluation.queries import ALL
 from rankeval.reports.report import Report
 from rankeval.reports.terminal import tables as terminal
@@ -27,12 +28,12 @@ def is_overall(table: pd.DataFrame) -> pd.Series:
 def render(report: Report, width: int | None) -> str:
     """A small table for each measure and baseline, and for each column that makes groups."""
     style = report.numbers
-    method = report.provenance["comparison"]
+    method = report.method
     has_groups = "by" in report.table
     parts = []
     for key, pairs in report.table.groupby(["measure", "baseline", *["by"] * has_groups], sort=False):
         heading = f"{key[0]}, against {key[1]}"
-        shown = _columns(pairs, method["alpha"], style)
+        shown = _columns(pairs, method.alpha, style)
         if has_groups and key[2] != ALL:
             heading += f", by {key[2]}"
             shown = {"group": pairs["group"], "run": pairs["run"]} | _sizes(pairs) | shown
@@ -61,18 +62,20 @@ def _columns(pairs: pd.DataFrame, alpha: float, style: Style) -> dict[str, Any]:
     }
 
 
-def notes(table: pd.DataFrame, method: dict[str, Any]) -> list[str]:
-    lines = [f"{method['description']} {method['intervals']} A * marks an adjusted p below {method['alpha']:g}."]
+def notes(table: pd.DataFrame, method: ComparisonInfo) -> list[str]:
+    lines = [f"{method.description} {method.intervals} A * marks an adjusted p below {method.alpha:g}."]
     if (table["queries"] < 2).any():
         lines.append("A test or an interval needs two queries or more, so some have none.")
-    if method["not_tested"]:
-        lines.append(f"Not tested, since they are not means of per-query values: {', '.join(method['not_tested'])}.")
+    if method.not_tested:
+        lines.append(f"Not tested, since they are not means of per-query values: {', '.join(method.not_tested)}.")
     return lines
 
 
 def not_gated(report: Report) -> list[str]:
     """A sentence on the measures that have no allowance, if there are any."""
-    names = [name for name in report.table["measure"].unique() if name not in report.provenance["gate"]["allowances"]]
+    names = [
+        name for name in report.table["measure"].unique() if name not in report.provenance.parts["gate"]["allowances"]
+    ]
     return [f"Not gated: {', '.join(names)}. To gate a measure, give --max-drop MEASURE=AMOUNT."] if names else []
 
 

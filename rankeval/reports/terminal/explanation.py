@@ -22,12 +22,12 @@ SHORT_NAMES = {
 def render(report: Report, width: int | None) -> str:
     table = report.table
     provenance = report.provenance
-    top = provenance.get("top", 20)
+    top = provenance.parts.get("top", 20)
     parts = []
-    measure, runs = provenance["measures"][0]["name"], [run["name"] for run in provenance["runs"]]
-    for query_id, values in provenance["values"].items():
+    measure, runs = provenance.measures[0].name, [run.name for run in provenance.runs]
+    for query_id, values in provenance.parts["values"].items():
         rows = table[table["query_id"] == query_id].drop(columns="query_id")
-        if text := provenance.get("texts", {}).get(query_id):
+        if text := provenance.parts.get("texts", {}).get(query_id):
             query_id = f"{query_id} ({text})"
         scores = [f"{'no value' if value is None else f'{value:.4f}'} in {run}" for value, run in zip(values, runs)]
         if len(runs) == 1:

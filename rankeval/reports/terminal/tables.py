@@ -35,8 +35,8 @@ class Style:
 
     @classmethod
     def of(cls, options: Mapping[str, Any], provenance: Provenance) -> Style:
-        counts = [measure["name"] for measure in provenance.get("measures", ()) if measure["aggregate"] == "sum"]
-        weights = [provenance["weights"]] if provenance.get("weights") else []
+        counts = [measure.name for measure in provenance.measures if measure.aggregate == "sum"]
+        weights = [provenance.weights] if provenance.weights else []
         not_scores = (*NOT_SCORES, *counts, *(f"{name} sd" for name in counts), *weights)
         return cls(options.get("digits"), options.get("percent", False), not_scores, options.get("sort"))
 

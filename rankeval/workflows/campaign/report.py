@@ -1,6 +1,5 @@
 """A campaign's report, from one reading of each run."""
 
-import threading
 from dataclasses import replace
 from functools import cached_property
 from typing import Unpack
@@ -12,7 +11,7 @@ from rankeval.evaluation.diagnostics.inspection import Inspector, all_problems
 from rankeval.evaluation.survey import Survey, Surveyor
 from rankeval.io.sources import paths_among
 from rankeval.options.campaign import ReportOptions
-from rankeval.options.commands import EvaluatorOptions, ValidateOptions
+from rankeval.options.commands import ValidateOptions
 from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import among, with_defaults
 from rankeval.options.output import FileOptions
@@ -21,34 +20,31 @@ from rankeval.reports import folders
 from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
 from rankeval.reports.terminal import tables as terminal
+from rankeval.workflows.call import Call
 from rankeval.workflows.campaign.sheets import campaign_report
 from rankeval.workflows.compare.inputs import Lineup
-from rankeval.workflows.evaluate import Evaluator
-from rankeval.workflows.output import Output, write_report
-from rankeval.workflows.plan import listener_for
+from rankeval.workflows.output import ONE_AT_A_TIME
+from rankeval.workflows.reported import Reported
 from rankeval.workflows.result import Result
+from rankeval.workflows.scorer import Scorer
 from rankeval.workflows.signatures import public
 from rankeval.workflows.teams import Teams, TeamsLeftOut
 
 NEEDS_TEAMS = "A page for each team needs the table of --teams."
-# pandas saves and restores the process's warning filters as it reshapes tables, and two threads that do so at once
-# leave them changed. Scoring needs no such turns.
-ONE_AT_A_TIME = threading.RLock()
 
 
-class Campaign:
+class Campaign(Reported):
     """Each sheet of the report as a DataFrame. One that does not apply is None, and is not among the `sheets`."""
 
     def __init__(self, report: Report, result: Result, team_of: dict[str, str] | None, method: SignificanceOptions):
         self.result = result
-        self.provenance = report.provenance
+        self.facts = report.provenance
         self.sheets = report.all_sheets
         self.leaderboard = self.sheets["leaderboard"]
         self.per_query = self.sheets["per_query"]
         self.differences = self.sheets["differences"]
         self.queries = self.sheets["queries"]
         self.correlation = self.sheets["correlation"]
-        self.problems = self.sheets["problems"]
         self.groups = self.sheets.get("groups")
         self.coverage = self.sheets.get("coverage")
         self.reusability = self.sheets.get("reusability")
@@ -59,24 +55,14 @@ class Campaign:
     def __repr__(self) -> str:
         return f"{self._report.as_text()}Sheets: {', '.join(self.sheets)}"
 
-    def _repr_html_(self) -> str:
-        board = self.leaderboard.to_html(index=False, float_format="{:.4f}".format, max_rows=60)
-        return f"{board}<p>Sheets: {', '.join(self.sheets)}</p>"
-
     @cached_property
     def significance(self) -> pd.DataFrame:
         """All pairs of runs, even where they are too many for the sheet."""
-        is_whole = "significance" not in self.provenance["report"]["notices"]
+        is_whole = "significance" not in self.facts.parts["report"]["notices"]
         return self.sheets["significance"] if is_whole else self.result.compare(**self._method)
 
     def as_report(self) -> Report:
         return self._report
-
-    @public
-    def write(self, path: PathLike, **options: Unpack[FileOptions]) -> None:
-        """Write a workbook (.xlsx) or a web page (.html). Any other format holds the leaderboard, or the groups."""
-        with ONE_AT_A_TIME:
-            write_report(self._report, path, None, options)
 
     @public
     def write_figures(self, folder: PathLike, **options: Unpack[FileOptions]) -> None:
@@ -97,7 +83,7 @@ def _view(report: Report, width: int | None) -> str:
     """The first measure alone."""
     tables = [report.all_sheets["leaderboard"].loc[:, :"tied_with_best"]]
     if "groups" in report.all_sheets:
-        tables.append(report.table[["run", "by", "group", report.provenance["measures"][0]["name"], "queries"]])
+        tables.append(report.table[["run", "by", "group", report.provenance.measures[0].name, "queries"]])
     return "\n".join(terminal.render(table, width, style=report.numbers) for table in tables)
 
 
@@ -117,12 +103,11 @@ def report(
         >>> rankeval.report("data/sample/qrels.txt", "data/sample/runs", "AP").leaderboard["run"][0]
         'reranked.txt'
     """
-    given = with_defaults(ReportOptions, options)
+    call = _call(qrels, runs, options)
+    given = call.options
     style = among(FileOptions, options)
-    output = _output(qrels, runs, options)
-    campaign = _campaign(qrels, runs, measures, options, output.format)
-    with ONE_AT_A_TIME:
-        output.write(campaign.as_report())
+    campaign = _campaign(qrels, runs, measures, call)
+    call.output.write(campaign.as_report())
     if given["figures"] is not None:
         campaign.write_figures(given["figures"], **style)
     if given["per_team"] is not None:
@@ -130,7 +115,7 @@ def report(
     return campaign
 
 
-def _output(qrels: QrelsLike, runs: RunsLike, options: ReportOptions) -> Output:
+def _call(qrels: QrelsLike, runs: RunsLike, options: ReportOptions) -> Call[ReportOptions]:
     """Every destination is checked before the work is done."""
     if options.get("per_team") is not None and options.get("teams") is None:
         raise UsageError(NEEDS_TEAMS)
@@ -139,35 +124,33 @@ def _output(qrels: QrelsLike, runs: RunsLike, options: ReportOptions) -> Output:
         folders.require_folder(folder)
     is_for_folders = among(FileOptions, options) if named and options.get("output") is None else {}
     for_file = {name: value for name, value in options.items() if name not in is_for_folders}
-    return Output(for_file, qrels, runs, options.get("teams"), options.get("pooled"))
+    return Call(ReportOptions, for_file, qrels, runs, options.get("teams"), options.get("pooled"))
 
 
-def _campaign(
-    qrels: QrelsLike, runs: RunsLike, measures: MeasuresLike | None, options: ReportOptions, format: str | None
-) -> Campaign:
-    given = with_defaults(ReportOptions, options)
-    lineup = Lineup(qrels, runs, options)
-    if lineup.stand_ins and (options.get("pooled") is not None or "pool_depth" in options):
+def _campaign(qrels: QrelsLike, runs: RunsLike, measures: MeasuresLike | None, call: Call[ReportOptions]) -> Campaign:
+    given = call.options
+    lineup = Lineup(qrels, runs, call)
+    if lineup.stand_ins and (given["pooled"] is not None or "pool_depth" in call.stated):
         raise UsageError("--pooled and --pool-depth need the runs themselves, and a saved report has only scores.")
-    evaluator = Evaluator(qrels, lineup.measures(measures), **among(EvaluatorOptions, options))
+    scorer = Scorer(qrels, lineup.measures(measures), call.scoring, call.grouping)
     # Runs are read as `validate` reads them.
-    job = evaluator.job = replace(evaluator.job, mode="thorough")
+    job = scorer.job = replace(scorer.job, mode="thorough")
     if job.columns[0].measure.aggregate != "mean":
         first = job.columns[0].label
         raise UsageError(f"The first measure orders the leaderboard, and must be a mean. {first} is not.")
-    if format == "xlsx":
-        evaluator.require_sheet(lineup.to_score, lambda runs: runs * evaluator.rows_of_a_run(), "per-query")
+    if call.output.format == "xlsx":
+        scorer.require_sheet(lineup.to_score, lambda runs: runs * scorer.rows_of_a_run(), "per-query")
     teams = None if given["teams"] is None else Teams(given["teams"], job.options)
     left_out = TeamsLeftOut(job, None if lineup.stand_ins else teams, given["pooled"], given["pool_depth"])
     surveyor = Surveyor(job, given["pool_depth"])
     inspector = Inspector.of(job, None, with_defaults(ValidateOptions, {})["min_judged"])
 
-    result = lineup.score(evaluator, surveyor, inspector, *left_out.collectors)
+    result = lineup.score(scorer, call, surveyor, inspector, *left_out.collectors)
     if not result.runs:
         raise RankevalError("No run could be scored.")
     inputs = [*result.inputs, *paths_among(given["teams"], given["pooled"])]
     result = replace(result, reported=_problems(result), inputs=inputs)
-    listener = listener_for(options)
+    listener = call.listener
     with ONE_AT_A_TIME:
         tables = campaign_report(
             result,
@@ -179,7 +162,7 @@ def _campaign(
         )
     listener.problems(_unheard(result, tables))
     submitted = [(run.name, run.file) for run in result.runs] + [(each.run, each.file) for each in result.reported]
-    return Campaign(tables, result, teams.known(submitted) if teams else None, among(SignificanceOptions, options))
+    return Campaign(tables, result, teams.known(submitted) if teams else None, among(SignificanceOptions, call.stated))
 
 
 def _problems(result: Result) -> list[Problem]:
@@ -192,7 +175,7 @@ def _problems(result: Result) -> list[Problem]:
 def _unheard(result: Result, tables: Report) -> list[Problem]:
     """What is known only once all runs are scored."""
     twins = [problem for problem in result.reported if problem.code == "identical"]
-    notices = tables.provenance["report"]["notices"]
+    notices = tables.provenance.parts["report"]["notices"]
     return twins + [
         Problem("note" if sheet == "problems" else "warning", sheet, text) for sheet, text in notices.items()
     ]

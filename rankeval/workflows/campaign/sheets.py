@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rankeval.arrays.segments import Ints
-from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.evaluation.survey import Survey
 from rankeval.options.campaign import ReportOptions
 from rankeval.options.comparing import SignificanceOptions
@@ -34,7 +34,7 @@ class Tests:
     """A comparison's table and method. `notice` says what it leaves out, if anything."""
 
     table: pd.DataFrame
-    method: Provenance
+    method: ComparisonInfo | None
     notice: str = ""
 
 
@@ -43,7 +43,7 @@ def campaign_report(
     relevant: Ints,
     teams: list[str] | None,
     reusability: pd.DataFrame | None,
-    facts: Provenance,
+    facts: dict[str, Any],
     options: ReportOptions,
 ) -> Report:
     """`relevant` has a count for each query. `teams` and `reusability` are in the order of the runs."""
@@ -99,13 +99,12 @@ def campaign_report(
         "baseline": result.runs[baseline].name,
         "confidence": method.confidence,
         "alpha": method.alpha,
-        "tied_with_best": with_best.method.get("description"),
-        "methods": {name: _in_words(each.method) for name, each in tests.items()},
+        "tied_with_best": with_best.method.description if with_best.method else None,
+        "methods": {name: each.method.in_words if each.method else "" for name, each in tests.items()},
         "notices": notices,
     }
-    comparison = {"comparison": tests["significance"].method} if len(result.runs) > 1 else {}
     present = {name: sheet for name, sheet in sheets.items() if sheet is not None}
-    provenance = result.provenance | comparison | {"table": "report", "report": facts}
+    provenance = replace(result.facts.for_table("report", report=facts), comparison=tests["significance"].method)
     return Report(present.get("groups", present["leaderboard"]), provenance, result.inputs, present, figures)
 
 
@@ -118,19 +117,15 @@ def _judged_in_pool(result: Result, pooled: list[str] | str) -> float:
     return statistics.median(run.collected(Survey).judged_in_pool for run in runs)
 
 
-def _in_words(method: Provenance) -> str:
-    return f"{method['description']} {method['intervals']}" if method else ""
-
-
 def _by_first_measure(result: Result) -> Result:
     return replace(result, measures=result.measures[:1])
 
 
 def _tests(result: Result, baseline: str | None, options: Any, notice: str = "") -> Tests:
     if len(result.runs) < 2:
-        return Tests(pd.DataFrame(columns=COLUMNS), {})
-    report = comparison_report(result, {}, (), baseline, among(SignificanceOptions, options))
-    return Tests(report.table, report.provenance["comparison"], notice)
+        return Tests(pd.DataFrame(columns=COLUMNS), None)
+    report = comparison_report(result, Provenance(), (), baseline, among(SignificanceOptions, options))
+    return Tests(report.table, report.method, notice)
 
 
 def _as_many_tests_as_fit(result: Result, best: str, options: ReportOptions) -> Tests:

@@ -5,21 +5,19 @@ from typing import Any, Unpack
 import pandas as pd
 
 from rankeval.errors import RankevalError, UsageError, first_error
-from rankeval.options.commands import EvaluatorOptions
 from rankeval.options.comparing import CompareOptions, HasScores
-from rankeval.options.declaration import among, as_tuple
+from rankeval.options.declaration import as_tuple
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
 from rankeval.reports.terminal import comparison as comparison_text
 from rankeval.reports.terminal import tables as terminal
 from rankeval.statistics.method import Method
+from rankeval.workflows.call import Call
 from rankeval.workflows.compare.allowances import Allowances
 from rankeval.workflows.compare.compared_scores import read_with_baselines
 from rankeval.workflows.compare.inputs import Lineup
 from rankeval.workflows.compare.pairs import NEEDS_BASELINE, compared
-from rankeval.workflows.evaluate import Evaluator
-from rankeval.workflows.output import Output
-from rankeval.workflows.plan import listener_for
 from rankeval.workflows.result import Result
+from rankeval.workflows.scorer import Scorer
 from rankeval.workflows.signatures import public
 
 
@@ -53,28 +51,30 @@ def compare(
         raise UsageError(NEEDS_BASELINE)
     if options.get("weights") is not None:
         Method.of(options).require_weighted_form()
-    output = Output(options, qrels, runs, scores, baselines)
+    call = Call(CompareOptions, options, qrels, runs, scores, baselines)
 
     are_named = measures is not None
     if measures is None and allowances is not None and allowances.general is None:
         measures = [measure for measure, _ in allowances.own]
     if scores is None:
-        result, places = _scored_with_baselines(qrels, runs, measures, options)
+        result, places = _scored_with_baselines(qrels, runs, measures, call)
     else:
         result, places = read_with_baselines(scores, measures, options)
-    listener = listener_for(options)
-    report = compared(result, result.provenance, result.inputs, places, {**options, "listener": listener}, are_named)
+    listener = call.listener
+    report = compared(result, result.facts, result.inputs, places, {**options, "listener": listener}, are_named)
     if allowances is not None:
         verdicts = (terminal.wrapped(line, None, hanging="  ") for line in comparison_text.verdicts(report))
         listener.status("".join(verdicts).rstrip())
-    return output.table(report)
+    return call.output.table(report)
 
 
-def _scored_with_baselines(qrels: Any, runs: Any, measures: Any, options: CompareOptions) -> tuple[Result, list[int]]:
+def _scored_with_baselines(
+    qrels: Any, runs: Any, measures: Any, call: Call[CompareOptions]
+) -> tuple[Result, list[int]]:
     """All runs' scores, and the baselines' places among them."""
-    baselines = as_tuple(options.get("baseline"))
-    lineup = Lineup(qrels, runs, options, baselines)
-    result = lineup.score(Evaluator(qrels, lineup.measures(measures), **among(EvaluatorOptions, options)))
-    if first_error(result.reported) and (options.get("max_drop") is not None or len(result.runs) < 2):
+    baselines = as_tuple(call.options["baseline"])
+    lineup = Lineup(qrels, runs, call, baselines)
+    result = lineup.score(Scorer(qrels, lineup.measures(measures), call.scoring, call.grouping), call)
+    if first_error(result.reported) and (call.options["max_drop"] is not None or len(result.runs) < 2):
         raise RankevalError("Nothing was compared.")
     return result, [lineup.place_of(baseline, result) for baseline in baselines]

@@ -12,13 +12,12 @@ from rankeval.evaluation.saved import read_if_saved
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.io.sources import Source, is_path, source_of
 from rankeval.measures.names import parse
-from rankeval.options.declaration import with_defaults
-from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.discovery.finding import RunList, find_runs, named_apart
+from rankeval.workflows.call import Call
 from rankeval.workflows.compare.saved_baselines import StandIn, named_apart_from
-from rankeval.workflows.evaluate import Evaluator
 from rankeval.workflows.result import Result, result_from
 from rankeval.workflows.run_names import ambiguous, as_path, is_unlisted, place_of, places_at, places_named
+from rankeval.workflows.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class _Entry:
             return cls(source, given, source.data)
         if source.discovered or (saved := read_if_saved(source)) is None:
             return cls(source, given, None)
-        if not str(saved[1].get("table")).startswith("per_query"):
+        if not saved[1].table.startswith("per_query"):
             message = "this report has no per-query values. Write it with rankeval eval -q."
             raise InputError(Problem("error", "saved-report", message, source.name, source.label))
         return cls(source, given, result_from(*saved, source.paths))
@@ -44,9 +43,9 @@ class _Entry:
 class Lineup:
     """Runs to score, and earlier scores that stand in for theirs. Baselines that are not among them come first."""
 
-    def __init__(self, qrels: Any, runs: Any, options: Any, baselines: Sequence[Any] = ()) -> None:
-        self._is_gate = options.get("max_drop") is not None
-        find = partial(find_runs, options=with_defaults(ScoringOptions, options), qrels=source_of(qrels, "qrels"))
+    def __init__(self, qrels: Any, runs: Any, call: Call[Any], baselines: Sequence[Any] = ()) -> None:
+        self._is_gate = call.stated.get("max_drop") is not None
+        find = partial(find_runs, options=call.scoring, qrels=source_of(qrels, "qrels"))
         listed = find(runs)
         self._entries = [_Entry.of(source, source.data) for source in listed.sources]
         self._problems = list(listed.problems)
@@ -64,7 +63,7 @@ class Lineup:
     @property
     def stand_ins(self) -> list[StandIn]:
         return [
-            StandIn(entry.source.name, entry.source.label, entry.earlier, entry.earlier.provenance)
+            StandIn(entry.source.name, entry.source.label, entry.earlier, entry.earlier.facts)
             for entry in self._entries
             if entry.earlier is not None
         ]
@@ -76,16 +75,12 @@ class Lineup:
         # A definition keeps its meaning from release to release, and a name may not.
         return [replace(parse(each.definition)[0], label=each.name) for each in self.stand_ins[0].scores.measures]
 
-    def score(self, evaluator: Evaluator, *collectors: Collector[Any, Any]) -> Result:
+    def score(self, scorer: Scorer, call: Call[Any], *collectors: Collector[Any, Any]) -> Result:
         """Earlier scores are checked before any run is read."""
-        wanted = list(map(MeasureInfo.of, evaluator.job.columns))
-        earlier = {
-            each.name: each.runs_for(evaluator.job.queries, wanted, evaluator.setting) for each in self.stand_ins
-        }
-        self._problems += [
-            each for stand_in in self.stand_ins for each in stand_in.unused_columns(evaluator.job.queries)
-        ]
-        result = evaluator.score(self.to_score, *collectors)
+        wanted = list(map(MeasureInfo.of, scorer.job.columns))
+        earlier = {each.name: each.runs_for(scorer.job.queries, wanted, scorer.setting) for each in self.stand_ins}
+        self._problems += [each for stand_in in self.stand_ins for each in stand_in.unused_columns(scorer.job.queries)]
+        result = call.score(scorer.plan(self.to_score, call.running, collectors))
         by_source = {run.name: [run] for run in result.runs}
         taken = set(by_source)
         named = {entry.source.name for entry in self._entries if entry.source.is_named}

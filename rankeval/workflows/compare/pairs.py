@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankeval.errors import Listener, UsageError, some
-from rankeval.evaluation.provenance import Provenance, of_scores
+from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.evaluation.scores import Scores
 from rankeval.io.sources import is_path, paths_among
 from rankeval.options.declaration import as_tuple, with_defaults
@@ -38,7 +38,7 @@ def comparison_report(
         else:
             places.append(len(scores.runs))
             scores = _with_result(scores, provenance, each)
-            provenance = provenance | of_scores(scores)
+            provenance = provenance.with_scores(scores)
     # The default measures lack ERR where the qrels do not suit it.
     are_defaults = {measure.name for measure in scores.measures} | {"ERR@10"} == set(DEFAULT_MEASURES)
     return compared(scores, provenance, inputs, places, options, are_named=not are_defaults)
@@ -47,7 +47,7 @@ def comparison_report(
 def _with_result(scores: Scores, provenance: Provenance, result: Any) -> Scores:
     if not isinstance(result, Scores) or len(result.runs) != 1:
         raise UsageError("A baseline is the name or path of one of the runs, or a result that holds one run.")
-    stand_in = StandIn("baseline", "baseline", result, getattr(result, "provenance", {}))
+    stand_in = StandIn("baseline", "baseline", result, getattr(result, "facts", Provenance()))
     runs = stand_in.runs_for(scores.queries, scores.measures, provenance)
     return replace(scores, runs=scores.runs + named_apart_from(runs, "baseline", {run.name for run in scores.runs}))
 
@@ -77,18 +77,19 @@ def compared(
         method = Method.of(options).for_family(len(family), family.groups)
         table = pd.concat([gate.table(place, family, method) for place in means], ignore_index=True)
 
-    facts = _method_facts(table, method, scores) | {
-        "baseline": names[baselines[0]] if len(baselines) == 1 else None,
-        "baselines": [names[place] for place in baselines],
-        "not_tested": not_means,
-        "means": {name: _means(scores, place, baselines, gate is not None) for place, name in means.items()},
-        "max_drop": None if gate is None else gate.asked_for,
-    }
-    provenance = provenance | {"table": "comparison", "comparison": facts}
+    facts = replace(
+        _method_facts(table, method, scores, not_means),
+        baseline=names[baselines[0]] if len(baselines) == 1 else None,
+        baselines=[names[place] for place in baselines],
+        means={name: _means(scores, place, baselines, gate is not None) for place, name in means.items()},
+        max_drop=None if gate is None else gate.asked_for,
+    )
+    provenance = replace(provenance, table="comparison", comparison=facts)
     if gate is not None:
         warnings = gate.warnings(table)
         (options.get("listener") or Listener()).problems(warnings)
-        provenance |= {"gate": gate.facts(table), "problems": [*map(vars, warnings), *provenance["problems"]]}
+        provenance = provenance.for_table("comparison", gate=gate.facts(table))
+        provenance = replace(provenance, problems=[*warnings, *provenance.problems])
     return Report(table, provenance, inputs)
 
 
@@ -100,21 +101,21 @@ def _gate(
     if not baselines:
         raise UsageError(NEEDS_BASELINE)
     require_every_candidate(scores.reported, [*inputs, *paths_among(options.get("output"))])
-    scoring = with_defaults(ScoringOptions, provenance["conventions"])
+    scoring = with_defaults(ScoringOptions, provenance.conventions)
     return Gate(scores, baselines, allowances.by_measure(scores.measures, scoring, are_named), allowances.in_words())
 
 
-def _method_facts(table: pd.DataFrame, method: Method, scores: Scores) -> Provenance:
+def _method_facts(table: pd.DataFrame, method: Method, scores: Scores, not_tested: list[str]) -> ComparisonInfo:
     tested = int(table.groupby("measure")["p"].count().max())
     span = (table["queries"].min(), table["queries"].max())
     within = "within each measure" + ", in all groups together" * (method.parts > 1 and method.test != "tukey")
-    return method.facts() | {
-        "description": method.in_words(tested, span, within, scores.queries.weighted_by),
-        "intervals": method.interval_in_words(),
-    }
+    description = method.in_words(tested, span, within, scores.queries.weighted_by)
+    return ComparisonInfo(
+        **method.facts(), description=description, intervals=method.interval_in_words(), not_tested=not_tested
+    )
 
 
-def _means(scores: Scores, place: int, baselines: list[int], is_gate: bool) -> dict[str, float]:
+def _means(scores: Scores, place: int, baselines: list[int], is_gate: bool) -> dict[str, float | None]:
     """Over the queries that the baselines have, or that both of two runs have, as in the tests."""
     values = gated_values(scores, place, baselines) if is_gate else scores.matrix(place)
     values[:, np.isnan(values if len(values) == 2 else values[baselines]).any(axis=0)] = np.nan

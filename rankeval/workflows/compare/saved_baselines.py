@@ -32,7 +32,7 @@ class StandIn:
 
     def runs_for(self, queries: QuerySet, measures: Sequence[MeasureInfo], now: Provenance) -> list[ScoredRun]:
         """Its runs as if they had just been scored. It is refused if their values could then be different."""
-        if "qrels" not in self.provenance or "qrels" not in now:
+        if not self.provenance.qrels or not now.qrels:
             raise self._refusal("scores that come without their qrels can be compared only through --scores.")
         if differences := other_conventions(self.provenance, now, ["queries", *OF_EACH_RUN, *declared(ReadingOptions)]):
             made_with = ", ".join(differences)
@@ -58,7 +58,7 @@ class StandIn:
         """Only those of its own queries count, and of these only the ones that are chosen now."""
         if _are_the_same_qrels(self.provenance, now):
             return
-        other_qrels = f"it was made with other qrels ({self.provenance['qrels']['name']})"
+        other_qrels = f"it was made with other qrels ({self.provenance.qrels.name})"
         earlier = self.scores.queries
         if earlier.fingerprints is None or queries.fingerprints is None:
             raise self._refusal(
@@ -68,7 +68,7 @@ class StandIn:
         is_its_own = np.any([~run.missing for run in self.scores.runs], axis=0)
         place = IdSet(Ids(queries.ids)).find(Ids(earlier.ids))
         changed = is_its_own & (place >= 0) & (earlier.fingerprints != queries.fingerprints[place])
-        gone = is_its_own & (place < 0) & (now["conventions"]["queries"] is None)
+        gone = is_its_own & (place < 0) & (now.conventions["queries"] is None)
         differences = [
             f"{counted(len(ids), 'query')} with {what} ({some(ids)})"
             for what, which in (("other judgments now", changed), ("no judgments now", gone))
@@ -80,8 +80,8 @@ class StandIn:
 
     def _require_same_scale(self, measures: Sequence[MeasureInfo], now: Provenance) -> None:
         """The highest grade of any query rescales some measures on every query."""
-        top = now["qrels"].get("top_grade")
-        earlier_top = self.provenance["qrels"].get("top_grade")
+        top = now.qrels.top_grade
+        earlier_top = self.provenance.qrels.top_grade
         if top is None or earlier_top is None or top == earlier_top:
             return
         if rescaled := [each.name for each in measures if _scale_of(each, top) != _scale_of(each, earlier_top)]:
@@ -103,8 +103,8 @@ class StandIn:
 
 def _are_the_same_qrels(earlier: Provenance, now: Provenance) -> bool:
     """One file can hold several sets of judgments."""
-    return earlier["qrels"]["digest"] == now["qrels"]["digest"] and all(
-        earlier["conventions"].get(name) == now["conventions"].get(name) for name in ("subset", "qrels_columns")
+    return earlier.qrels.digest == now.qrels.digest and all(
+        earlier.conventions.get(name) == now.conventions.get(name) for name in ("subset", "qrels_columns")
     )
 
 

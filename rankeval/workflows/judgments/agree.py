@@ -8,13 +8,11 @@ import pandas as pd
 
 from rankeval.errors import InputError, Problem, UsageError, first_error, quoted
 from rankeval.evaluation.job import Job
-from rankeval.evaluation.provenance import Provenance, of_options
-from rankeval.evaluation.scores import problem_table
+from rankeval.evaluation.provenance import Provenance
 from rankeval.io.sources import paths_among
-from rankeval.options.declaration import declared, with_defaults
+from rankeval.options.declaration import declared
 from rankeval.options.judgments import AgreementTable, AgreeOnLabelsOptions, AgreeOptions, ManyQrelsLike
 from rankeval.options.output import FileOptions, OutputFormat
-from rankeval.options.running import RunningOptions
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import MeasuresLike, PathLike, RunsLike
 from rankeval.parallel.threads import Threads
@@ -22,12 +20,13 @@ from rankeval.readers.discovery.finding import RunList, find_qrels
 from rankeval.reports.report import Report
 from rankeval.reports.terminal import agreement as agreement_text
 from rankeval.statistics.label_tables import Labels, confusion_table, disagreements_table, labels_table
+from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.agree_on_runs import RunComparison, jobs_of, requests_for
 from rankeval.workflows.judgments.assessor_text import with_text
 from rankeval.workflows.judgments.inputs import without_repeats
 from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets, report_scales
-from rankeval.workflows.output import Output, write_report
-from rankeval.workflows.plan import listener_for
+from rankeval.workflows.output import write_report
+from rankeval.workflows.reported import Reported
 from rankeval.workflows.signatures import public
 
 TABLES_ON_RUNS = ("systems", "runs", "estimates")
@@ -39,7 +38,7 @@ TWO_SCALES = "Of the statistics on labels, only kappa_binary and overlap suit tw
 
 
 @dataclass(frozen=True, repr=False)
-class Agreement:
+class Agreement(Reported):
     """The tables of `agree`, and its `findings` in words.
 
     `systems` and `runs` are None without runs, and `estimates` unless the reference lacks some of a set's queries.
@@ -48,17 +47,13 @@ class Agreement:
     labels: pd.DataFrame
     confusion: pd.DataFrame
     disagreements: pd.DataFrame
-    problems: pd.DataFrame
     findings: list[str]
-    provenance: Provenance
+    facts: Provenance
     inputs: Sequence[str]
     chosen: AgreementTable
     systems: pd.DataFrame | None = None
     runs: pd.DataFrame | None = None
     estimates: pd.DataFrame | None = None
-
-    def __repr__(self) -> str:
-        return self.as_report().as_text()
 
     @property
     def sheets(self) -> dict[str, pd.DataFrame]:
@@ -69,7 +64,7 @@ class Agreement:
         if name not in self.sheets:
             raise UsageError(f"There is no table {quoted(name)} here, only {', '.join(self.sheets)}.")
         sheets = {name: self.sheets[name]} | self.sheets | ({"problems": self.problems} if len(self.problems) else {})
-        provenance = self.provenance | {"table": f"agreement_{name}"}
+        provenance = self.facts.for_table(f"agreement_{name}")
         return Report(sheets[name], provenance, self.inputs, sheets, view=agreement_text.render)
 
     @public
@@ -119,46 +114,45 @@ def agree(
            pairs  agreement  kappa
         0      4       0.75    0.5
     """
-    given = with_defaults(AgreeOptions, options)
-    texts = paths_among(given["query_info"], given["doc_info"])
-    output = Output(options, reference, others, runs, texts)
-    if given["per_query"] and given["table"] != "labels" and output.format not in ("xlsx", "html"):
+    texts = paths_among(options.get("query_info"), options.get("doc_info"))
+    call = Call(AgreeOptions, options, reference, others, runs, texts)
+    given = call.options
+    if given["per_query"] and given["table"] != "labels" and call.output.format not in ("xlsx", "html"):
         raise UsageError(f"-q is for the table of labels, so it cannot go with --table {given['table']}.")
     if runs is None:
         _refuse_options_for_runs(options, measures)
     requests = [] if runs is None else requests_for(measures, given)
-    sets = _read(reference, others, with_defaults(ScoringOptions, options))
+    sets = _read(reference, others, call.scoring)
     jobs = jobs_of(sets, requests, measures is None, given["other_rel"])
     tables, findings = _on_labels(sets, jobs, given)
     tables["disagreements"], text_problems = with_text(tables["disagreements"], given, sets.sides.options)
 
     problems = sets.problems() + text_problems
     inputs = [*sets.paths(), *texts]
-    provenance = of_options(sets.sides.options)
+    provenance = Provenance.of_options(sets.sides.options)
     method = [METHOD]
     if runs is None:
-        listener_for(with_defaults(RunningOptions, options)).problems(problems)
+        call.listener.problems(problems)
     else:
-        comparison = RunComparison.of(runs, sets, jobs, problems, given)
+        comparison = RunComparison.of(runs, sets, jobs, problems, call)
         tables |= comparison.tables
         problems = comparison.result.reported
         inputs += comparison.result.inputs
-        provenance |= comparison.provenance
+        provenance = comparison.provenance
         method += comparison.method
         findings += agreement_text.on_runs(tables["systems"], tables.get("estimates"))
 
     described = sets.described()
     facts = {"findings": findings, "method": method, "other_rel": jobs[1].options["rel"], "others": described[1:]}
-    provenance |= {"qrels": described[0], "agreement": facts, "problems": [vars(problem) for problem in problems]}
+    provenance = replace(provenance.for_table("", agreement=facts), qrels=described[0], problems=problems)
     agreement = Agreement(
         **tables,
-        problems=problem_table(problems),
         findings=findings,
-        provenance=provenance,
+        facts=provenance,
         inputs=inputs,
         chosen=given["table"],
     )
-    output.write(agreement.as_report())
+    call.output.write(agreement.as_report())
     return agreement
 
 

@@ -1,7 +1,7 @@
 """The part of `agree` that scores runs under every set of judgments."""
 
 import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,11 @@ import pandas as pd
 from rankeval.errors import Problem, RankevalError, UsageError
 from rankeval.evaluation.job import Job
 from rankeval.evaluation.preparation import prepare_job, tried_out
-from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.provenance import InputInfo, Provenance
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.measures.names import Request, parse_all
-from rankeval.options.declaration import declared, with_defaults
+from rankeval.options.declaration import declared
 from rankeval.options.judgments import AgreeOptions
-from rankeval.options.running import RunningOptions
 from rankeval.options.scoring import DEFAULT_MEASURES
 from rankeval.options.types import MeasuresLike, RunsLike
 from rankeval.parallel.threads import Threads
@@ -23,10 +22,10 @@ from rankeval.readers.discovery.finding import find_runs
 from rankeval.statistics.estimates import can_estimate, estimates_table
 from rankeval.statistics.method import Method
 from rankeval.statistics.system_tables import ScoredSet, system_tables
-from rankeval.workflows.judgments.inputs import described_runs
+from rankeval.workflows.batch import Plan
+from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets
 from rankeval.workflows.judgments.under_sets import UnderSets, job_for_all
-from rankeval.workflows.plan import Plan, carry_out
 from rankeval.workflows.result import Result
 
 ORDERS = "Runs are scored on the queries that both sets have. Tau is Kendall's tau-b, and tau_ap is tau_AP-b."
@@ -82,9 +81,10 @@ class RunComparison:
         sets: JudgmentSets,
         jobs: list[Job],
         problems: list[Problem],
-        given: AgreeOptions,
+        call: Call[AgreeOptions],
     ) -> RunComparison:
-        """`problems` are those of the sets, and `given` has every option."""
+        """`problems` are those of the sets."""
+        given = call.options
         wants_estimates = (
             given["table"] == "estimates" or given["confidence"] != declared(AgreeOptions)["confidence"].default
         )
@@ -93,8 +93,8 @@ class RunComparison:
                 "Estimates and their intervals need a reference that judges some of another set's queries, but not all."
             )
         found = find_runs(runs, sets.sides.options, sets.sets[0].reading.source)
-        plan = Plan(job_for_all(sets, jobs), found.sources, problems + found.problems, {}, [])
-        (result,) = carry_out([plan], with_defaults(RunningOptions, given))
+        plan = Plan(job_for_all(sets, jobs), found.sources, problems + found.problems, Provenance(), [])
+        result = call.score(plan)
         if not result.runs:
             raise RankevalError("No run could be scored.")
 
@@ -111,11 +111,12 @@ class RunComparison:
         if (estimates := estimates_table(scored, names, measures, method.confidence)) is not None:
             tables["estimates"] = estimates
             words.append(ESTIMATES.format(method.confidence * 100))
-        provenance = {
-            "measures": list(map(asdict, measures)),
-            "significance": method.facts(),
-            "runs": described_runs(result.runs),
-        }
+        provenance = replace(
+            Provenance.of_options(sets.sides.options),
+            measures=measures,
+            runs=list(map(InputInfo.of_run, result.runs)),
+            parts={"significance": method.facts()},
+        )
         return cls(tables, words, provenance, result)
 
 

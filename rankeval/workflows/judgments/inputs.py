@@ -1,9 +1,6 @@
 """What agree, merge and pool share: finding their sets of judgments, and stating their provenance."""
 
-from collections.abc import Sequence
-
-from rankeval.evaluation.job import ScoredRun
-from rankeval.evaluation.provenance import Provenance, of_options, versions
+from rankeval.evaluation.provenance import Provenance
 from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.discovery.finding import RunList, find_qrels, named_apart
@@ -22,11 +19,7 @@ def without_repeats(found: RunList) -> RunList:
     return RunList(named_apart(sources), found.problems)
 
 
-def described_runs(runs: Sequence[ScoredRun]) -> list[dict[str, str]]:
-    return [{"name": run.name, "file": run.file, "digest": run.digest} for run in runs]
-
-
 def provenance_of(kind: type, options: ScoringOptions) -> Provenance:
     """For a command that scores nothing, and so takes only some of the scoring options."""
-    conventions = of_options(options)["conventions"]
-    return versions() | {"conventions": {name: value for name, value in conventions.items() if name in declared(kind)}}
+    conventions = Provenance.of_options(options).conventions
+    return Provenance(conventions={name: value for name, value in conventions.items() if name in declared(kind)})

@@ -7,17 +7,15 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import Ids, IdSet
 from rankeval.arrays.segments import stable_order
-from rankeval.errors import Listener, UsageError, counted, some
-from rankeval.options.declaration import with_defaults
+from rankeval.errors import UsageError, counted, some
 from rankeval.options.judgments import ManyQrelsLike, MergeOptions
 from rankeval.options.output import format_for
-from rankeval.options.scoring import ScoringOptions
 from rankeval.reports.report import Report
 from rankeval.statistics.label_tables import as_whole
+from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.inputs import provenance_of, read_sets
 from rankeval.workflows.judgments.merge_rules import RULES_IN_WORDS, Votes, conflict_error
 from rankeval.workflows.judgments.sets import JudgmentSets, report_scales
-from rankeval.workflows.output import Output
 from rankeval.workflows.signatures import public
 
 
@@ -38,9 +36,9 @@ def merge(qrels: ManyQrelsLike, **options: Unpack[MergeOptions]) -> pd.DataFrame
     """
     if (path := options.get("output")) and not options.get("format") and format_for(path, None) == "table":
         options["format"] = "trec"  # Qrels are often named .txt, and other tools cannot read an aligned table.
-    output = Output(options, qrels)
-    rule = with_defaults(MergeOptions, options)["rule"]
-    sets = read_sets(qrels, with_defaults(ScoringOptions, options))
+    call = Call(MergeOptions, options, qrels)
+    rule = call.options["rule"]
+    sets = read_sets(qrels, call.scoring)
     if sets.sides.queries is not None and not len(sets.pairs):
         raise UsageError("No set judges any of the --queries.")
     _refuse_unanswered(sets)
@@ -55,11 +53,11 @@ def merge(qrels: ManyQrelsLike, **options: Unpack[MergeOptions]) -> pd.DataFrame
     columns = {name: ids.to_pandas() for name, ids in pairs.ids(order).items()}
     table = pd.DataFrame(columns | {"relevance": as_whole(votes.decided(rule)[order])})
     facts = {"rule": rule, "method": RULES_IN_WORDS[rule], "conflicts": conflicts, "sets": sets.described()}
-    about = provenance_of(MergeOptions, sets.sides.options) | {"table": "qrels", "merge": facts}
+    about = provenance_of(MergeOptions, sets.sides.options).for_table("qrels", merge=facts)
 
-    listener = options.get("listener") or Listener()
+    listener = call.listener
     listener.problems(sets.problems())
-    merged = output.table(Report(table, about, sets.paths()))
+    merged = call.output.table(Report(table, about, sets.paths()))
     settled = f" The rule {rule} settled {counted(conflicts, 'conflict')}." * (rule != "error")
     listener.status(f"Merged {counted(len(table), 'judgment')} from {counted(len(sets.sets), 'set')}.{settled}")
     return merged

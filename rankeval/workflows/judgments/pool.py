@@ -1,5 +1,6 @@
 """The documents to judge next."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -7,21 +8,20 @@ import pandas as pd
 
 from rankeval.arrays.segments import Ints
 from rankeval.errors import RankevalError, UsageError, counted
+from rankeval.evaluation.provenance import InputInfo, Provenance
 from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.io.sources import paths_among
-from rankeval.options.declaration import as_tuple, with_defaults
+from rankeval.options.declaration import as_tuple
 from rankeval.options.judgments import PoolOptions
-from rankeval.options.running import RunningOptions
-from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import RunsLike
 from rankeval.ranking.regrading import TIES_BY_GRADE
 from rankeval.readers.discovery.finding import find_runs
 from rankeval.reports.report import Report
+from rankeval.workflows.batch import Plan
+from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.assessor_text import with_text
-from rankeval.workflows.judgments.inputs import described_runs, provenance_of, read_sets
+from rankeval.workflows.judgments.inputs import provenance_of, read_sets
 from rankeval.workflows.judgments.pools import PERSISTENCE, Pool, pooling_job
-from rankeval.workflows.output import Output
-from rankeval.workflows.plan import Plan, carry_out, listener_for
 from rankeval.workflows.signatures import public
 from rankeval.workflows.teams import Teams
 
@@ -43,11 +43,11 @@ def pool(runs: RunsLike, **options: Unpack[PoolOptions]) -> pd.DataFrame:
         1        q      a        NaN          1     1    0.20
         2        q      c        NaN          2     1    0.16
     """
-    given = with_defaults(PoolOptions, options)
     _require_consistent(options)
-    tables = paths_among(given["teams"], given["query_info"], given["doc_info"])
-    output = Output(options, runs, given["qrels"], tables)
-    scoring = with_defaults(ScoringOptions, options)
+    tables = paths_among(options.get("teams"), options.get("query_info"), options.get("doc_info"))
+    call = Call(PoolOptions, options, runs, options.get("qrels"), tables)
+    given = call.options
+    scoring = call.scoring
     sets = read_sets(given["qrels"], scoring) if as_tuple(given["qrels"]) else None
     sides = sets.sides if sets else SideInputs(scoring)
     found = find_runs(runs, sides.options)
@@ -59,8 +59,7 @@ def pool(runs: RunsLike, **options: Unpack[PoolOptions]) -> pd.DataFrame:
         problems += teams.absent_from(sources)
         sources = teams.first_of_each(sources, given["per_team"])
 
-    running = with_defaults(RunningOptions, options)
-    (result,) = carry_out([Plan(pooling_job(sides), sources, problems, {}, inputs)], running)
+    result = call.score(Plan(pooling_job(sides), sources, problems, Provenance(), inputs))
     if not result.runs:
         raise RankevalError("No run could be pooled.")
     whole = Pool.of(result.runs, sides.options)
@@ -68,13 +67,15 @@ def pool(runs: RunsLike, **options: Unpack[PoolOptions]) -> pd.DataFrame:
     chosen = whole.heaviest_first(~is_judged, given["budget"])
     table, text_problems = with_text(_sheet(whole, chosen, given), given, sides.options)
 
-    listener = listener_for(running)
+    listener = call.listener
     listener.problems(text_problems)
     facts = _facts(given) | {"qrels": sets.described() if sets else []}
-    about = provenance_of(PoolOptions, sides.options) | {"table": "pool", "pool": facts}
-    about["runs"] = described_runs(result.runs)
-    about["problems"] = [vars(problem) for problem in (*result.reported, *text_problems)]
-    sheet = output.table(Report(table, about, result.inputs))
+    about = replace(
+        provenance_of(PoolOptions, sides.options).for_table("pool", pool=facts),
+        runs=list(map(InputInfo.of_run, result.runs)),
+        problems=[*result.reported, *text_problems],
+    )
+    sheet = call.output.table(Report(table, about, result.inputs))
     listener.status(_in_words(len(result.runs), len(whole.pairs), int(is_judged.sum()) if sets else None, table))
     return sheet
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +10,7 @@ from rankeval.arrays.pairs import Pairs, number_pairs
 from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import InputError, Problem, Severity, counted, first_error, quoted, some
 from rankeval.evaluation.diagnostics.near_sets import refuse_near_ids
+from rankeval.evaluation.provenance import InputInfo
 from rankeval.evaluation.side_inputs import SideInputs
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
@@ -73,11 +73,8 @@ class JudgmentSets:
     def paths(self) -> list[str]:
         return [*(path for each in self.sets for path in each.reading.source.paths), *self.sides.paths]
 
-    def described(self) -> list[dict[str, Any]]:
-        """For provenance."""
-        return [
-            {"name": each.name, "file": each.reading.source.label, "digest": each.reading.digest} for each in self.sets
-        ]
+    def described(self) -> list[InputInfo]:
+        return [InputInfo(each.name, each.reading.source.label, each.reading.digest) for each in self.sets]
 
 
 def _ids_of(sets: list[Lines]) -> Lines:

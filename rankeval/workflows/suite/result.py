@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rankeval.errors import Problem, UsageError, quoted, some
-from rankeval.evaluation import provenance, saved
 from rankeval.evaluation.averages import Averages, Collection, Member, Outline, with_types
-from rankeval.evaluation.check import Check
-from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.provenance import Provenance, QueryDetails
 from rankeval.evaluation.scores import problem_table
 from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import as_tuple, suggestion
@@ -22,13 +20,14 @@ from rankeval.reports.papers import suite_tables
 from rankeval.reports.report import Report
 from rankeval.statistics.method import Method
 from rankeval.workflows.output import write_report
+from rankeval.workflows.reported import Reported
 from rankeval.workflows.result import Result, result_from
 from rankeval.workflows.signatures import public
 from rankeval.workflows.suite import significance as suite_tests
 
 
 @dataclass(repr=False, eq=False)
-class Suite:
+class Suite(Reported):
     """Many runs on many collections. `summary`, `per_query`, `significance` and `problems` are plain DataFrames.
 
     `files` has each collection's result, with a run for each file. `reported` are the problems of the whole,
@@ -39,10 +38,7 @@ class Suite:
     outline: Outline
     reported: list[Problem]
     inputs: Sequence[str] = ()
-    tests: Provenance | None = None
-
-    def __repr__(self) -> str:
-        return self.as_report().as_text(100).rstrip()
+    tests: suite_tests.Tests | None = None
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -57,12 +53,7 @@ class Suite:
     @cached_property
     def significance(self) -> pd.DataFrame | None:
         """The columns of `compare` and the collection, if there is a baseline."""
-        return suite_tests.from_facts(self.tests["significance"]) if self.tests else None
-
-    @cached_property
-    def problems(self) -> pd.DataFrame:
-        """Errors, warnings and notes, one row for each input and kind."""
-        return problem_table([Problem(**problem) for problem in self.provenance["problems"]])
+        return suite_tests.from_facts(self.tests.significance) if self.tests else None
 
     @cached_property
     def collections(self) -> dict[str, Result]:
@@ -73,17 +64,10 @@ class Suite:
         }
 
     @cached_property
-    def check(self) -> Check | None:
-        """The outcome of comparison mode."""
-        of_runs = [each for facts in self.provenance["collections"].values() for each in saved.findings_from(facts)]
-        findings = [each for of_run in of_runs for each in of_run]
-        return Check(findings) if findings else None
-
-    @cached_property
-    def provenance(self) -> Provenance:
+    def facts(self) -> Provenance:  # type: ignore[override]
         """The table's outline, the tests, and under "collections" each one's own provenance."""
         averages = self._averages
-        collections = {name: result.provenance for name, result in self.files.items()}
+        collections = {name: result.facts for name, result in self.files.items()}
         names = [measure.name for measure in averages.measures]
         layout = {
             "columns": {name: self.outline.collections.get(name, name) for name in averages.columns},
@@ -91,16 +75,17 @@ class Suite:
             "sheets": suite_tables.sheet_names(names),
         }
         problems = [*self.reported, *(problem for result in self.files.values() for problem in result.reported)]
-        return provenance.versions() | {
-            "measures": [asdict(measure) for measure in averages.measures],
-            "conventions": _in_common([each["conventions"] for each in collections.values()]),
-            "rules": _in_common([each["rules"] for each in collections.values()]),
-            "weights": next(filter(None, (each["weights"] for each in collections.values())), None),
-            "suite": asdict(self.outline) | layout,
-            **(self.tests or {}),
-            "collections": collections,
-            "problems": [vars(problem) for problem in problems],
-        }
+        return Provenance(
+            measures=averages.measures,
+            conventions=_in_common([each.conventions for each in collections.values()]),
+            rules=_in_common([each.rules for each in collections.values()]),
+            weights=next(filter(None, (each.weights for each in collections.values())), None),
+            comparison=self.tests.comparison if self.tests else None,
+            collections=collections,
+            problems=problems,
+            parts={"suite": asdict(self.outline) | layout}
+            | ({"significance": self.tests.significance} if self.tests else {}),
+        )
 
     @public
     def with_tests(self, baseline: str | Sequence[str], **options: Unpack[SignificanceOptions]) -> Self:
@@ -122,21 +107,21 @@ class Suite:
 
     def as_report(self, per_query: bool = False) -> Report:
         summary = self._summary.copy()
-        facts: Provenance = self.provenance | {"table": "suite"}
+        facts = self.facts.for_table("suite")
         sheets = suite_tables.measure_sheets(summary, facts) | {"summary": summary}
         if per_query:
             sheets["per_query"] = self._averages.per_query()
         if self.tests:
-            sheets["significance"] = suite_tests.from_facts(self.tests["significance"])
-        sheets["problems"] = problem_table([Problem(**problem) for problem in facts["problems"]])
+            sheets["significance"] = suite_tests.from_facts(self.tests.significance)
+        sheets["problems"] = problem_table(list(facts.problems))
         inputs = [*self.inputs, *(path for result in self.files.values() for path in result.inputs)]
         if not per_query:
             return Report(summary, facts, inputs, sheets, view=suite_tables.view)
         collections = {
-            name: result.provenance | {"table": "per_query", "per_query": provenance.beside_per_query_table(result)}
+            name: replace(result.facts, table="per_query", per_query=QueryDetails.of(result))
             for name, result in self.files.items()
         }
-        facts |= {"table": "suite_per_query", "collections": collections}
+        facts = replace(facts, table="suite_per_query", collections=collections)
         return Report(sheets["per_query"], facts, inputs, sheets)
 
     def table(self, *, per_query: bool = False) -> SuiteTable:
@@ -176,8 +161,8 @@ class Suite:
         summary = self._averages.summary()
         if not self.tests:
             return summary
-        tests = suite_tests.from_facts(self.tests["significance"])
-        return suite_tests.with_p_values(summary, tests, self.tests["comparison"]["baselines"])
+        tests = suite_tests.from_facts(self.tests.significance)
+        return suite_tests.with_p_values(summary, tests, self.tests.comparison.baselines)
 
 
 @dataclass(frozen=True)
@@ -189,7 +174,7 @@ class SuiteTable:
         return self.suite.as_report(self.per_query)
 
 
-def _in_common(facts: list[dict[str, Any]]) -> dict[str, Any]:
+def _in_common(facts: list[Mapping[str, Any]]) -> dict[str, Any]:
     """What differs between the collections stands only in their own provenance."""
     return {name: value for name, value in facts[0].items() if all(each.get(name) == value for each in facts)}
 
@@ -211,17 +196,17 @@ class _SavedSummary(Suite):
     """A report that holds means and tests, and no query's values."""
 
     def __init__(self, table: pd.DataFrame, facts: Provenance) -> None:
-        super().__init__({}, Outline.from_facts(facts["suite"]), [], (), _tests_in(facts))
-        self._summary = with_types(table, [measure["name"] for measure in facts["measures"]])
-        self.provenance = facts
+        super().__init__({}, Outline.from_facts(facts.parts["suite"]), [], (), _tests_in(facts))
+        self._summary = with_types(table, [measure.name for measure in facts.measures])
+        self.facts = facts
 
     @property
     def _averages(self) -> Averages:
         raise UsageError("This report holds only the summary. Write it with -q to keep each query's values.")
 
 
-def _tests_in(facts: Provenance) -> Provenance | None:
-    return {name: facts[name] for name in ("comparison", "significance")} if "comparison" in facts else None
+def _tests_in(facts: Provenance) -> suite_tests.Tests | None:
+    return suite_tests.Tests(facts.comparison, facts.parts["significance"]) if facts.comparison else None
 
 
 def collection_tables(table: pd.DataFrame, facts: Provenance) -> dict[str, tuple[pd.DataFrame, Provenance]]:
@@ -229,7 +214,7 @@ def collection_tables(table: pd.DataFrame, facts: Provenance) -> dict[str, tuple
     seeds = table["seed"].fillna("") if "seed" in table else ""
     table = table.assign(seed=seeds)
     tables = {}
-    for name, its in facts["collections"].items():
+    for name, its in facts.collections.items():
         rows = table[table["collection"] == name].reset_index(drop=True)
         file = np.empty(len(rows), object)
         for (run, seed), places in rows.groupby(["run", "seed"]).indices.items():
@@ -240,11 +225,11 @@ def collection_tables(table: pd.DataFrame, facts: Provenance) -> dict[str, tuple
 
 def suite_from(table: pd.DataFrame, facts: Provenance) -> Suite:
     """What the report states stands, and is not worked out again."""
-    if facts["table"] == "suite":
+    if facts.table == "suite":
         return _SavedSummary(table, facts)
     files = {name: result_from(*saved_table) for name, saved_table in collection_tables(table, facts).items()}
     of_files = [problem for result in files.values() for problem in result.reported]
-    reported = [Problem(**problem) for problem in facts["problems"][: len(facts["problems"]) - len(of_files)]]
-    suite = Suite(files, Outline.from_facts(facts["suite"]), reported, (), _tests_in(facts))
-    suite.provenance = facts | {"collections": {name: result.provenance for name, result in files.items()}}
+    reported = list(facts.problems[: len(facts.problems) - len(of_files)])
+    suite = Suite(files, Outline.from_facts(facts.parts["suite"]), reported, (), _tests_in(facts))
+    suite.facts = replace(facts, collections={name: result.facts for name, result in files.items()})
     return suite

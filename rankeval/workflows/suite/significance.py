@@ -1,5 +1,7 @@
 """Tests runs on each collection of a suite, and on its averages with the queries paired within collections."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import pandas as pd
 from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import UsageError, some
 from rankeval.evaluation.averages import Averages
-from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.provenance import ComparisonInfo
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import COLUMNS, COUNTS, ESTIMATES, compare_pairs, pairs_of
 from rankeval.statistics.tests import corrected
@@ -17,7 +19,15 @@ PAIRED_WITHIN = "An average is tested likewise, with the queries paired within i
 NO_WILCOXON = "Averages of collections are not tested, since this test has no form for them."
 
 
-def as_facts(averages: Averages, baselines: list[str], method: Method) -> Provenance:
+@dataclass(frozen=True)
+class Tests:
+    """The method, and the columns of the table as JSON can hold them."""
+
+    comparison: ComparisonInfo
+    significance: dict[str, list[Any]]
+
+
+def as_facts(averages: Averages, baselines: list[str], method: Method) -> Tests:
     """The method and the whole table of tests, as provenance holds them."""
     not_means = [measure.name for measure in averages.measures if measure.aggregate != "mean"]
     if len(not_means) == len(averages.measures):
@@ -34,14 +44,15 @@ def as_facts(averages: Averages, baselines: list[str], method: Method) -> Proven
         description += " Where a run has no score, there are fewer."
     if len(averages.collections) > 1:
         description += f" {NO_WILCOXON if method.test == 'wilcoxon' else PAIRED_WITHIN}"
-    comparison = method.facts() | {
-        "baselines": baselines,
-        "description": description,
-        "intervals": method.interval_in_words(),
-        "not_tested": not_means,
-    }
+    comparison = ComparisonInfo(
+        **method.facts(),
+        baselines=baselines,
+        description=description,
+        intervals=method.interval_in_words(),
+        not_tested=not_means,
+    )
     columns = table.astype(object).where(table.notna(), None).to_dict("list")
-    return {"comparison": comparison, "significance": columns}
+    return Tests(comparison, columns)
 
 
 def from_facts(columns: dict[str, list[Any]]) -> pd.DataFrame:
@@ -49,7 +60,7 @@ def from_facts(columns: dict[str, list[Any]]) -> pd.DataFrame:
     return pd.DataFrame(columns).astype(dict.fromkeys(decimals, float))
 
 
-def with_p_values(summary: pd.DataFrame, tests: pd.DataFrame, baselines: list[str]) -> pd.DataFrame:
+def with_p_values(summary: pd.DataFrame, tests: pd.DataFrame, baselines: Sequence[str]) -> pd.DataFrame:
     """A column for each measure and baseline, for the formats that hold one table."""
     rows = pd.MultiIndex.from_frame(summary[["run", "collection"]])
     between_baselines = tests[tests["run"].isin(baselines)].rename(columns={"run": "baseline", "baseline": "run"})

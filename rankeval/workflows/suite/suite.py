@@ -12,15 +12,14 @@ from rankeval.evaluation.updating import EarlierReport
 from rankeval.io.sources import exists, paths_among, source_of
 from rankeval.measures.names import Request, parse_all
 from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import among, with_defaults
-from rankeval.options.running import RunningOptions
-from rankeval.options.scoring import DEFAULT_MEASURES, ScoringOptions
+from rankeval.options.declaration import among, require_valid, with_defaults
+from rankeval.options.scoring import DEFAULT_MEASURES, QueryOptions, ScoringOptions
 from rankeval.options.suite import CollectionOptions, SuiteOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
 from rankeval.reports.files import absolute
-from rankeval.workflows.evaluate import Evaluator
-from rankeval.workflows.output import Output
-from rankeval.workflows.plan import Plan, carry_out, listener_for, update_in_words
+from rankeval.workflows.batch import Plan, score_plans, update_in_words
+from rankeval.workflows.call import Call
+from rankeval.workflows.scorer import Scorer
 from rankeval.workflows.signatures import public
 from rankeval.workflows.suite.inputs import SuiteInputs
 from rankeval.workflows.suite.result import Suite, baselines_among, collection_tables
@@ -52,9 +51,9 @@ def suite(
         1  mine        web  0.50        1        0
         2  mine    average  0.75        2        0
     """
-    given = with_defaults(SuiteOptions, options)
-    running = with_defaults(RunningOptions, options)
-    listener = listener_for(running)
+    call = Call(SuiteOptions, options, options.get("settings"))
+    given = call.options
+    listener = call.listener
     testing = among(SignificanceOptions, options)
     if testing and not given["baseline"]:
         raise UsageError(f"--{next(iter(testing))} is for the tests against a baseline. Name one with --baseline.")
@@ -66,13 +65,13 @@ def suite(
     if given["baseline"]:
         baselines_among(outline.runs, given["baseline"])
     paths = [path for each in found.lists.values() for source in each.sources for path in source.paths]
-    output = Output(options, list(found.qrels.values()), paths, given["settings"])
+    call.output.require_apart_from(list(found.qrels.values()), paths)
 
-    plans = _plans(found, outline, settings.collections, measures, options)
+    plans = _plans(found, outline, settings.collections, measures, call)
     if given["update"] is not None and exists(given["update"]):
         plans, outline = _with_earlier_report(given["update"], plans, outline)
     listener.problems(found.problems)
-    results = dict(zip(plans, carry_out(list(plans.values()), running)))
+    results = dict(zip(plans, score_plans(list(plans.values()), call.running)))
     scored = [run for result in results.values() for run in result.runs]
     if not scored:
         raise RankevalError("No run could be scored.")
@@ -84,8 +83,8 @@ def suite(
     result = Suite(results, outline, [*found.problems, *gaps], list(map(absolute, paths_among(given["settings"]))))
     if given["baseline"]:
         result = result.with_tests(given["baseline"], **testing)
-    if output.path is not None:
-        output.write(result.as_report(given["per_query"]))
+    if call.output.path is not None:
+        call.output.write(result.as_report(given["per_query"]))
     return result
 
 
@@ -108,26 +107,27 @@ def _outline(found: SuiteInputs, settings: Settings) -> Outline:
 
 
 def _plans(
-    found: SuiteInputs, outline: Outline, sections: Sections, measures: Any, options: SuiteOptions
+    found: SuiteInputs, outline: Outline, sections: Sections, measures: Any, call: Call[SuiteOptions]
 ) -> dict[str, Plan]:
     own = {name: sections.of(name) for name in outline.collections}
-    for key, value in {"measures": measures, **among(CollectionOptions, options)}.items():
+    for key, value in {"measures": measures, **among(CollectionOptions, call.stated)}.items():
         if value is not None and all(its.get(key, value) != value for its in own.values()):
             raise UsageError(f"{sections.file} sets {key} for every collection, so the one for all would be ignored.")
     labels: dict[str, str] = {}
     if measures is not None:
-        _spelled_alike(measures, with_defaults(ScoringOptions, options), labels)
-    evaluators = {}
+        _spelled_alike(measures, call.scoring, labels)
+    scorers = {}
     for name, its in own.items():
-        scoring = found.options_for(name)
-        requests = _spelled_alike(its.get("measures", measures), with_defaults(ScoringOptions, scoring), labels)
-        evaluators[name] = Evaluator(found.qrels[name], requests, **scoring)
-    judgments = {name: evaluator.job.judgments for name, evaluator in evaluators.items()}
-    running = with_defaults(RunningOptions, options)
+        options = found.options_for(name)
+        require_valid(CollectionOptions, options, "A collection")
+        scoring = with_defaults(ScoringOptions, options)
+        requests = _spelled_alike(its.get("measures", measures), scoring, labels)
+        scorers[name] = Scorer(found.qrels[name], requests, scoring, with_defaults(QueryOptions, options))
+    judgments = {name: scorer.job.judgments for name, scorer in scorers.items()}
     plans = {}
-    for name, evaluator in evaluators.items():
-        guards = [] if evaluator.job.options["exact_ids"] else [Belonging(name, judgments)]
-        plans[name] = evaluator.plan(found.lists[name], guards, running)
+    for name, scorer in scorers.items():
+        guards = [] if scorer.job.options["exact_ids"] else [Belonging(name, judgments)]
+        plans[name] = scorer.plan(found.lists[name], call.running, guards)
     return plans
 
 
@@ -142,7 +142,7 @@ def _with_earlier_report(path: PathLike, plans: dict[str, Plan], outline: Outlin
     """The outline takes in the earlier runs, whose rows are kept if there is an error."""
     source = source_of(path, "report")
     table, facts = saved.read_saved(source)
-    if facts.get("table") != "suite_per_query":
+    if facts.table != "suite_per_query":
         message = "only a suite's per-query report can be updated. Write a new one, without --update."
         raise InputError(Problem("error", "not-per-query", message, file=source.label))
     updated = dict(plans)
@@ -152,7 +152,7 @@ def _with_earlier_report(path: PathLike, plans: dict[str, Plan], outline: Outlin
                 f"{source.label} ({name})", saved.scores_from(rows, its), its, plan.job, plan.setting
             )
             updated[name] = replace(plan, earlier=earlier)
-    before = Outline.from_facts(facts["suite"])
+    before = Outline.from_facts(facts.parts["suite"])
     members = {name: before.members.get(name, {}) | its for name, its in outline.members.items()}
     runs = outline.runs | {run: label for run, label in before.runs.items() if run not in outline.runs}
     return updated, replace(outline, runs=runs, members=members)

@@ -84,7 +84,7 @@ def listener_for(options: RunningOptions) -> Listener:
     return options.get("listener") or (_Silent() if options.get("errors") == "collect" else Listener())
 
 
-def carry_out(plans: Sequence[Plan], options: RunningOptions) -> list[Result]:
+def score_plans(plans: Sequence[Plan], options: RunningOptions) -> list[Result]:
     """A result for each plan. `options` are complete."""
 
     def stop_at_error(problems: list[Problem]) -> None:
