@@ -2,17 +2,62 @@
 
 import os
 import re
+import shlex
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
 
 # In a directory, a file that fails with this code is skipped instead.
 NOT_A_RUN = "not-a-run"
 ERRORS_IN_FULL = 3
+
+
+class Keyword(NamedTuple):
+    """What Python takes in place of a flag."""
+
+    name: str
+    is_switch: bool = False
+    choices: tuple[str, ...] = ()
+
+
+ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+KEYWORDS = {"-m": Keyword("measures")}  # Each option adds its flags when it is declared.
+FLAG_IN_MESSAGE = r"""(?x)
+    "[^"]*" | `[^`]*` | (?:rankeval\ [\w-]+|trec_eval|ir_measures)(?:\ -[\w-]+)+  # Users' text and whole commands stay.
+    | (?<![^\s(]) (?P<flag>--[a-z]+(?:-[a-z]+)*|-[a-zA-Z]) (?![\w=-])
+      (?:\ (?P<word>(?:'[^']*'|"'")+|[^\s"(-](?:\S*[^\s.,;:)])?) (?:\ or\ (?P<other>[a-z][\w-]*))?)?
+"""
+
+
+def spelled(message: str) -> str:
+    """Messages are written with flags. In Python, `--order rank` is put as `order="rank"`."""
+    return message if ON_COMMAND_LINE.get() else re.sub(FLAG_IN_MESSAGE, _as_keyword, message)
+
+
+def _as_keyword(found: re.Match[str]) -> str:
+    flag, word, other = found["flag"], found["word"], found["other"]
+    if flag is None or not (flag in KEYWORDS or flag.startswith("--")):
+        return found[0]
+    name, is_switch, choices = KEYWORDS.get(flag, Keyword(flag[2:].replace("-", "_")))
+    if is_switch:
+        return f"{name}=True" + found[0].removeprefix(flag)
+    # A plain word after a flag is more likely to go on with the sentence than to be its value.
+    if not word or (word not in choices and re.fullmatch(r"[a-z-]+('s)?", word)):
+        return f"`{name}`" + found[0].removeprefix(flag)
+    alternative = f" or {_as_value(other) if other in choices else other}" if other else ""
+    return f"{name}={_as_value(word)}{alternative}"
+
+
+def _as_value(word: str) -> str:
+    if re.fullmatch(r"[\d.]+|[A-Z]+", word):  # A number, or a placeholder.
+        return word
+    text = shlex.split(word)[0] if re.fullmatch(r"""('[^']*'|"'")+""", word) else word
+    return repr(text) if '"' in text or "\\" in text else f'"{text}"'
 
 
 @dataclass(frozen=True)
@@ -33,13 +78,16 @@ class Problem:
         place = self.file
         if self.line is not None:
             place += f":{self.line}" if self.unit == "line" else f", {self.unit} {self.line}"
-        return printable(f"{place}: {self.message}" if place else self.message)
+        return printable(f"{place}: {spelled(self.message)}" if place else spelled(self.message))
 
 
 class RankevalError(Exception):
     """The base of every error that rankeval raises on purpose."""
 
     status = 2  # The command line exits with it.
+
+    def __str__(self) -> str:
+        return spelled(super().__str__())
 
 
 class UsageError(RankevalError, ValueError):
@@ -60,6 +108,9 @@ class InputError(RankevalError, ValueError):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.problem = problem
+
+    def __str__(self) -> str:
+        return str(self.problem)
 
 
 class OutputError(RankevalError):

@@ -5,7 +5,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ from rankeval.errors import Listener, Problem, UsageError, first_error, in_brief
 from rankeval.options.declaration import among
 from rankeval.options.output import FileOptions, format_for
 from rankeval.options.style import require_style_fits
+from rankeval.progress import Advance
 
 PATIENCE_SECONDS = 0.5
 REFRESH_SECONDS = 0.1
@@ -62,39 +63,51 @@ def width() -> int | None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """On a terminal, a bar that appears once the work has taken a while."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    bar: Any = None
-    lock, due = threading.Lock(), time.monotonic() + PATIENCE_SECONDS
-
-    def update(done: int, total: int) -> None:
-        nonlocal bar, due
-        with lock:
-            if done == total and bar:  # Messages follow.
-                bar.stop()
-            if time.monotonic() < due or done == total:
-                return
-            bar = bar or _started_bar(total)
-            bar.update(0, completed=done, refresh=True)
-            due = time.monotonic() + REFRESH_SECONDS
-
-    try:
-        yield update
-    finally:
-        with lock:
-            due = float("inf")
-            if bar:
-                bar.stop()
+def progress_bar() -> Iterator[None]:
+    yield None
 
 
-def _started_bar(total: int) -> Any:
+class ProgressBars:
+    """A bar for each stage, once the command has taken a while. A stage within another has none of its own."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + PATIENCE_SECONDS
+        self._is_in_stage = False
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def __call__(self, label: str, total: int) -> Iterator[Advance]:
+        if self._is_in_stage:
+            yield lambda steps: None
+            return
+        bar: Any = None
+        done = 0
+
+        def advance(steps: int) -> None:
+            nonlocal bar, done
+            with self._lock:
+                done += steps
+                if self._is_in_stage and time.monotonic() >= self._due and done != total:
+                    bar = bar or _started_bar(label, total)
+                    bar.update(0, completed=done, refresh=True)
+                    self._due = time.monotonic() + REFRESH_SECONDS
+
+        self._is_in_stage = True
+        try:
+            yield advance
+        finally:
+            with self._lock:
+                self._is_in_stage = False
+                if bar:
+                    bar.stop()
+
+
+def _started_bar(label: str, total: int) -> Any:
+    """It has no thread to refresh it, since that would keep a batch from forking."""
     from rich import console, progress
 
-    counts = [progress.MofNCompleteColumn(), progress.TextColumn("runs")] if total > 1 else []
-    columns = [progress.TextColumn("Scoring"), progress.BarColumn(), *counts, progress.TimeElapsedColumn()]
+    counts = [progress.MofNCompleteColumn()] if total > 1 else []
+    columns = [progress.TextColumn(label), progress.BarColumn(), *counts, progress.TimeElapsedColumn()]
     bar = progress.Progress(
         *columns, console=console.Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
     )
@@ -139,8 +152,7 @@ class Destination:
 
 @contextmanager
 def watching(options: dict[str, Any]) -> Iterator[Console]:
-    """Sets the options with which a batch shows its progress, and names bad runs without stopping."""
+    """Sets the options with which a batch names bad runs without stopping."""
     console = Console()
-    with progress_bar() as progress:
-        options |= {"listener": console, "progress": progress, "errors": "collect"}
-        yield console
+    options |= {"listener": console, "errors": "collect"}
+    yield console

@@ -1,5 +1,6 @@
 """Flags, made from the declarations of options."""
 
+import inspect
 import runpy
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any
 import click
 
 import rankeval
-from rankeval.options.declaration import Option, declared
+from rankeval.options.declaration import Option, declared, flags_for
 from rankeval.options.scoring import DEFAULT_MEASURES
 
 Decorator = Callable[[Any], Any]
@@ -19,13 +20,40 @@ SECTIONS = ("Output", "Significance", "Groups and weights", "What counts", "The 
 
 
 class Flag(click.Option):
-    def __init__(self, *arguments: Any, section: str = "Options", **more: Any) -> None:
+    def __init__(self, *arguments: Any, section: str = "Options", is_common: bool = True, **more: Any) -> None:
         super().__init__(*arguments, **more)
         self.section = section
+        self.is_common = is_common
 
 
-class Command(click.Command):
-    """Its help is in sections, and its function gets only the flags that were given."""
+def _is_common(parameter: click.Parameter) -> bool:
+    return parameter.is_common if isinstance(parameter, Flag) else isinstance(parameter, click.Option)
+
+
+class TwoHelps(click.Command):
+    """-h fits on a screen. --help has everything, with the options in sections."""
+
+    def __init__(self, *arguments: Any, **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        brief = Flag(["-h"], is_flag=True, is_eager=True, expose_value=False, is_common=False, callback=self._brief)
+        brief.help = "Show only the common options."
+        self.params.append(brief)
+
+    def _brief(self, ctx: click.Context, flag: click.Parameter, is_given: bool) -> None:
+        if not is_given or ctx.resilient_parsing:
+            return
+        formatter = ctx.make_formatter()
+        self.format_usage(ctx, formatter)
+        with formatter.indentation():
+            formatter.write_text(inspect.cleandoc(self.help or "").partition("\n\n")[0])
+        if isinstance(self, click.Group):
+            self.format_commands(ctx, formatter)
+        elif records := [each.get_help_record(ctx) for each in self.params if _is_common(each)]:
+            formatter.write_paragraph()
+            with formatter.indentation():
+                formatter.write_dl(list(filter(None, records)), col_max=22)
+        click.echo(f"{formatter.getvalue()}\nFor the rest: {ctx.command_path} --help")
+        ctx.exit()
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections = defaultdict(list)
@@ -35,6 +63,12 @@ class Command(click.Command):
         for title in sorted(sections, key=lambda title: SECTIONS.index(title) if title in SECTIONS else -1):
             with formatter.section(title):
                 formatter.write_dl(sections[title])
+        if isinstance(self, click.Group):
+            self.format_commands(ctx, formatter)
+
+
+class Command(TwoHelps):
+    """Its function gets only the flags that were given."""
 
     def invoke(self, ctx: click.Context) -> Any:
         given = {name: value for name, value in ctx.params.items() if value not in (None, ()) and value is not False}
@@ -58,7 +92,8 @@ def of(kind: Any) -> Decorator:
         for name, option in reversed(declared(kind).items()):
             if name == "missing":
                 text = "The same as --missing zero."
-                click.option("-c", "complete", is_flag=True, help=text, cls=Flag, section=option.section)(function)
+                place: dict[str, Any] = {"section": option.section, "is_common": False}
+                click.option("-c", "complete", is_flag=True, help=text, cls=Flag, **place)(function)
             if option.has_flag:
                 _flag(name, option)(function)
         return function
@@ -67,8 +102,12 @@ def of(kind: Any) -> Decorator:
 
 
 def _flag(name: str, option: Option) -> Decorator:
-    names = [*filter(None, [option.short]), f"--{name.replace('_', '-')}"]
-    common: dict[str, Any] = {"cls": Flag, "section": option.section}
+    names = flags_for(name, option)
+    common: dict[str, Any] = {
+        "cls": Flag,
+        "section": option.section,
+        "is_common": option.is_common or bool(option.short),
+    }
     if option.type is bool:
         return click.option(*names, is_flag=True, help=option.described(), **common)
 
@@ -105,6 +144,8 @@ plugins = click.option(
     type=click.Path(exists=True, dir_okay=False),
     callback=_load_plugins,
     expose_value=False,
+    cls=Flag,
+    is_common=False,
     help="A Python file that defines measures of your own.",
 )
 

@@ -13,8 +13,10 @@ import click
 from rankeval import __version__
 from rankeval.allocator import keep_freed_memory
 from rankeval.cli import commands
-from rankeval.cli.console import say
-from rankeval.errors import CheckError, RankevalError
+from rankeval.cli.console import ProgressBars, say
+from rankeval.cli.flags import TwoHelps
+from rankeval.errors import ON_COMMAND_LINE, CheckError, RankevalError
+from rankeval.progress import DISPLAY
 
 INTERRUPTED = 130
 CLOSED_PIPE = 141
@@ -35,7 +37,7 @@ def _terminate(*_: object) -> None:
     raise _Terminated
 
 
-class _Commands(click.Group):
+class _Commands(TwoHelps, click.Group):
     """A command's module is imported only when it is wanted."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -53,6 +55,8 @@ class _Commands(click.Group):
                 formatter.write_dl([(f"{name:<9}", command.short_help or "") for name, command in found if command])
 
     def invoke(self, ctx: click.Context) -> Any:
+        ctx.with_resource(ON_COMMAND_LINE.set(True))
+        ctx.with_resource(DISPLAY.set(ProgressBars() if sys.stderr.isatty() else None))
         try:
             status = super().invoke(ctx)
             sys.stdout.flush()
@@ -74,7 +78,7 @@ class _Commands(click.Group):
         ctx.exit(status or 0)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=_Commands, context_settings={"max_content_width": 100})
 @click.version_option(__version__, prog_name="rankeval")
 def main() -> None:
     """Score TREC-format runs against relevance judgments.

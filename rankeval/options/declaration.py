@@ -1,6 +1,5 @@
 """How an option is declared: as a key of a `TypedDict`, annotated with an `Option`."""
 
-import difflib
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +7,7 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from rankeval.errors import UsageError
+from rankeval.errors import KEYWORDS, Keyword, UsageError
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,9 @@ SWITCH = Rule("True or False", lambda value: value in (True, False))
 
 @dataclass(frozen=True)
 class Option:
-    """`section` is its heading in --help. Provenance holds it if it `is_recorded`.
+    """`section` is its heading in --help, and -h lists it if it `is_common` or has a `short` flag.
 
-    A `repeatable` flag gives a tuple; in Python it takes one value or a list.
+    Provenance holds it if it `is_recorded`. A `repeatable` flag gives a tuple; in Python it takes one value or a list.
     """
 
     section: str
@@ -57,6 +56,7 @@ class Option:
     repeatable: bool = False
     has_flag: bool = True
     is_recorded: bool = True
+    is_common: bool = False
     type: Any = None  # `declared` fills in this and the choices, from the annotation.
     choices: tuple[str, ...] = ()
 
@@ -78,6 +78,24 @@ class Option:
                 raise UsageError(f"{name} must be {self.rule.words}, not {value!r}.")
 
 
+def flags_for(name: str, option: Option) -> list[str]:
+    return [*filter(None, [option.short]), f"--{name.replace('_', '-')}"]
+
+
+def without[Kind](*names: str) -> Callable[[Kind], Kind]:
+    """For a kind that inherits options which do not apply to it. They are then neither listed nor accepted."""
+
+    def mark(kind: Any) -> Any:
+        kind.left_out = names
+        return kind
+
+    return mark
+
+
+def _left_out(kind: Any) -> set[str]:
+    return set(getattr(kind, "left_out", ())).union(*map(_left_out, getattr(kind, "__orig_bases__", ())))
+
+
 def declared(kind: Any) -> dict[str, Option]:
     return _declared(kind)
 
@@ -92,6 +110,9 @@ def _declared(kind: Any) -> dict[str, Option]:
         options[name] = replace(
             option, type=annotation, choices=choices, rule=SWITCH if annotation is bool else option.rule
         )
+        KEYWORDS.update(dict.fromkeys(flags_for(name, option), Keyword(name, annotation is bool, choices)))
+    for name in _left_out(kind):
+        del options[name]
     return options
 
 
@@ -124,5 +145,7 @@ def as_tuple(given: Any) -> tuple[Any, ...]:
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
+    import difflib
+
     close = difflib.get_close_matches(wrong, list(known), 1)
     return f" Did you mean {close[0]!r}?" if close else ""

@@ -23,5 +23,5 @@ class BatchOptions(ListenerOption, total=False):
 
 class RunningOptions(BatchOptions, total=False):
     errors: Annotated[Literal["raise", "collect"], _in_python("What becomes of a bad run", "raise")]
-    check: Annotated[bool, _running("Compare every value with ir-measures before writing", False)]
+    check: Annotated[bool, _running("Compare every value with ir-measures before writing", False, is_common=True)]
     check_sample: Annotated[int | None, _running("Check only N seeded random queries of each run", rule=COUNT)]

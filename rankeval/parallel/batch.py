@@ -6,18 +6,20 @@ from typing import Any
 
 from rankeval.parallel.processes import items_at_once, map_in_processes
 from rankeval.parallel.threads import Threads
+from rankeval.progress import stage
 
 
 @dataclass(frozen=True)
 class Batch:
     """`progress(done, total)` is called after each item, and during one.
 
-    `cluster` is a Dask client or a scheduler's address.
+    `cluster` is a Dask client or a scheduler's address. `label` names the work for whoever watches it.
     """
 
     workers: int | None = None
     cluster: Any = None
     progress: Callable[[int, int], None] | None = None
+    label: str = "Scoring runs"
 
     def map[Item, Outcome](
         self,
@@ -32,11 +34,12 @@ class Batch:
         """
         done = 0
 
-        def show() -> None:
+        def show(steps: int = 0) -> None:
+            advance(steps)
             if self.progress:
                 self.progress(done, len(items))
 
-        with Threads(self.workers, show) as threads:
+        with stage(self.label, len(items)) as advance, Threads(self.workers, show) as threads:
             if self.cluster is not None:
                 from rankeval.parallel.cluster import map_on_cluster
 
@@ -47,5 +50,5 @@ class Batch:
                 outcomes = threads.each(lambda item: work(item, threads), items)
             for outcome in outcomes:
                 done += 1
-                show()
+                show(1)
                 yield outcome

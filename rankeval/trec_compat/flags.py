@@ -42,6 +42,9 @@ class TrecEvalExit(RankevalError):
         super().__init__(message)
         self.status = status
 
+    def __str__(self) -> str:
+        return self.args[0]  # `trec_eval` takes flags in Python too.
+
 
 @dataclass(frozen=True)
 class TextRow:

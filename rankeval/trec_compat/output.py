@@ -1,6 +1,7 @@
 """trec_eval's output, from its command line."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,8 @@ def trec_eval_lines(flags: Flags) -> tuple[Iterator[str], list[Problem]]:
         rows = _rows(flags, scored, last_tags[max(last_tags)] if last_tags else reading.source.name)
     except InputError as error:
         statuses = STATUSES | {"no-common-query": VERSIONS[flags.options["convention"]].status_without_common_query}
-        message = str(error).replace("--missing zero or skip", "-c")
-        raise TrecEvalExit(message, statuses.get(error.problem.code, 2)) from None
+        problem = replace(error.problem, message=error.problem.message.replace("--missing zero or skip", "-c"))
+        raise TrecEvalExit(str(problem), statuses.get(problem.code, 2)) from None
     problems = [each for each in qrels.problems() + reading.problems() if each.severity == "warning"]
     return _lines(rows, job.queries.ids.take(scored.printed).to_pylist(), flags), problems
 

@@ -16,6 +16,50 @@ def test_every_command_has_help(command):
     assert f"{command} [OPTIONS]" in cli(command, "--help").stdout
 
 
+@pytest.mark.parametrize("command", ["", *sorted(set(main.list_commands(None)) - {"trec-eval"})])
+def test_the_short_help_fits_on_a_screen(command):
+    lines = cli(*command.split(), "-h").stdout.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
+    assert lines[-1].endswith("--help")
+
+
+def test_the_long_help_has_what_the_short_one_leaves_out():
+    short, long = cli("eval", "-h").stdout, cli("eval", "--help").stdout
+    assert "--check " in short and "--check " in long
+    assert "--doc-map" not in short and "--doc-map" in long
+
+
+def test_an_error_names_flags_on_the_command_line_and_keywords_in_python():
+    run = saved("run.txt", "101 Q0 --depth 1 2 x\n101 Q0 --depth 2 1 x\n")
+    assert "with --duplicates best." in cli("eval", QRELS, run, status=2).stderr
+    with pytest.raises(rankeval.InputError) as refusal:
+        rankeval.evaluate(QRELS, run)
+    assert 'document "--depth" twice' in str(refusal.value)
+    assert 'with duplicates="best".' in str(refusal.value)
+
+
+def test_a_warning_in_python_names_keywords():
+    with pytest.warns(rankeval.RankevalWarning, match="Check `rel`"):
+        rankeval.evaluate(QRELS, BM25, "AP", rel=9)
+
+
+@pytest.mark.parametrize(
+    ("message", "in_python"),
+    [
+        ("Give --missing zero or skip.", 'Give missing="zero" or "skip".'),
+        ("Use --order rank or --exact-ids.", 'Use order="rank" or exact_ids=True.'),
+        ("--exclude removes nothing (see -M 10).", "`exclude` removes nothing (see depth=10)."),
+        ("Say --run-columns doc_id=hits.id.", 'Say run_columns="doc_id=hits.id".'),
+        ("Say --run-columns 'doc_id=it'\"'\"'s -l'.", 'Say run_columns="doc_id=it\'s -l".'),
+        ("Write it with rankeval eval -q.", "Write it with rankeval eval -q."),
+        ("The file a--b has AP-l2.", "The file a--b has AP-l2."),
+    ],
+)
+def test_flags_are_put_as_keywords(message, in_python):
+    assert rankeval.evaluate  # Its options are declared when it is imported.
+    assert str(rankeval.UsageError(message)) == in_python
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
