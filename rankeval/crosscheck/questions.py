@@ -4,10 +4,12 @@ from collections import defaultdict
 from typing import Any
 
 from rankeval.measures.column import Column
+from rankeval.measures.registry import NDEVAL
 from rankeval.ranking.grades import USUAL_MAX_GRADE
 
 LARGEST_CUTOFF = 2**31 - 1
 LARGEST_GAIN = 100_000
+LARGEST_DIVERSITY_CUTOFF = 20
 
 Question = tuple[str, dict[str, Any]]
 
@@ -33,9 +35,17 @@ def question_for(column: Column, top_grade: float) -> Question | None:
         given["gains"] = {int(grade): int(gain) for grade, gain in gains}
     if given.get("rel") == 0 or (given.get("cutoff") or 0) > LARGEST_CUTOFF:
         return None
+    if column.provider is NDEVAL and not _suits_ndeval(given):
+        return None
     if not given["judged_only"]:
         del given["judged_only"]
     return column.provider.measure or measure.name, {name: value for name, value in given.items() if value is not None}
+
+
+def _suits_ndeval(given: dict[str, Any]) -> bool:
+    """ir-measures accepts the other parameters, and then fails."""
+    cutoff = given.get("cutoff", 1)
+    return cutoff is not None and cutoff <= LARGEST_DIVERSITY_CUTOFF and not given["judged_only"]
 
 
 def safe_together(columns: list[Column], questions: list[Question | None]) -> list[list[int]]:

@@ -17,6 +17,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import ir_measures
+import pytrec_eval
 
 NO_VALUE = math.inf
 LARGEST_GRADE = 100_000  # pytrec_eval allocates an array as long as the top grade.
@@ -24,7 +25,14 @@ OTHER_SPACE = re.compile(r"[^\S \t\r\n]")
 COMMENT = re.compile(rb"^[ \t]*#.*", re.MULTILINE)
 LINES_OF_A_QUERY = re.compile(rb"(\S+).*\n?(?:\1[ \t].*\n?)*+")
 
+# These sort a whole list slowly, although they look only at its top.
+SLOW_TO_SORT = ("gdeval", "judged", "msmarco")
+
 Question = tuple[str, dict[str, Any]]
+
+
+class Unable(Exception):
+    """Its text says why, in words for the user."""
 
 
 def _lines(text: bytes, queries: set[str] | None = None) -> io.TextIOWrapper:
@@ -32,7 +40,7 @@ def _lines(text: bytes, queries: set[str] | None = None) -> io.TextIOWrapper:
     if not text.isascii() or any(control in text for control in b"\x0b\x0c\x1c\x1d\x1e\x1f"):
         text = text.replace(codecs.BOM_UTF8, b"")
         if OTHER_SPACE.search(text.decode()):
-            raise ValueError("ir-measures would split an id")
+            raise Unable("ir-measures would split an id")
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"#" in text:
@@ -48,7 +56,7 @@ class Referee:
     def load_qrels(self, given: bytes | list[Any], query_ids: list[str], is_selection: bool) -> None:
         rows = list(ir_measures.read_trec_qrels(_lines(given)) if isinstance(given, bytes) else given)
         if any(grade % 1 or abs(grade) > LARGEST_GRADE for _, _, grade, _ in rows):
-            raise ValueError(f"it takes only whole grades, up to {LARGEST_GRADE:,}")
+            raise Unable(f"it takes only whole grades, up to {LARGEST_GRADE:,}")
         self.numbers = {query_id: str(number) for number, query_id in enumerate(query_ids)}
         self.unknown_queries = [] if is_selection else sorted({row[0] for row in rows} - self.numbers.keys())
         self.rows: list[Any] = [(self.numbers[row[0]], *row[1:]) for row in rows if row[0] in self.numbers]
@@ -65,12 +73,14 @@ class Referee:
         self.run: dict[str, dict[str, float]] = {}  # The run before this one need not wait to be freed.
         kept = set(self.wanted)
         queries = {query_id for query_id, number in self.numbers.items() if number in kept}
-        rows: Any = given
-        if isinstance(given, bytes):
-            rows = ir_measures.read_trec_run(_lines(given, queries if len(queries) < len(self.numbers) else None))
         listed: dict[str, dict[str, float]] = defaultdict(dict)
-        for query_id, doc_id, score in rows:
-            listed[query_id][doc_id] = score
+        if isinstance(given, bytes):
+            lines = _lines(given, queries if len(queries) < len(self.numbers) else None)
+            # This is ir-measures' main provider. Its reader takes less than half the time of ir-measures' own.
+            listed = pytrec_eval.parse_run(filter(str.strip, lines))
+        else:
+            for query_id, doc_id, score in given:
+                listed[query_id][doc_id] = score
         self.run = {self.numbers[query_id]: docs for query_id, docs in listed.items() if query_id in queries}
 
     def values(
@@ -79,6 +89,9 @@ class Referee:
         """A value for each question and wanted query. NaN means that ir-measures has none to give."""
         measures = [_measure(*question) for question in questions]
         run = {query: _top(docs, depth, ties, float32) for query, docs in self.run.items()} if depth else self.run
+        cutoffs = [parameters.get("cutoff", math.inf) for _, parameters in questions]
+        if provider in SLOW_TO_SORT:
+            run = {query: _contenders(docs, max(cutoffs)) for query, docs in run.items()}
         # gdeval reads files. In hexadecimal, ids hold no spaces and keep their order.
         writes_files = provider == "gdeval"
         evaluator = self._evaluator(provider, list(dict.fromkeys(measures)), writes_files)
@@ -93,16 +106,16 @@ class Referee:
     def _evaluator(self, name: str, measures: list[Any], in_hex: bool) -> Any:
         provider, key = ir_measures.providers.registry[name], f"{name} {measures}"
         if not provider.is_available():
-            raise ValueError(f"it needs {'perl' if name == 'gdeval' else name}, which is not installed")
+            raise Unable(f"it needs {'perl' if name == 'gdeval' else name}, which is not installed")
         if not all(map(provider.supports, measures)):
-            raise ValueError("it does not take these parameters")
+            raise Unable("it does not take these parameters")
         if key not in self.evaluators:
             distinct = {
                 (query, doc.encode().hex() if in_hex else doc, group if name == "pyndeval" else "0"): int(grade)
                 for query, doc, grade, group in self.rows
             }
             qrels = [ir_measures.Qrel(query, doc, grade, group) for (query, doc, group), grade in distinct.items()]
-            self.evaluators[key] = provider.evaluator(measures, qrels)
+            self.evaluators[key] = provider.evaluator(measures, _for_gdeval(qrels) if name == "gdeval" else qrels)
         return self.evaluators[key]
 
 
@@ -114,7 +127,7 @@ def _measure(name: str, parameters: dict[str, Any]) -> Any:
     try:
         measure.validate_params()
     except AssertionError:
-        raise ValueError("it does not take these parameters") from None
+        raise Unable("it does not take these parameters") from None
     return measure
 
 
@@ -126,6 +139,21 @@ def _top(docs: dict[str, float], depth: int, ties: str, float32: bool) -> dict[s
 
     by_id = list(docs) if ties == "file" else sorted(docs, reverse=ties == "descending")
     return {doc: docs[doc] for doc in sorted(by_id, key=score, reverse=True)[:depth]}
+
+
+def _contenders(docs: dict[str, float], cutoff: int) -> dict[str, float]:
+    """The documents that fewer than `cutoff` others outscore. Ordering them, ties and all, is left to the provider."""
+    if len(docs) <= cutoff:
+        return docs
+    lowest = sorted(docs.values())[-cutoff]
+    return {doc: score for doc, score in docs.items() if score >= lowest}
+
+
+def _for_gdeval(qrels: list[Any]) -> list[Any]:
+    """It reads and sorts the qrels anew for each run, and drops grades below 1. One of those keeps a query known."""
+    one_of_each = {qrel.query_id: qrel for qrel in qrels if qrel.relevance <= 0}
+    kept = [*one_of_each.values(), *(qrel for qrel in qrels if qrel.relevance > 0)]
+    return sorted(kept, key=lambda qrel: (int(qrel.query_id), -qrel.relevance))
 
 
 def _one_by_one(evaluator: Any, run: dict[str, Any]) -> Iterable[Any]:
@@ -148,8 +176,10 @@ def serve() -> None:
         answer: tuple[Any, str | None]
         try:
             answer = getattr(referee, method)(*arguments), None
-        except Exception as error:
-            answer = None, str(error) if type(error) is ValueError else f"it raised {type(error).__name__}"
+        except Unable as reason:
+            answer = None, str(reason)
+        except Exception:
+            answer = None, "it fails on this input"
         pickle.dump(answer, answers)
         answers.flush()
 

@@ -57,6 +57,7 @@ class Option:
     has_flag: bool = True
     is_recorded: bool = True
     is_common: bool = False
+    implied_by: tuple[str, ...] = ()  # A switch is on if any of these options is given.
     type: Any = None  # `declared` fills in this and the choices, from the annotation.
     choices: tuple[str, ...] = ()
 
@@ -135,7 +136,10 @@ def among[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
 
 def with_defaults[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
     """Every option of this kind: as given, or else its default."""
-    complete: Any = {name: given.get(name, option.default) for name, option in declared(kind).items()}
+    complete: Any = {}
+    for name, option in declared(kind).items():
+        is_implied = not given.keys().isdisjoint(option.implied_by)
+        complete[name] = given.get(name, is_implied or option.default)
     return complete
 
 

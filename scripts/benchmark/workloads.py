@@ -88,11 +88,14 @@ def campaign(
     queries: int = 100,
     depth: int = 1000,
     returned: int | None = None,
+    judged: int | None = None,
+    shares: tuple[float, ...] = (0.953, 0.035, 0.012),
 ) -> None:
     """Pooled judgments of 45% of each run. Scores have from 1 to 15 decimals, so many runs are full of ties."""
-    judged, query_ids = depth * 129 // 100, np.arange(301, 301 + queries)
+    judged = judged or depth * 129 // 100
+    query_ids = np.arange(301, 301 + queries)
     documents = distinct_documents(random, queries, depth * 4, 528_000)
-    grades = random.choice(3, (queries, judged), p=[0.953, 0.035, 0.012])
+    grades = random.choice(3, (queries, judged), p=shares)
     order = documents[:, :judged].argsort(axis=1)
     pool = [np.take_along_axis(each, order, 1).ravel() for each in (documents, grades)]
     write_text([qrels_table(query_ids.repeat(judged), *pool, newswire_ids)], into.qrels)
@@ -171,6 +174,7 @@ SHAPES: dict[str, tuple[Callable[..., None], dict[str, object]]] = {
     "small": (campaign, {"runs": 10_000, "queries": 50, "depth": 100}),
     "tiny": (campaign, {"runs": 1, "queries": 50, "depth": 100}),
     "track": (campaign, {"runs": 150, "queries": 50}),
+    "round": (campaign, {"runs": 143, "queries": 30, "judged": 290, "shares": (0.73, 0.13, 0.14)}),
     "crowd": (campaign, {"runs": 1000, "queries": 50, "depth": 100}),
     "deep": (sparse, {}),
     "deep-x10": (sparse, {"queries": 69_800}),

@@ -2,10 +2,9 @@
 
 import os
 from dataclasses import replace
-from importlib.metadata import version
+from random import Random
 
 import pytest
-from packaging.version import Version
 from support import BM25, QRELS, RUNS, SAMPLE, cli, flags, needs, qrels_text, random_inputs, run_text, saved
 
 import rankeval
@@ -117,7 +116,25 @@ def test_diversity_is_checked():
     assert check(SAMPLE / "subtopics.txt", BM25, ["alpha_nDCG@10", "NRBP"]).counts["agrees"] == 60
 
 
-@pytest.mark.skipif(Version(version("cwl-eval")) < Version("1.0.12"), reason="ir-measures fails with this cwl-eval")
+def test_diversity_that_ir_measures_cannot_compute_is_unchecked_for_that_reason():
+    names = ["alpha_nDCG", "alpha_DCG", "ERR_IA", "nERR_IA", "StRecall", "P_IA@30", "AP_IA(judged_only=True)"]
+    unchecked = check(SAMPLE / "subtopics.txt", BM25, ["NRBP", *names]).table.query("outcome == 'unchecked'")
+    assert unchecked["measure"].tolist() == names
+    assert set(unchecked["cause"]) == {"ir-measures lacks the measure or its parameters"}
+
+
+@needs("perl")
+@pytest.mark.parametrize("seed", range(3))
+def test_ties_across_a_cutoff_are_left_for_ir_measures_to_order(seed):
+    """The referee gives slow providers only the documents that can reach the top, so it must keep whole ties."""
+    random = Random(seed)
+    qrels = {query: {f"d{doc}": random.randrange(-1, 4) for doc in range(0, 40, 2)} for query in "abcdefgh"}
+    run = {query: {f"d{doc}": random.randrange(6) for doc in random.sample(range(40), 30)} for query in qrels}
+    measures = ["ERR@3", "ERR@7", "nDCG(dcg='exp-log2')@4", "Judged@6", "RR@2"]
+    found = check(qrels, run, measures, convention="ir-measures", order="score")
+    assert found.counts == {"agrees": 40, "explained": 0, "unchecked": 0, "mismatch": 0}
+
+
 def test_user_models_are_checked():
     assert check(QRELS, BM25, ["INST", "RBP"]).counts["agrees"] == 60
 
