@@ -19,6 +19,8 @@ from rankeval.arrays.words import LOW_BYTES, Words, scramble
 
 def take(ids: pa.Array, rows: Ints) -> pa.Array:
     """`ids.take(rows)`, without its conversions, and decoded."""
+    if are_spans(ids):
+        ids, rows = ids.dictionary, 2 * np.asarray(rows)
     return decoded(pc.call_function("array_take", [ids, as_indices(rows)]))
 
 
@@ -164,8 +166,18 @@ def with_values(keys: Keys, values: Floats) -> Keys:
 
 
 def repeated_keys(keys: Keys) -> Keys:
-    ordered = np.sort(keys)
-    return ordered[(ordered[1:] == ordered[:-1]).nonzero()]
+    """Halves of keys sort twice as quickly, and rule out nearly all."""
+    halves = _repeated(keys.astype(np.uint32))
+    if not len(halves):
+        return keys[:0]
+    is_suspect = np.zeros(2**16, bool)
+    is_suspect[halves.astype(np.uint16)] = True
+    return _repeated(keys[is_suspect[keys.astype(np.uint16)]])
+
+
+def _repeated(values: NDArray[Any]) -> NDArray[Any]:
+    values.sort()
+    return values[(values[1:] == values[:-1]).nonzero()]
 
 
 def first_occurrences(keys: Keys, owner: Ints, ids: pa.Array) -> tuple[Ints, Ints]:

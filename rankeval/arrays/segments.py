@@ -5,7 +5,6 @@ from functools import wraps
 from typing import Any, cast
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Ints = NDArray[np.int64]
@@ -24,7 +23,8 @@ def remembered[Function: Callable[..., Any]](function: Function) -> Function:
 
     @wraps(function)
     def recall(holder: Any, *arguments: Any) -> Any:
-        memory, key = holder.__dict__.setdefault("_remembered", {}), (name, arguments)
+        memory = holder.__dict__.setdefault("_remembered", {})
+        key = name, arguments
         if key not in memory:
             memory[key] = function(holder, *arguments)
         return memory[key]
@@ -38,8 +38,7 @@ def in_parts(rows: int) -> list[slice]:
 
 
 def scratch(size: int, dtype: DTypeLike) -> NDArray[Any]:
-    """An empty array from Arrow's pool, which reuses freed memory where malloc would return it to the system."""
-    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
+    return np.empty(size, dtype)
 
 
 class Segments:
@@ -104,13 +103,17 @@ class Segments:
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """Division in which anything over 0 is 0."""
-    top, bottom = np.asarray(numerator, np.float64), np.asarray(denominator, np.float64)
+    bottom = np.asarray(denominator, np.float64)
+    if np.count_nonzero(bottom) == bottom.size:
+        return np.divide(numerator, bottom, dtype=np.float64)
+    top = np.asarray(numerator, np.float64)
     return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom != 0)
 
 
 def changes(values: NDArray[Any]) -> Mask:
     """Marks the first value, and each that differs from the one before."""
-    changed = np.ones(len(values), bool)
+    changed = np.empty(len(values), bool)
+    changed[:1] = True
     np.not_equal(values[1:], values[:-1], out=changed[1:])
     return changed
 

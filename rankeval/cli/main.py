@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from rankeval import __version__
-from rankeval.allocator import keep_freed_memory
 from rankeval.cli import commands
 from rankeval.cli.console import ProgressBars, say
 from rankeval.cli.flags import TwoHelps
@@ -93,9 +92,9 @@ def run() -> None:
     # -j is to bound all threads, and these libraries would start pools of their own.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "ARROW_IO_THREADS"):
         os.environ[name] = "1"
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # What numpy frees, Arrow can use.
     # Imports make many objects and no garbage, so looking for cycles that often only costs time.
     gc.set_threshold(200_000)
-    keep_freed_memory()
     signal.signal(signal.SIGTERM, _terminate)
     try:
         main(prog_name="rankeval")

@@ -6,7 +6,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Self
+
+from rankeval.allocator import keep_freed_memory
 
 _drawing = threading.local()
 
@@ -43,8 +46,12 @@ class Threads:
     def __init__(self, size: int | None = None, on_step: Callable[[], None] = lambda: None) -> None:
         self.on_step = on_step
         self.size = size or available_cores()
-        self.pool = ThreadPoolExecutor(self.size, thread_name_prefix="rankeval")
         self.is_closed = False
+        keep_freed_memory()
+
+    @cached_property
+    def pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.size, thread_name_prefix="rankeval")
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +61,8 @@ class Threads:
 
     def close(self) -> None:
         self.is_closed = True
-        self.pool.shutdown(cancel_futures=True)
+        if "pool" in vars(self):
+            self.pool.shutdown(cancel_futures=True)
 
     def each[Item, Outcome](self, work: Callable[[Item], Outcome], items: list[Item]) -> Iterator[Outcome]:
         """Outcomes in order, as they become ready. `work` may call `share`."""

@@ -1,5 +1,7 @@
 """Joins a run to the judgments, block by block, and keeps only what measures need."""
 
+import pickle
+import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +16,10 @@ from rankeval.ranking.judged import JudgedRanking, Order
 from rankeval.ranking.judgments import Judgments
 from rankeval.ranking.ordering import grades_for, in_rank_order
 from rankeval.ranking.shallow import ShallowHits, shallow_judgment
-from rankeval.ranking.shelf import Shelf
 from rankeval.ranking.steps import Step, scan_after
 from rankeval.readers.reading import Reading
+
+UNPACKED_BLOCKS = 32
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,30 @@ class _Part:
     hits: dict[Order, tuple[Ints, Ints]]
 
 
+class _Packer:
+    """Keeps the little that is left of each block of a long run, in one piece of memory.
+
+    Thousands of small arrays would lie scattered between the blocks' large temporary ones. The room between them
+    could not be reused, and memory would grow with the file.
+    """
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._packed = bytearray()
+        self._lock = threading.Lock()
+
+    def put[Kept](self, kept: Kept) -> Callable[[], Kept]:
+        """A function that gives it back. Any thread may call this."""
+        with self._lock:
+            self._count += 1
+            if self._count <= UNPACKED_BLOCKS:
+                return lambda: kept
+            start = len(self._packed)
+            self._packed += pickle.dumps(kept, pickle.HIGHEST_PROTOCOL)
+            place = slice(start, len(self._packed))
+        return lambda: pickle.loads(self._packed[place])
+
+
 def rank_run[Seen](
     reading: Reading,
     steps: Sequence[Step],
@@ -104,8 +131,8 @@ def rank_run[Seen](
         )
         return part, on_block(JoinedBlock(block, query, judgments, judgment, shallow is None))
 
-    shelf = Shelf()
-    outcomes = [get() for get in scan_after(steps, reading, lambda block: shelf.put(reduce(block)), threads)]
+    packer = _Packer()
+    outcomes = [get() for get in scan_after(steps, reading, lambda block: packer.put(reduce(block)), threads)]
     if not outcomes:
         nothing = empty_ranking(judgments)
         return RankedRun(dict.fromkeys(orders, nothing), nothing.length), []

@@ -1,7 +1,6 @@
 """Makes the options behind `**options: Unpack[...]` visible to `help`, and checks them in each call."""
 
 import inspect
-import textwrap
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast, get_args
@@ -23,19 +22,22 @@ def public[Function: Callable[..., Any]](function: Function) -> Function:
         options = {key: value for key, value in keywords.items() if key not in own_names}
         require_valid(kind, options, name, own_names)
         try:
+            return function(*arguments, **keywords)
+        except TypeError:
+            require_fitting(arguments, keywords)
+            raise
+
+    def require_fitting(arguments: Any, keywords: Any) -> None:
+        try:
             signature.bind(*arguments, **keywords)
         except TypeError as error:
             raise UsageError(f"{name}({', '.join(own_names)}, ...): {error}.") from None
-        return function(*arguments, **keywords)
 
     keywords = [
         inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=option.type)
         for key, option in declared(kind).items()
     ]
-    lines = [
-        textwrap.fill(f"{key}: {option.described()}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
-        for key, option in declared(kind).items()
-    ]
+    lines = [f"    {key}: {option.described()}" for key, option in declared(kind).items()]
     checked.__dict__["__signature__"] = signature.replace(parameters=[*own, *keywords])
     checked.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keyword Args:", *lines])
     return cast(Function, checked)
