@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,29 @@ class Row:
     ours: Timing
     theirs: Timing
     target: float | None = None
+    is_cost: ClassVar[bool] = False
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs.seconds / self.ours.seconds
+
+    @property
+    def is_met(self) -> bool:
+        return self.target is None or self.ratio >= self.target
+
+
+class Cost(Row):
+    """More work beside less. `target` is the most that our time over the other's should be."""
+
+    is_cost = True
+
+    @property
+    def ratio(self) -> float:
+        return self.ours.seconds / self.theirs.seconds
+
+    @property
+    def is_met(self) -> bool:
+        return self.target is None or self.ratio <= self.target
 
 
 def quote(*words: object) -> str:
@@ -82,16 +106,6 @@ class Bench:
         return quote(
             sys.executable, Path(__file__).with_name("peers.py"), peer, " ".join(names), work.qrels, *work.runs
         )
-
-    def against_released(self, case: str, work: Workload, target: float | None = None) -> Iterator[Row]:
-        if self.released is None:
-            return
-        report = self.report.with_stem("released")
-        program = quote("env", f"PYTHONPATH={self.released}", sys.executable, "-P", "-m", "rankeval")
-        theirs = f"{program} {quote('eval', work.qrels, work.folder, '-q', '-o', report, *flags(NAMES))}"
-        timed = self.time({"ours": self.eval(work), "theirs": theirs})
-        require_close(*(pd.read_parquet(path)[list(NAMES)] for path in (self.report, report)), case, 0)
-        yield Row(case, "the released rankeval", timed["ours"], timed["theirs"], target)
 
     def race(self, case: str, ours: str, peers: dict[str, tuple[str, float | None]]) -> Iterator[Row]:
         """`ours` writes the report. Each peer prints means, which must be the report's."""

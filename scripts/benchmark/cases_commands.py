@@ -1,154 +1,109 @@
-"""Cases that time whole processes, from files to a written report."""
+"""The other commands, beside `eval` on the same runs."""
 
-import sys
+import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from bench import NAMES, Bench, Row, flags, quote
+import pandas as pd
+from bench import NAMES, Bench, Cost, Row, flags, quote, require_close
+from timing import Timing
 from workloads import Workload
 
-ON_ALL_CORES = "trec_eval under xargs"
+SAMPLE = Path(__file__).parents[2] / "data" / "sample"
+TEAMS = 56
+FIRST_MEASURE = "nDCG@10"
 
 
-def _ir_measures(bench: Bench, work: Workload) -> str:
-    return quote(
-        sys.executable, Path(__file__).with_name("mended_ir_measures.py"), work.qrels, work.runs[0], " ".join(NAMES)
-    )
+def _beside_eval(bench: Bench, work: Workload, commands: dict[str, list[object]]) -> dict[str, Timing]:
+    """Each command gets the qrels and the runs. What it writes to `written` is removed before each turn."""
+    lines = {
+        case: bench.program("rankeval", command, work.qrels, work.folder, *more)
+        for case, (command, *more) in ({"eval": ["eval"]} | commands).items()
+    }
+    return bench.time({case: f"{quote('rm', '-rf', _written(bench, case))}; {line}" for case, line in lines.items()})
 
 
-def campaign(bench: Bench) -> Iterator[Row]:
-    work = bench.workloads["campaign"]
-    yield from bench.race("campaign", bench.eval(work), {ON_ALL_CORES: (bench.trec(work), 4)})
+def _written(bench: Bench, case: str) -> Path:
+    return bench.workloads.directory / "written" / re.sub(r"[^\w.]+", "-", case)
 
 
-def own(bench: Bench, work: Workload) -> Iterator[Row]:
-    yield from bench.race(work.qrels.parent.name, bench.eval(work), {ON_ALL_CORES: (bench.trec(work), 2)})
-
-
-def deep(bench: Bench) -> Iterator[Row]:
-    work = bench.workloads["deep"]
-    yield from bench.race("deep", bench.eval(work), {"trec_eval": (bench.trec(work), 4.5)})
-    yield from bench.against_released("deep", work, 1.5)
-
-
-def workers(bench: Bench) -> Iterator[Row]:
-    """Start-up is what a tiny run takes."""
-    work = bench.workloads["deep"]
-    commands = {workers: bench.eval(work, "-j", workers) for workers in "12"}
-    timed = bench.time(commands | {"start-up": bench.eval(bench.workloads["tiny"])})
-    if timed["1"].output != timed["2"].output:
-        raise SystemExit("One worker and two give different scores.")
-    one, two = (replace(timed[name], seconds=timed[name].seconds - timed["start-up"].seconds) for name in commands)
-    yield Row("deep, two workers, less start-up", "one worker", two, one, 1.75)
-
-
-def wide(bench: Bench) -> Iterator[Row]:
-    """trec_eval is left out: it takes minutes here."""
-    work = bench.workloads["wide"]
-    yield from bench.race("wide", bench.eval(work), {"pytrec_eval": (bench.loop("pytrec_eval", work), 5)})
-
-
-def held_whole(bench: Bench) -> Iterator[Row]:
-    """These are the inputs whose memory grows with their size."""
-    yield from bench.against_released("3 million judgments", bench.workloads["large-qrels"])
-    yield from bench.against_released("one query of 3 million lines", bench.workloads["long-query"])
-
-
-def single(bench: Bench) -> Iterator[Row]:
-    work = bench.workloads["single"]
-    peers = {"ir_measures": (_ir_measures(bench, work), 1), "trec_eval": (bench.trec(work), None)}
-    yield from bench.race("one ordinary run", bench.eval(work), peers)
-
-
-def all_trec(bench: Bench) -> Iterator[Row]:
-    for name, peer in (("campaign", ON_ALL_CORES), ("deep", "trec_eval")):
-        work = bench.workloads[name]
-        ours = bench.eval(work, "--convention", "trec_eval-9", names=["all_trec"])
-        yield from bench.race(f"{name}, all_trec", ours, {peer: (bench.trec(work, ["all_trec"]), 2)})
-
-
-def groups(bench: Bench) -> Iterator[Row]:
-    work = bench.workloads["campaign-17"]
-    for case, names, kind in (("preferences", ["all_prefs"], "qrels_prefs"), ("assessors", ["qrels_jg"], "qrels_jg")):
-        ours = bench.eval(work, "--convention", "trec_eval-9", names=names)
-        yield from bench.race(f"17 runs, {case}", ours, {ON_ALL_CORES: (bench.trec(work, names, "-R", kind), 1)})
-
-
-def start_up(bench: Bench) -> Iterator[Row]:
-    timed = bench.time(
-        {"help": bench.program("rankeval", "--help"), "pandas": bench.program("python", "-c", "import pandas")}
-    )
-    yield Row("--help", "importing pandas", timed["help"], timed["pandas"], 1)
-
-
-def awkward(bench: Bench) -> Iterator[Row]:
-    for case, name, target in (
-        ("45-byte ids", "long-ids", 3),
-        ("ids of uneven length", "uneven-ids", 2),
-        ("shuffled lines", "shuffled-3m", 3),
-        ("constant scores", "constant", 2),
-        ("padded", "deep-3m.padded", 2),
-        ("CRLF", "deep-3m.crlf", 2),
-    ):
-        work = bench.workloads[name]
-        peers = {"trec_eval": (bench.trec(work), target)}
-        order = ["--order", "score"] if name == "constant" else []  # Otherwise such a run is refused as ambiguous.
-        yield from bench.race(f"3 million lines, {case}", bench.eval(work, *order), peers)
-
-
-def gzip(bench: Bench) -> Iterator[Row]:
-    work = bench.workloads["campaign.gz"]
-    yield from bench.race("campaign, gzip", bench.eval(work), {f"zcat and {ON_ALL_CORES}": (bench.trec(work), 2)})
-    work = bench.workloads["deep-3m.gz"]
-    yield from bench.race("3 million lines, gzip", bench.eval(work), {"zcat and trec_eval": (bench.trec(work), 2)})
-
-
-def parquet(bench: Bench) -> Iterator[Row]:
-    for name in ("campaign", "deep"):
-        timed = bench.time({form: bench.eval(bench.workloads[name + form]) for form in ("", ".parquet")})
-        if timed[""].output.split() != timed[".parquet"].output.replace(".parquet", "").split():
-            raise SystemExit(f"Parquet and text give different scores for {name}.")
-        yield Row(f"{name}, Parquet", "rankeval on text", timed[".parquet"], timed[""], 1)
+def _printed_means(output: str) -> list[float]:
+    """The first measure of each run in a printed table."""
+    return sorted(map(float, re.findall(r"\.txt +(\d\.\d{4})", output)))
 
 
 def check(bench: Bench) -> Iterator[Row]:
-    work = bench.workloads["campaign"]
-    peers = {"ir-measures": (bench.loop("ir-measures", work), 1.0)}
-    yield from bench.race("campaign, --check", bench.eval(work, "--check"), peers)
-    work = bench.workloads["deep-3m"]
-    peers = {"ir_measures": (_ir_measures(bench, work), 1.0)}
-    yield from bench.race("3 million lines, --check", bench.eval(work, "--check"), peers)
+    """A check that fails ends the benchmark, by its exit status."""
+    timed = _beside_eval(bench, bench.workloads["round"], {"check": ["eval", "--check"]})
+    yield Cost("round, `eval --check`", "`eval`", timed["check"], timed["eval"], 5)
+
+
+def reports(bench: Bench) -> Iterator[Row]:
+    work = bench.workloads["round"]
+    teams = work.qrels.with_name("teams.csv")
+    rows = [(run.name, f"team{number % TEAMS}") for number, run in enumerate(work.runs)]
+    pd.DataFrame(rows, columns=["run", "team"]).to_csv(teams, index=False)
+    kinds = {
+        "-o r.html": (["-o"], 2.5),
+        "-o r.xlsx": (["-o"], None),
+        "--per-team": (["--teams", teams, "--per-team"], 4),
+        "--figures": (["--figures"], 7),
+    }
+    _written(bench, "any").parent.mkdir(exist_ok=True)
+    commands = {case: ["report", *more, _written(bench, case)] for case, (more, _) in kinds.items()}
+    timed = _beside_eval(bench, work, commands)
+    workbook = pd.read_excel(_written(bench, "-o r.xlsx"), "leaderboard", engine="calamine")
+    require_close(sorted(workbook[FIRST_MEASURE]), _printed_means(timed["eval"].output), "the leaderboard")
+    require_close(len(list(_written(bench, "--per-team").rglob("*.html"))), TEAMS, "the number of teams' pages")
+    for case, (_, target) in kinds.items():
+        yield Cost(f"round, `report {case}`", "`eval`", timed[case], timed["eval"], target)
+
+    sample = Workload(SAMPLE / "qrels.txt", SAMPLE / "runs")
+    timed = _beside_eval(bench, sample, {"s.html": ["report", "-o", _written(bench, "s.html")]})
+    yield Cost("the sample, `report -o r.html`", "`eval`", timed["s.html"], timed["eval"], 3)
+
+
+def large_report(bench: Bench) -> Iterator[Row]:
+    _written(bench, "any").parent.mkdir(exist_ok=True)
+    timed = _beside_eval(bench, bench.workloads["crowd"], {"l.html": ["report", "-o", _written(bench, "l.html")]})
+    yield Cost("1,000 runs, `report -o r.html`", "`eval`", timed["l.html"], timed["eval"])
+
+
+def random_tests(bench: Bench) -> Iterator[Row]:
+    """All pairs of runs, by one measure."""
+    targets = {"bootstrap": 5, "permutation": 3}
+    commands = {test: ["compare", "-m", FIRST_MEASURE, "--test", test] for test in targets}
+    timed = _beside_eval(bench, bench.workloads["round"], commands)
+    for test, target in targets.items():
+        yield Cost(f"round, `compare --test {test}`", "`eval`", timed[test], timed["eval"], target)
 
 
 def other_commands(bench: Bench) -> Iterator[Row]:
+    commands = {name: [name, *flags(NAMES)] for name in ("eval", "validate", "compare")}
+    timed = _beside_eval(bench, bench.workloads["campaign"], commands)
+    for name in ("validate", "compare"):
+        yield Cost(f"campaign, `{name}`", "`eval`", timed[name], timed["eval"], 2)
+
+
+def explain(bench: Bench) -> Iterator[Row]:
     for name in ("campaign", "deep"):
         work = bench.workloads[name]
-        pair = [work.runs[0], work.runs[-1]]
-        for command, runs, more in (
-            ("validate", [work.folder], flags(NAMES)),
-            ("compare", [work.folder] if name == "campaign" else pair, flags(NAMES)),
-            ("explain", pair, ["--worst", "5"]),
-        ):
-            commands = {"eval": flags(NAMES), command: more}
-            timed = bench.time(
-                {key: bench.program("rankeval", key, work.qrels, *runs, *commands[key]) for key in commands}
-            )
-            yield Row(f"{name}, {command}", "rankeval eval", timed[command], timed["eval"], 0.5)
+        files = work.qrels, work.runs[0], work.runs[-1]
+        commands = {"eval": flags(NAMES), "explain": ["--worst", "5"]}
+        timed = bench.time({key: bench.program("rankeval", key, *files, *more) for key, more in commands.items()})
+        yield Cost(f"two runs of {name}, `explain`", "`eval`", timed["explain"], timed["eval"], 2)
 
 
-def small_runs(bench: Bench) -> Iterator[Row]:
-    work = bench.workloads["small"]
-    yield from bench.race("10,000 small runs", bench.eval(work), {ON_ALL_CORES: (bench.trec(work), 2)})
-
-
-def tenfold(bench: Bench) -> Iterator[Row]:
+def diff(bench: Bench) -> Iterator[Row]:
+    """The first run is the reference, so it is also held against itself."""
     for name in ("campaign", "deep"):
-        timed = bench.time({size: bench.eval(bench.workloads[name + size]) for size in ("", "-x10")})
-        yield Row(f"{name}, ten times over", f"rankeval on {name}", timed["-x10"], timed[""], 1 / 11)
+        work = bench.workloads[name]
+        table = bench.report.with_name("diff.parquet")
+        ours = bench.program("rankeval", "diff", work.runs[0], work.folder, "-q", "-o", table)
+        timed = bench.time({"diff": ours, "eval": bench.eval(work)})
+        overlap = pd.read_parquet(table).groupby("run")["Overlap@10"].mean()
+        require_close(overlap[work.runs[0].name], 1, "a run's overlap with itself", 0)
+        yield Cost(f"{name}, `diff`", "`eval`", timed["diff"], timed["eval"], 2)
 
 
-CASES = (
-    *(campaign, deep, workers, wide, held_whole, single, start_up, all_trec, groups, awkward, gzip, parquet),
-    *(check, other_commands, small_runs, tenfold),
-)
+CASES = (check, reports, large_report, random_tests, other_commands, explain, diff)

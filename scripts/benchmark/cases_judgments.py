@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bench import NAMES, Bench, Row, flags, quote, require_close
+from bench import NAMES, Bench, Cost, Row, flags, quote, require_close
 from timing import once
 from workloads import Workload
 
@@ -53,15 +53,21 @@ def agree(bench: Bench) -> Iterator[Row]:
     require_close(scores["reference_score"][list(NAMES)], means_in(bench.report), "agree's reference", 1e-12)
     once(bench.eval(Workload(others / "set0.qrels", work.folder)))
     require_close(scores["other_score"][list(NAMES)], means_in(bench.report), "agree's other set", 1e-12)
-    yield Row(f"agree, campaign under {OTHER_SETS} other sets", "rankeval eval", timed["agree"], timed["eval"], 0.5)
+    yield Cost(f"campaign, `agree` with {OTHER_SETS} sets", "`eval`", timed["agree"], timed["eval"], 2)
+
+
+def _pool(bench: Bench, *runs: Path) -> str:
+    return bench.program("rankeval", "pool", *runs, "--depth", DEPTH, "-o", bench.report.with_stem("pool"), "--force")
 
 
 def pool(bench: Bench) -> Iterator[Row]:
-    sheet = bench.report.with_name("pool.parquet")
-    listed = bench.report.with_name("pool.txt")
+    work = bench.workloads["campaign"]
+    timed = bench.time({"pool": _pool(bench, work.folder), "eval": bench.eval(work)})
+    yield Cost(f"campaign, `pool --depth {DEPTH}`", "`eval`", timed["pool"], timed["eval"], 2)
 
-    def ours(*runs: Path) -> str:
-        return bench.program("rankeval", "pool", *runs, "--depth", DEPTH, "-o", sheet, "--force")
+
+def pool_beside_trectools(bench: Bench) -> Iterator[Row]:
+    listed = bench.report.with_name("pool.txt")
 
     def trectools(*runs: Path) -> str:
         return quote(sys.executable, "-c", TRECTOOLS_POOL, listed, *runs)
@@ -69,16 +75,14 @@ def pool(bench: Bench) -> Iterator[Row]:
     work = bench.workloads["campaign"]
     # trectools orders equal scores the other way, so the pools are compared on two runs that have none.
     without_ties = work.runs[0], work.runs[5]
-    once(ours(*without_ties))
+    once(_pool(bench, *without_ties))
     once(trectools(*without_ties))
-    pairs = pd.read_parquet(sheet)
+    pairs = pd.read_parquet(bench.report.with_stem("pool"))
     if set(pairs["query_id"] + " " + pairs["doc_id"]) != set(listed.read_text().splitlines()):
         raise SystemExit("trectools draws another pool.")
 
-    case = f"pool, campaign at depth {DEPTH}"
-    timed = bench.time({"pool": ours(work.folder), "eval": bench.eval(work)})
-    yield Row(case, "rankeval eval", timed["pool"], timed["eval"], 0.5)
-    yield Row(case, "trectools", timed["pool"], once(trectools(*work.runs)), 10)
+    timed = bench.time({"ours": _pool(bench, work.folder), "theirs": trectools(*work.runs)})
+    yield Row(f"campaign, `pool --depth {DEPTH}`", "trectools", timed["ours"], timed["theirs"], 10)
 
 
-CASES = (agree, pool)
+CASES = (agree, pool, pool_beside_trectools)

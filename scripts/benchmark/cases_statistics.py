@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from bench import Bench, Row, require_close
+from bench import Bench, Cost, Row, require_close
 from scipy import stats
 
 import rankeval
@@ -34,7 +34,7 @@ def many_queries(bench: Bench) -> Iterator[Row]:
         # Four standard errors of 10,000 resamples.
         require_close(row["p"], expected.pvalue, case, 0.02)
         require_close([row["ci_low"], row["ci_high"]], expected.confidence_interval(), case, 0.0001)
-        yield Row(case, "rankeval's t-test", timed[test], timed["t"])
+        yield Cost(case, "the t-test", timed[test], timed["t"])
 
 
 def many_runs(bench: Bench) -> Iterator[Row]:

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import pytrec_eval
-from bench import Bench, Row, require_close
+from bench import Bench, Cost, Row, require_close
 from workloads import Workload, joined, read_table, write_text
-
-MOST_COST = 1.5
 
 
 def _expected_ap(work: Workload, rows: pd.DataFrame, excluded: set[tuple[str, str]]) -> float:
@@ -31,7 +29,7 @@ def _expected_ap(work: Workload, rows: pd.DataFrame, excluded: set[tuple[str, st
 def _against_plain(bench: Bench, case: str, plain: Workload, command: str, expected: float) -> Row:
     timed = bench.time({"plain": bench.eval(plain), case: command})
     require_close(pd.read_parquet(bench.report)["AP"].mean(), expected, case)
-    return Row(case, "rankeval without", timed[case], timed["plain"], 1 / MOST_COST)
+    return Cost(case, "deep", timed[case], timed["plain"], 1.5)
 
 
 def steps(bench: Bench) -> Iterator[Row]:

@@ -75,7 +75,7 @@ def suite(bench: Bench) -> Iterator[Row]:
     ours = pd.read_parquet(bench.report).set_index(["run", "collection"]).drop("average", level="collection")
     require_close(ours[list(NAMES)], [theirs[row] for row in ours.index], "the suite")
     require_close(len(ours), len(theirs), "the suite's rows")
-    yield Row("suite, 10 runs x 13 collections", "pytrec_eval on every core", timed["ours"], timed["theirs"], 2)
+    yield Row("`suite`, 10 runs x 13 collections", "pytrec_eval", timed["ours"], timed["theirs"], 2)
 
 
 CASES = (suite,)

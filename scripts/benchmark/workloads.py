@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -158,10 +159,16 @@ def nested(table: pa.Table, value: str) -> dict[str, dict[str, float]]:
     return queries
 
 
+def _rows(path: Path) -> pd.DataFrame:
+    return read_table(path).select(["query_id", "doc_id", "score"]).to_pandas()
+
+
 CONVERSIONS: dict[str, Callable[[Path, Path], object]] = {
     "gz": lambda old, new: new.write_bytes(gzip.compress(old.read_bytes(), 6)),
     "parquet": lambda old, new: pq.write_table(read_table(old).select(["query_id", "doc_id", "score"]), new),
     "json": lambda old, new: new.write_text(json.dumps(nested(read_table(old), "score"))),
+    "jsonl": lambda old, new: _rows(old).to_json(new, orient="records", lines=True, double_precision=6),
+    "rows": lambda old, new: _rows(old).to_csv(new, index=False),
     "crlf": lambda old, new: new.write_bytes(old.read_bytes().replace(b"\n", b"\r\n")),
     "padded": lambda old, new: new.write_bytes(old.read_bytes().replace(b" Q0 ", b"   Q0  ").replace(b" r", b"\t r")),
 }
@@ -173,12 +180,12 @@ SHAPES: dict[str, tuple[Callable[..., None], dict[str, object]]] = {
     "single": (campaign, {"runs": 1}),
     "small": (campaign, {"runs": 10_000, "queries": 50, "depth": 100}),
     "tiny": (campaign, {"runs": 1, "queries": 50, "depth": 100}),
-    "track": (campaign, {"runs": 150, "queries": 50}),
     "round": (campaign, {"runs": 143, "queries": 30, "judged": 290, "shares": (0.73, 0.13, 0.14)}),
     "crowd": (campaign, {"runs": 1000, "queries": 50, "depth": 100}),
     "deep": (sparse, {}),
     "deep-x10": (sparse, {"queries": 69_800}),
     "deep-700k": (sparse, {"queries": 700}),
+    "neighbours": (sparse, {"queries": 10_000, "depth": 100}),
     "wide": (sparse, {"queries": 200_000, "depth": 20, "judged": 4.7}),
     "long-ids": (sparse, {"queries": 3000, "ids": long_ids}),
     "uneven-ids": (sparse, {"queries": 3000, "ids": uneven_ids}),
