@@ -136,11 +136,18 @@ def among[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
 
 def with_defaults[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
     """Every option of this kind: as given, or else its default."""
-    complete: Any = {}
-    for name, option in declared(kind).items():
-        is_implied = not given.keys().isdisjoint(option.implied_by)
-        complete[name] = given.get(name, is_implied or option.default)
+    defaults, implications = _defaults(kind)
+    implied = {name: True for cause, name in implications if cause in given}
+    complete: Any = defaults | implied | {name: value for name, value in given.items() if name in defaults}
     return complete
+
+
+@cache
+def _defaults(kind: Any) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+    """Each option's default, and the pairs in which one option implies another."""
+    options = declared(kind).items()
+    implications = [(cause, name) for name, option in options for cause in option.implied_by]
+    return {name: option.default for name, option in options}, implications
 
 
 def as_tuple(given: Any) -> tuple[Any, ...]:
