@@ -103,10 +103,9 @@ class Segments:
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """Division in which anything over 0 is 0."""
-    bottom = np.asarray(denominator, np.float64)
+    top, bottom = np.asarray(numerator, np.float64), np.asarray(denominator, np.float64)
     if np.count_nonzero(bottom) == bottom.size:
-        return np.divide(numerator, bottom, dtype=np.float64)
-    top = np.asarray(numerator, np.float64)
+        return top / bottom
     return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom != 0)
 
 

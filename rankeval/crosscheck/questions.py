@@ -35,7 +35,7 @@ def question_for(column: Column, top_grade: float) -> Question | None:
         given["gains"] = {int(grade): int(gain) for grade, gain in gains}
     if given.get("rel") == 0 or (given.get("cutoff") or 0) > LARGEST_CUTOFF:
         return None
-    if column.provider is NDEVAL and not _suits_ndeval(given):
+    if column.provider == NDEVAL and not _suits_ndeval(given):
         return None
     if not given["judged_only"]:
         del given["judged_only"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 
 from rankeval.errors import KEYWORDS, Keyword, UsageError
 
@@ -136,7 +136,7 @@ def among[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
 
 def with_defaults[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
     """Every option of this kind: as given, or else its default."""
-    defaults, implications = _defaults(kind)
+    defaults, implications = _defaults(cast(Any, kind))
     implied = {name: True for cause, name in implications if cause in given}
     complete: Any = defaults | implied | {name: value for name, value in given.items() if name in defaults}
     return complete

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from rankeval.arrays.segments import remembered
 from rankeval.errors import CheckError, InputError, Listener, Problem, counted, first_error
 from rankeval.evaluation.check import Check, Findings
 from rankeval.evaluation.job import Job, Outcome, ScoredRun, UnscoredRun
@@ -56,9 +57,14 @@ class Plan:
             if isinstance(outcome, ScoredRun) or first_error(outcome.problems)
         ]
         inputs = [*map(absolute, self.inputs), *(path for source in read for path in source.paths)]
-        measures = list(map(MeasureInfo.of, self.job.columns))
+        measures = list(_measures_of(self.job))
         counts_no_relevant = self.job.options["no_relevant"] == "skip"
         return Result(measures, self.job.queries, runs, problems, counts_no_relevant, self.setting, inputs)
+
+
+@remembered
+def _measures_of(job: Job) -> list[MeasureInfo]:
+    return list(map(MeasureInfo.of, job.columns))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Scoring runs: `evaluate`, and the `Evaluator` that keeps its qrels prepared."""
 
+import pickle
 from dataclasses import replace
 from typing import Unpack
 
@@ -18,7 +19,7 @@ from rankeval.workflows.signatures import public
 
 
 class Evaluator:
-    """Reads the qrels once, and then scores any number of runs."""
+    """Reads the qrels once, and then scores any number of runs. It can be pickled, to go to a pool of processes."""
 
     @public
     def __init__(
@@ -39,6 +40,15 @@ class Evaluator:
         self._running = among(RunningOptions, options)
         scoring = with_defaults(ScoringOptions, options)
         self._scorer = Scorer(qrels, measures, scoring, with_defaults(QueryOptions, options))
+
+    def __getstate__(self) -> bytes:
+        """Measures hold functions that `pickle` cannot name, as a notebook's are."""
+        import cloudpickle
+
+        return cloudpickle.dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
 
     def __repr__(self) -> str:
         job = self._scorer.job
