@@ -1,21 +1,111 @@
-"""What a suite's patterns match, and how that is put to the user."""
+"""Paths with {collection}, {run} and {seed} in them: the files that they match, and what each file is."""
 
+import glob
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rankeval.errors import Listener, Problem, UsageError, counted, some
+from rankeval.errors import InputError, Listener, Problem, UsageError, counted, some
 from rankeval.evaluation.averages import Member
-from rankeval.io.sources import label_of, paths_among
+from rankeval.io.sources import cause_of, is_url, label_of, paths_among
+from rankeval.options.declaration import suggestion
 from rankeval.readers.discovery.naming import COMPRESSION_SUFFIX
 from rankeval.readers.discovery.strays import is_never_a_run
 from rankeval.reports.files import identity
-from rankeval.workflows.suite.placeholders import Fields, Match, Pattern, only_reading
 from rankeval.workflows.suite.settings import naturally
 
+FIELD = re.compile(r"(\{[^{}/]*\}|\*)")
 NAMES_SHOWN = 30
+
+# What each field stands for in one path.
+Fields = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Match:
+    """`readings` are all the ways in which the path fits its pattern."""
+
+    path: str
+    readings: list[Fields]
+
+
+class Pattern:
+    """A field, like *, stands for part of one name in the path. A field that comes twice is the same both times."""
+
+    def __init__(self, text: str, allowed: Sequence[str]) -> None:
+        self.label = label_of(text)
+        text = text.replace(os.sep, "/")
+        self._root = text[: FIELD.split(text)[0].rfind("/") + 1]
+        self._parts = [part for part in FIELD.split(re.sub("/+", "/", text.removeprefix(self._root))) if part]
+        self.fields = [part[1:-1] for part in self._parts if FIELD.fullmatch(part) and part != "*"]
+        for field in self.fields:
+            if field not in allowed:
+                takes = ", ".join(f"{{{name}}}" for name in allowed)
+                raise UsageError(
+                    f"{self.label} has {{{field}}}, but can have only {takes}.{suggestion(field, allowed)}"
+                )
+
+    def matches(self) -> list[Match]:
+        wildcards = re.sub(
+            r"\*+", "*", "".join("*" if FIELD.fullmatch(part) else glob.escape(part) for part in self._parts)
+        )
+        try:
+            names = _files_at_url(self._root, wildcards) if is_url(self._root) else _files_in(self._root, wildcards)
+        except Exception as error:  # Each storage library has its own kinds.
+            raise InputError(
+                Problem("error", "unreadable", f"cannot be listed: {cause_of(error)}.", file=self.label)
+            ) from None
+        found = [Match(self._root + name, _distinct(_readings(self._parts, name, {}))) for name in sorted(names)]
+        return [match for match in found if match.readings]
+
+
+def _files_in(root: str, wildcards: str) -> list[str]:
+    root = os.path.expanduser(root) or "."
+    names = glob.glob(wildcards, root_dir=root)
+    return [name.replace(os.sep, "/") for name in names if not os.path.isdir(os.path.join(root, name))]
+
+
+def _files_at_url(root: str, wildcards: str) -> list[str]:
+    import fsspec
+
+    filesystem, top = fsspec.url_to_fs(root)
+    filesystem.invalidate_cache()
+    top = top.rstrip("/") + "/"
+    found = filesystem.glob(top + wildcards, detail=True)
+    return [path.removeprefix(top) for path, facts in found.items() if facts["type"] != "directory"]
+
+
+def _readings(parts: list[str], text: str, known: Fields) -> Iterator[Fields]:
+    if not parts:
+        yield from [] if text else [known]
+        return
+    part, *rest = parts
+    name = part[1:-1]
+    if not FIELD.fullmatch(part) or name in known:
+        expected = known[name] if FIELD.fullmatch(part) else part
+        if text.startswith(expected):
+            yield from _readings(rest, text[len(expected) :], known)
+        return
+    if part == "*":
+        yield from _readings(rest, text, known)
+    for end in range(1, len(text.partition("/")[0]) + 1):
+        yield from _readings(rest, text[end:], known if part == "*" else known | {name: label_of(text[:end])})
+
+
+def _distinct(readings: Iterator[Fields]) -> list[Fields]:
+    return list({tuple(fields.items()): fields for fields in readings}.values())
+
+
+def _only_reading(path: str, readings: list[Fields]) -> Fields:
+    if len(readings) > 1:
+        first, second = (", ".join(f"{name} {value}" for name, value in fields.items()) for fields in readings[:2])
+        raise UsageError(
+            f"{label_of(path)} could be read two ways: as {first}; or as {second}. "
+            "Spell out more of the pattern, or give each run a pattern of its own, as NAME=PATTERN."
+        )
+    return readings[0]
 
 
 @dataclass(frozen=True)
@@ -33,7 +123,7 @@ def qrels_matching(text: str, listener: Listener) -> dict[str, str]:
     _require_collection(pattern, "Each collection needs qrels of its own: joined ones would count the others' queries")
     found: dict[str, str] = {}
     for match in pattern.matches():
-        name = only_reading(match.path, match.readings)["collection"]
+        name = _only_reading(match.path, match.readings)["collection"]
         if found.setdefault(name, match.path) != match.path:
             raise UsageError(f"Both {label_of(found[name])} and {label_of(match.path)} would be the qrels of {name}.")
     if not found:
@@ -87,7 +177,7 @@ def _fields_of(match: Match, qrels: Mapping[str, Any]) -> Fields | None:
         for name in _collections_called(fields["collection"], qrels)
     ]
     numbered = [fields for fields in known if fields.get("seed", "").isdigit()]
-    return only_reading(match.path, numbered or known) if known else None
+    return _only_reading(match.path, numbered or known) if known else None
 
 
 def _collections_called(text: str, qrels: Mapping[str, Any]) -> list[str]:

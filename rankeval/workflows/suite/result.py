@@ -22,6 +22,7 @@ from rankeval.statistics.method import Method
 from rankeval.workflows.output import write_report
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.result import Result, result_from
+from rankeval.workflows.run_names import ambiguous, places_named
 from rankeval.workflows.signatures import public
 from rankeval.workflows.suite import significance as suite_tests
 
@@ -180,16 +181,20 @@ def _in_common(facts: list[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def baselines_among(labels: Mapping[str, str], given: str | Sequence[str]) -> list[str]:
-    name_of = {label: name for name, label in labels.items()} | {name: name for name in labels}
-    for baseline in as_tuple(given):
-        if baseline not in name_of:
-            advice = suggestion(str(baseline), name_of)
-            raise UsageError(
-                f"The baseline {quoted(baseline)} is not one of the runs: {some(list(labels), limit=10)}.{advice}"
-            )
-    if len(labels) < 2 or not as_tuple(given):
+    """A baseline is known by its name, or else by its label."""
+    names = list(labels)
+    baselines = []
+    for typed in map(str, as_tuple(given)):
+        places = places_named(typed, names) or places_named(typed, list(labels.values()))
+        if not places:
+            advice = suggestion(typed, [*names, *labels.values()])
+            raise UsageError(f"The baseline {quoted(typed)} is not one of the runs: {some(names, limit=10)}.{advice}")
+        if len(places) > 1:
+            raise ambiguous(typed, [names[place] for place in places])
+        baselines.append(names[places[0]])
+    if len(names) < 2 or not baselines:
         raise UsageError("A comparison needs a baseline, and another run.")
-    return list(dict.fromkeys(name_of[baseline] for baseline in as_tuple(given)))
+    return list(dict.fromkeys(baselines))
 
 
 class _SavedSummary(Suite):
