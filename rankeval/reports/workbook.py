@@ -9,8 +9,9 @@ import pandas as pd
 
 from rankeval.arrays.segments import Mask
 from rankeval.errors import OutputError
-from rankeval.reports.glossary import Glossary, provenance_table
+from rankeval.reports.publishing import provenance_table
 from rankeval.reports.report import Report
+from rankeval.reports.sheets import Heading
 from rankeval.reports.terminal.tables import SMALLEST_P, Style, cells, is_numeric, is_p_value, width_of
 
 MOST_ROWS = 1_048_575
@@ -39,14 +40,13 @@ def require_room(rows: int, what: str, columns: int = 1) -> None:
 def write(report: Report, file: IO[bytes]) -> None:
     import xlsxturbo
 
-    glossary = Glossary(report.provenance)
     tables = dict(report.all_sheets)
-    if len(meanings := glossary.table(tables)):
+    if len(meanings := _meanings(report)):
         tables["columns"] = meanings
     tables["provenance"] = provenance_table(report.provenance)
     for name, table in tables.items():
         require_room(len(table), name, len(table.columns))
-    sheets = [_sheet(name, table, report.numbers_of(name), glossary) for name, table in tables.items()]
+    sheets = [_sheet(name, table, report) for name, table in tables.items()]
     # The library can stream only plain cells, and then gives them no colours.
     is_plain = not any(sheet.options["cells"] or sheet.options["rich_text"] for sheet in sheets)
     is_streamed = is_plain and sum(table.size for table in tables.values()) > MOST_CELLS_IN_MEMORY
@@ -65,13 +65,23 @@ def write(report: Report, file: IO[bytes]) -> None:
         writing.result()
 
 
+def _meanings(report: Report) -> pd.DataFrame:
+    rows = []
+    for name, table in report.all_sheets.items():
+        headings = report.headings(name, table)
+        rows += [(name, column, headings[column].meaning) for column in table if headings[column].meaning]
+    return pd.DataFrame(rows, columns=["sheet", "column", "meaning"])
+
+
 class _Sheet(NamedTuple):
     table: pd.DataFrame
     name: str
     options: Any
 
 
-def _sheet(name: str, table: pd.DataFrame, style: Style, glossary: Glossary) -> _Sheet:
+def _sheet(name: str, table: pd.DataFrame, report: Report) -> _Sheet:
+    style = report.numbers_of(name)
+    headings = report.headings(name, table)
     columns = {}
     options: dict[str, dict[Any, Any]] = {kind: {} for kind in (*STREAMED, "conditional_formats", "cells", "rich_text")}
     for place, (_, given) in enumerate(table.reset_index(drop=True).items()):
@@ -83,7 +93,7 @@ def _sheet(name: str, table: pd.DataFrame, style: Style, glossary: Glossary) -> 
             heading = f"\t{place}"
         options["column_widths"][place] = _width(column, style)
         options["column_formats"][heading] = _format(column, style)
-        if len(column) > 1 and (colours := _colours(column, name, glossary)):
+        if len(column) > 1 and (colours := _colours(column, headings[str(column.name)], report)):
             options["conditional_formats"][heading] = colours
 
         is_awkward = _is_awkward(column)
@@ -124,7 +134,7 @@ def _format(column: pd.Series, style: Style) -> dict[str, Any]:
     return {"num_format": small + style.cell_format(column.name)}
 
 
-def _colours(column: pd.Series, sheet: str, glossary: Glossary) -> list[dict[str, Any]]:
+def _colours(column: pd.Series, heading: Heading, report: Report) -> list[dict[str, Any]]:
     """Better is bluer. A change for the worse is orange, and a significant p-value is bold."""
 
     def rule(criteria: str, value: float, **look: Any) -> dict[str, Any]:
@@ -132,13 +142,12 @@ def _colours(column: pd.Series, sheet: str, glossary: Glossary) -> list[dict[str
 
     if column.dtype.kind != "f":
         return []
-    name = str(column.name)
-    if name == "p_adjusted" and glossary.alpha is not None:
-        return [rule("less_than", glossary.alpha, bold=True)]
-    measure = glossary.measure_in(name, sheet)
+    if column.name == "p_adjusted" and report.provenance.comparison:
+        return [rule("less_than", report.method.alpha, bold=True)]
+    measure = heading.measure
     if measure is None:
         return []
-    if glossary.is_change(name):
+    if heading.is_change:
         below, above = (PALE_BLUE, PALE_ORANGE) if measure.lower_is_better else (PALE_ORANGE, PALE_BLUE)
         return [rule("less_than", 0, bg_color=below), rule("greater_than", 0, bg_color=above)]
     lowest, highest = (BLUE, WHITE) if measure.lower_is_better else (WHITE, BLUE)

@@ -1,10 +1,13 @@
 """Views over all runs of a campaign. Queries come in the order that people expect."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from rankeval.arrays.natural import natural_order
 from rankeval.arrays.segments import Floats, Ints
+from rankeval.evaluation.provenance import if_stated
 from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.evaluation.survey import CUTOFFS, JUDGED, Survey
 from rankeval.statistics.pairs import mean_intervals
@@ -12,6 +15,29 @@ from rankeval.statistics.pairs import mean_intervals
 SPREAD = ("min", "median", "max")
 # Rounding to this many places keeps the order of a sum from breaking a tie.
 TIE_PLACES = 12
+
+
+@dataclass(frozen=True)
+class CampaignInfo:
+    """A campaign's part of provenance. `methods` and `notices` are by sheet, and `tied_with_best` is a method too.
+
+    On the page of a `team`, no field names another team's run.
+    """
+
+    title: str
+    runs: int
+    pool_depth: int
+    confidence: float
+    alpha: float
+    cutoff_measure: str
+    methods: dict[str, str]
+    notices: dict[str, str]
+    tied_with_best: str | None
+    best: str | None
+    baseline: str | None = if_stated()
+    reusability: str | None = if_stated()
+    pooled: list[str] | str | None = if_stated()
+    team: str | None = if_stated()
 
 
 def ranks(scores: Scores, measure: MeasureInfo) -> pd.Series:

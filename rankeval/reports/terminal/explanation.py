@@ -6,6 +6,7 @@ import pandas as pd
 
 from rankeval.errors import counted, printable
 from rankeval.reports.report import Report
+from rankeval.reports.sheets import Description
 from rankeval.reports.terminal import tables as terminal
 
 SHORT_NAMES = {
@@ -17,6 +18,10 @@ SHORT_NAMES = {
     "stop_chance": "stops here",
     "view_chance": "viewed",
 }
+
+
+def describe(report: Report) -> Description:
+    return Description("Rankings explained", view=render)
 
 
 def render(report: Report, width: int | None) -> str:

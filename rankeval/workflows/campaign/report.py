@@ -19,9 +19,8 @@ from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
 from rankeval.reports import folders
 from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import tables as terminal
 from rankeval.workflows.call import Call
-from rankeval.workflows.campaign.sheets import campaign_report
+from rankeval.workflows.campaign.tables import campaign_report
 from rankeval.workflows.compare.inputs import Lineup
 from rankeval.workflows.output import ONE_AT_A_TIME
 from rankeval.workflows.reported import Reported
@@ -48,7 +47,7 @@ class Campaign(Reported):
         self.groups = self.sheets.get("groups")
         self.coverage = self.sheets.get("coverage")
         self.reusability = self.sheets.get("reusability")
-        self._report = replace(report, view=_view)
+        self._report = report
         self._team_of = team_of
         self._method = method
 
@@ -77,14 +76,6 @@ class Campaign(Reported):
             raise UsageError(NEEDS_TEAMS)
         with ONE_AT_A_TIME:
             folders.write_team_pages(arranged(self._report, "html", options), self._team_of, folder)
-
-
-def _view(report: Report, width: int | None) -> str:
-    """The first measure alone."""
-    tables = [report.all_sheets["leaderboard"].loc[:, :"tied_with_best"]]
-    if "groups" in report.all_sheets:
-        tables.append(report.table[["run", "by", "group", report.provenance.measures[0].name, "queries"]])
-    return "\n".join(terminal.render(table, width, style=report.numbers) for table in tables)
 
 
 @public

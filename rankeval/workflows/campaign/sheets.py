@@ -1,144 +1,171 @@
-"""From a campaign's scores to the sheets of its report."""
+"""What people are shown of a campaign's report, and what a team may see of it."""
 
-import statistics
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
-import pandas as pd
-
-from rankeval.arrays.segments import Ints
-from rankeval.evaluation.provenance import ComparisonInfo, Provenance
-from rankeval.evaluation.survey import Survey
-from rankeval.options.campaign import ReportOptions
-from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import among
+from rankeval.errors import counted
+from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.survey import JUDGED
 from rankeval.reports.report import Report
-from rankeval.reports.workbook import MOST_ROWS
-from rankeval.statistics import overview
-from rankeval.statistics.method import MOST_CHOSEN_RESAMPLES, Method
-from rankeval.statistics.pairs import COLUMNS
-from rankeval.workflows.compare.pairs import comparison_report
-from rankeval.workflows.result import Result
-from rankeval.workflows.run_names import place_of
-from rankeval.workflows.teams import rows_naming
+from rankeval.reports.sheets import PER_QUERY, PROBLEMS, Description, Heading, Sheet, named_after
+from rankeval.reports.terminal import tables as terminal
+from rankeval.statistics.overview import CampaignInfo
+from rankeval.workflows.compare.sheets import TESTS
 
-FROM_SAVED = (
-    "Saved scores stand in for runs, so there is no coverage, reusability or curve, and fewer checks were made."
-)
-LEAST_JUDGED_IN_A_POOL = 0.9
-SEE_COMPARE = "rankeval compare writes any other test."
+TEAM = {"team": Heading("Team", "The team that sent the run.")}
+LEADERBOARD = TEAM | {
+    "rank": Heading("Rank", "The run's place by the first measure. Equal scores share a place."),
+    "ci_low": Heading("Interval from", "The lower end of the confidence interval of the first measure's mean."),
+    "ci_high": Heading("Interval to", "The upper end of the confidence interval of the first measure's mean."),
+    "depends_on_unjudged": Heading(
+        "Depends on unjudged",
+        "The run's verdict against the best one changes once unjudged documents are removed.",
+        {True: "doubt"},
+    ),
+}
+STANDING = {
+    "score": Heading("Score", "The run's mean."),
+    "rank": Heading("Rank", "The run's place among all runs by this measure."),
+    "min": Heading("Lowest", "The lowest mean of any run."),
+    "median": Heading("Median", "The median of all runs' means."),
+    "max": Heading("Highest", "The highest mean of any run."),
+    "better_than": Heading("Better than", "How many of all runs it is significantly better than."),
+    "worse_than": Heading("Worse than", "How many of all runs it is significantly worse than."),
+    "not_significant": Heading("Not told apart from", "How many of all runs the test cannot tell it from."),
+    "depends_on_unjudged": Heading("Depend on unjudged", "How many of these verdicts depend on unjudged documents."),
+}
+QUERIES = {
+    "relevant": Heading("Relevant", "How many documents are judged relevant."),
+    "no_answer": Heading("No answer", "The query has no relevant document."),
+}
+COVERAGE = TEAM | {
+    JUDGED: Heading(JUDGED, "The share of the top 10 documents that is judged."),
+    "tie_range": Heading(
+        "Range of ties", "How far the order of documents with equal scores can move the first measure."
+    ),
+    "relevant_in_pool": Heading("Relevant found", "How many relevant documents the run has within the pool's depth."),
+    "unique_relevant": Heading("By this run alone", "How many of those no other run has within that depth."),
+    "unique_to_team": Heading("By its team alone", "How many of those no other team has within that depth."),
+}
+REUSABILITY = TEAM | {
+    "unique_judged": Heading(
+        "Pooled by its team alone", "How many judged documents only this run's team brought to the pool."
+    ),
+    "unique_relevant": Heading("Of those, relevant", "How many of those are relevant."),
+    "score": Heading("Score", "The run's score by the first measure."),
+    "left_out": Heading("Left out", "The same, without the judgments that only its team brought to the pool."),
+    "change": Heading("Change", "The score when left out, minus the score."),
+    "ranks_lost": Heading("Ranks lost", "How many places the run then falls among the other runs' original scores."),
+}
 
 
-@dataclass(frozen=True)
-class Tests:
-    """A comparison's table and method. `notice` says what it leaves out, if anything."""
+def describe(report: Report) -> Description:
+    provenance = report.provenance
+    info = provenance.part("report", CampaignInfo)
+    sheets = _sheets(provenance, info)
+    for name, notice in info.notices.items():
+        sheets[name] = replace(sheets[name], notice=notice)
+    title = f"{info.title}: {info.team}" if info.team else info.title
+    notes = [f"{counted(info.runs, 'run')}.", f"Relevant means {provenance.rules['relevant']}."]
+    if info.team:
+        notes.append("The other teams' runs appear only in the minimum, median and maximum.")
+    return Description(title, sheets, notes=notes, view=_view if report.sheets else None)
 
-    table: pd.DataFrame
-    method: ComparisonInfo | None
-    notice: str = ""
 
-
-def campaign_report(
-    result: Result,
-    relevant: Ints,
-    teams: list[str] | None,
-    reusability: pd.DataFrame | None,
-    facts: dict[str, Any],
-    options: ReportOptions,
-) -> Report:
-    """`relevant` has a count for each query. `teams` and `reusability` are in the order of the runs."""
-    method = Method.of(options)
-    order = overview.best_first(result)
-    best = result.runs[order[0]].name
-    baseline = order[len(order) // 2] if options["baseline"] is None else place_of(options["baseline"], result)
-    ungrouped = replace(result, queries=replace(result.queries, by=())) if result.queries.by else result
-
-    def best_first(table: pd.DataFrame) -> pd.DataFrame:
-        return table.take(order).reset_index(drop=True)
-
-    with_best = _tests(_by_first_measure(ungrouped), best, options)
-    apart = with_best.table["run"][with_best.table["p_adjusted"] < method.alpha]
-    board = overview.leaderboard(result, apart, method.confidence)
-    if teams is not None:
-        board.insert(1, "team", teams)
-    per_query, differences = overview.per_query(result, baseline)
-    tests = {"significance": _as_many_tests_as_fit(result, best, options)}
-    if result.queries.by:
-        tests["significance_overall"] = _as_many_tests_as_fit(ungrouped, best, options)
-    is_surveyed = all(run.has(Survey) for run in result.runs)
-
-    sheets = {
-        "leaderboard": best_first(board),
-        "groups": result.summary if result.queries.by else None,
-        "per_query": per_query,
-        "differences": differences,
-        **{name: each.table for name, each in tests.items()},
-        "queries": overview.queries(result, relevant),
-        "coverage": best_first(overview.coverage(result, teams)) if is_surveyed else None,
-        "reusability": None if reusability is None else best_first(reusability),
-        "correlation": overview.rank_correlation(result),
-        "problems": result.problems,
+def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
+    measures = provenance.measures
+    first = measures[0].name
+    tied = Heading(
+        "Tied with the best",
+        f"The test cannot tell the run from the best one. {info.tied_with_best or ''}".strip(),
+        {True: "better"},
+    )
+    tests = replace(TESTS, charts=("significance",), for_team="own runs")
+    return {
+        "leaderboard": Sheet(
+            "Leaderboard",
+            f"Runs are ranked by {first}. Choose a run to see it against the others.",
+            LEADERBOARD | {"tied_with_best": tied},
+            keys=("rank", "run"),
+            deciding=(first, "tied_with_best", "depends_on_unjudged", "ci_low", "ci_high"),
+            charts=("leaderboard", "curves"),
+            for_team="own runs",
+        ),
+        "groups": Sheet(
+            "Groups",
+            "Each run's means within each group of queries.",
+            sort=first,
+            charts=("groups",),
+            for_team="own runs",
+        ),
+        "per_query": replace(PER_QUERY, charts=("changes",), for_team="own runs"),
+        # A page works these out for the runs that its reader chooses. To a team they would give away the baseline.
+        "differences": Sheet(
+            "Differences",
+            headings=named_after(measures, "from baseline", "The run's {} minus the baseline's.", is_change=True)
+            | named_after(measures, "from median", "The run's {} minus the median of all runs.", is_change=True),
+            is_on_page=False,
+        ),
+        "significance": replace(tests, text=f"{TESTS.text} {info.methods['significance']}"),
+        "significance_overall": replace(
+            tests,
+            title="Significance overall",
+            text=f"The same tests on all queries together. {info.methods.get('significance_overall')}",
+        ),
+        "queries": Sheet(
+            "Queries",
+            "Each query's lowest, median and highest score over all runs.",
+            QUERIES
+            | named_after(measures, "min", "The lowest {} of any run.")
+            | named_after(measures, "median", "The median {} over all runs.")
+            | named_after(measures, "max", "The highest {} of any run."),
+            keys=("query_id",),
+            charts=("queries",),
+            charts_first=True,
+            for_team="everything",
+        ),
+        "coverage": Sheet(
+            "Coverage",
+            "How much of each run is judged, what its ties could change, and what it alone found. "
+            f"The pool's depth is {info.pool_depth:,}.",
+            COVERAGE
+            | named_after(measures[:1], "as scored", "The run's {}, as on the leaderboard.")
+            | named_after(measures[:1], "worst ties", "The run's {} if equal scores come in the worst order.")
+            | named_after(measures[:1], "best ties", "The run's {} if equal scores come in the best order."),
+            deciding=(JUDGED, "tie_range"),
+            for_team="own runs",
+        ),
+        "reusability": Sheet(
+            "Reusability",
+            f"How each run would score if its team had not fed the pool. {info.reusability}",
+            REUSABILITY,
+            deciding=("change", "ranks_lost", "score", "left_out"),
+            charts=("reusability",),
+            charts_first=True,
+            for_team="own runs",
+        ),
+        "correlation": Sheet(
+            "Measures",
+            "Do the measures order the runs alike? 1 is the same order, and -1 the reverse.",
+            {
+                each.name: Heading(
+                    each.name,
+                    f"Kendall's tau-b between the orders in which {each.name} and the row's measure put the runs.",
+                )
+                for each in measures
+            },
+            has_scores=False,
+            for_team="everything",
+        ),
+        "problems": PROBLEMS,
+        "standing": Sheet("Standing", headings=STANDING, for_team="own runs"),
+        "curves": Sheet("Curves", for_team="own runs"),
+        "curve_ranges": Sheet("Range of the curves", for_team="everything"),
     }
-    figures = {"standing": overview.standing(result)}
-    notices = {name: each.notice for name, each in tests.items() if each.notice}
-    if is_surveyed:
-        figures["curves"], figures["curve_ranges"] = overview.curves(result)
-    else:
-        notices["problems"] = FROM_SAVED
-    if reusability is not None and (share := _judged_in_pool(result, facts["pooled"])) < LEAST_JUDGED_IN_A_POOL:
-        notices["reusability"] = (
-            f"A typical pooled run has only {share:.0%} of its top {options['pool_depth']:,} judged, so leaving "
-            "a team out may seem to cost too little. Describe the real pool with --pool-depth and --pooled."
-        )
-
-    facts = facts | {
-        "title": options["title"],
-        "pool_depth": options["pool_depth"],
-        "runs": len(result.runs),
-        "best": best,
-        "baseline": result.runs[baseline].name,
-        "confidence": method.confidence,
-        "alpha": method.alpha,
-        "tied_with_best": with_best.method.description if with_best.method else None,
-        "methods": {name: each.method.in_words if each.method else "" for name, each in tests.items()},
-        "notices": notices,
-    }
-    present = {name: sheet for name, sheet in sheets.items() if sheet is not None}
-    provenance = replace(result.facts.for_table("report", report=facts), comparison=tests["significance"].method)
-    return Report(present.get("groups", present["leaderboard"]), provenance, result.inputs, present, figures)
 
 
-def _judged_in_pool(result: Result, pooled: list[str] | str) -> float:
-    """The median over the pooled runs, which are all runs unless there is a list."""
-    runs = result.runs
-    if isinstance(pooled, list):
-        rows = rows_naming([(run.name, run.file) for run in runs], pooled)
-        runs = [run for run, row in zip(runs, rows) if row is not None]
-    return statistics.median(run.collected(Survey).judged_in_pool for run in runs)
-
-
-def _by_first_measure(result: Result) -> Result:
-    return replace(result, measures=result.measures[:1])
-
-
-def _tests(result: Result, baseline: str | None, options: Any, notice: str = "") -> Tests:
-    if len(result.runs) < 2:
-        return Tests(pd.DataFrame(columns=COLUMNS), None)
-    report = comparison_report(result, Provenance(), (), baseline, among(SignificanceOptions, options))
-    return Tests(report.table, report.method, notice)
-
-
-def _as_many_tests_as_fit(result: Result, best: str, options: ReportOptions) -> Tests:
-    """Pairs grow with the square of the runs. Past a sheet's length, the first measure and the best run matter most."""
-    groups = sum(len(grouping.names) for grouping in result.queries.groupings) or 1
-    pairs = len(result.runs) * (len(result.runs) - 1) // 2 * groups
-    means = sum(measure.aggregate == "mean" for measure in result.measures)
-    method = replace(Method.of(options), comparisons=pairs, parts=groups)
-    is_slow = method.is_random and method.resamples is None and method.most_resamples > MOST_CHOSEN_RESAMPLES
-    too_many = f"The report cannot hold {pairs * means:,} tests"
-    if is_slow or pairs > MOST_ROWS:
-        return _tests(result, best, options, f"{too_many}, so each run is only compared with the best. {SEE_COMPARE}")
-    if pairs * means > MOST_ROWS:
-        notice = f"{too_many}, so it has only those of {result.measures[0].name}. {SEE_COMPARE}"
-        return _tests(_by_first_measure(result), None, options, notice)
-    return _tests(result, None, options)
+def _view(report: Report, width: int | None) -> str:
+    """The first measure alone."""
+    tables = [report.all_sheets["leaderboard"].loc[:, :"tied_with_best"]]
+    if "groups" in report.all_sheets:
+        tables.append(report.table[["run", "by", "group", report.provenance.measures[0].name, "queries"]])
+    return "\n".join(terminal.render(table, width, style=report.numbers) for table in tables)

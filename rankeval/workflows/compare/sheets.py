@@ -1,0 +1,66 @@
+"""What people are shown of a comparison. A suite and a campaign show their tests in the same way."""
+
+from dataclasses import replace
+
+from rankeval.reports.report import Report
+from rankeval.reports.sheets import Description, Heading, Sheet
+from rankeval.reports.terminal import comparison
+
+TESTS = Sheet(
+    "Significance",
+    "The difference is the run minus the baseline.",
+    {
+        "baseline": Heading("Baseline", "The run that it is compared with."),
+        "verdict": Heading(
+            "Verdict",
+            "Whether the run is significantly better or worse than the baseline.",
+            {"better": "better", "worse": "worse"},
+        ),
+        "mean": Heading("Mean", "The run's mean, over the queries that both runs have."),
+        "baseline_mean": Heading("Baseline's mean", "The baseline's mean, over the same queries."),
+        "delta": Heading("Difference", "The run's mean minus the baseline's."),
+        "ci_low": Heading("Interval from", "The lower end of the confidence interval of the difference."),
+        "ci_high": Heading("Interval to", "The upper end of the confidence interval of the difference."),
+        "effect_size": Heading(
+            "Effect size", "The difference divided by the standard deviation of the per-query differences."
+        ),
+        "p": Heading("Unadjusted p", "The two-sided p-value of this one test."),
+        "p_adjusted": Heading(
+            "Adjusted p", "The p-value, corrected for the number of comparisons. It decides what is significant."
+        ),
+        "wins": Heading("Higher on", "On how many queries the run has a higher value than the baseline."),
+        "ties": Heading("Equal on", "On how many queries the two runs have the same value."),
+        "losses": Heading("Lower on", "On how many queries the run has a lower value than the baseline."),
+        "detectable": Heading(
+            "Detectable", "The smallest true difference that a t-test on these queries finds four times in five."
+        ),
+        "judged": Heading("Judged", "The share of the run's documents that is judged, to the cutoff or to rank 10."),
+        "baseline_judged": Heading("Baseline judged", "The same share for the baseline."),
+        "delta_condensed": Heading("Condensed difference", "The difference once unjudged documents are removed."),
+        "p_condensed": Heading("Condensed p", "The adjusted p-value once unjudged documents are removed."),
+        "depends_on_unjudged": Heading(
+            "Depends on unjudged", "The verdict changes once unjudged documents are removed.", {True: "doubt"}
+        ),
+        "p_lower": Heading("Lower p", "The adjusted p-value against the run being worse by the margin or more."),
+        "p_upper": Heading("Upper p", "The adjusted p-value against the run being better by the margin or more."),
+        "margin_verdict": Heading(
+            "Against the margin",
+            "Whether the run is equivalent, non-inferior or inferior to the baseline, or the test is inconclusive.",
+            {"equivalent": "better", "non_inferior": "better", "inferior": "worse"},
+        ),
+        "queries_needed": Heading(
+            "Queries needed", "On how many queries a t-test finds a difference of the margin four times in five."
+        ),
+        "allowed_drop": Heading("Allowed drop", "How far the gate lets the measure fall."),
+        "regressed": Heading("Regressed", "Whether the measure fell further than the gate allows.", {True: "worse"}),
+    },
+    keys=("run", "baseline", "measure", "collection", "by", "group"),
+    deciding=("regressed", "verdict", "margin_verdict", "delta", "p_adjusted", "depends_on_unjudged"),
+)
+
+
+def describe(report: Report) -> Description:
+    text = f"{TESTS.text} {report.method.in_words}"
+    first = next(iter(report.method.means), None)
+    sheet = replace(TESTS, title="Comparison", text=text, sort=first, charts=("deltas",))
+    return Description("Comparison of runs", {"comparison": sheet}, view=comparison.render)
