@@ -43,6 +43,10 @@ class Column:
     def is_condensed(self) -> bool:
         return self.parameters["judged_only"] and self.measure.structure is not Preferences
 
+    def condensed(self) -> Column:
+        """The same on condensed lists, as with -J."""
+        return replace(self, parameters=self.parameters | {"judged_only": True})
+
     def compute(self, ranking: JudgedRanking) -> PerQuery:
         parameters = {name: value for name, value in self.parameters.items() if name != "judged_only"}
         ranking, structure = ranking.condensed() if self.is_condensed else ranking, self.measure.structure

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -86,6 +87,11 @@ class Measure:
 
 
 REGISTRY: dict[str, Measure] = {}
+
+
+def measure_of(definition: str) -> Measure | None:
+    """The measure behind a column's definition, such as `P(rel=2.0)@10`. Saved scores may hold an unknown one."""
+    return REGISTRY.get(re.split(r"[(@]", definition)[0])
 
 
 def measure[Formula: Callable[..., PerQuery]](

@@ -36,11 +36,8 @@ def _highest_grade(ranking: JudgedRanking, given: float | None, at_least: float)
     scale = ranking.qrels.scale
     if given is None:
         return max(scale.certain_top("max_grade"), at_least)
-    highest = (
-        ranking.qrels.grade.max(initial=0, where=ranking.qrels.grade <= USUAL_MAX_GRADE) if scale.stray else scale.top
-    )
-    if given < highest:
-        raise MeasureError(f"max_grade is {given:g}, but the qrels hold a grade of {highest:g}.")
+    if given < scale.usual_top:
+        raise MeasureError(f"max_grade is {given:g}, but the qrels hold a grade of {scale.usual_top:g}.")
     return given
 
 

@@ -38,22 +38,26 @@ class Gain:
 
 @dataclass(frozen=True)
 class Scale:
-    """The highest grade in the qrels. `stray` says where it is, if it is too rare to be taken for the scale's top."""
+    """The highest grade in the qrels, and the highest that is no slip. If they differ, `stray` says where."""
 
     top: float
+    usual_top: float
     stray: Problem | None = None
 
     @classmethod
-    def of(cls, grade: Floats, line: Ints, source: Problem) -> Scale:
+    def of(cls, grade: Floats, line: Ints, source: Problem, expected_top: float = USUAL_MAX_GRADE) -> Scale:
+        """Grades above the `expected_top`, such as another judge's, are strays if under 1% of the relevant ones are."""
         top = float(grade.max(initial=0))
-        high = np.count_nonzero(grade > USUAL_MAX_GRADE)
-        if not 0 < high < STRAY_SHARE * np.count_nonzero(grade > 0):
-            return cls(top)
+        strays = int(np.count_nonzero(grade > expected_top))
+        relevant = np.count_nonzero(grade > 0)
+        if not 0 < strays < STRAY_SHARE * relevant:
+            return cls(top, top)
         message = (
-            f"the grade {top:g} may be a slip: only {high:,} of {np.count_nonzero(grade > 0):,} relevant grades "
-            f"{'is' if high == 1 else 'are'} above {USUAL_MAX_GRADE}."
+            f"the grade {top:g} may be a slip: only {strays:,} of {relevant:,} relevant grades "
+            f"{'is' if strays == 1 else 'are'} above {expected_top:g}."
         )
-        return cls(top, replace(source, code="stray-grade", message=message, line=int(line[grade.argmax()])))
+        stray = replace(source, code="stray-grade", message=message, line=int(line[grade.argmax()]), count=strays)
+        return cls(top, float(grade.max(initial=0, where=grade <= expected_top)), stray)
 
     def certain_top(self, parameter: str) -> float:
         """For a measure whose every value depends on it, unless the `parameter` states it."""
@@ -72,6 +76,11 @@ class Grades:
         self.grade = grade
         self.scale = scale
         self.groups: Groups | None = None
+
+    @property
+    def lists_only_relevant(self) -> bool:
+        """Such qrels cannot tell an unjudged document from one that is not relevant."""
+        return bool((self.grade > 0).all())
 
     @remembered
     def num_relevant(self, rel: float | None) -> Ints:

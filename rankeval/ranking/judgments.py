@@ -138,7 +138,7 @@ class Judgments(Grades):
     def __init__(self, lines: Lines, reading: Reading, one_grade: bool = True, queries: pa.Array | None = None) -> None:
         scale = Scale.of(lines["relevance"], lines["line"], reading.problem("error", "", ""))
         if reading.mode == "lenient":
-            scale = Scale(scale.top)
+            scale = Scale(scale.top, scale.top)
         unanswered = pa.chunked_array(reading.empty_queries, TEXT).combine_chunks()
         if queries is not None:
             lines, unanswered = _only(lines, unanswered, queries, reading)

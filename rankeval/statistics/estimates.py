@@ -10,9 +10,10 @@ from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.statistics.label_tables import why_null
 from rankeval.statistics.labels import share
-from rankeval.statistics.pairs import mean_intervals
+from rankeval.statistics.method import Method
+from rankeval.statistics.pairs import Columns, compare_pairs, mean_intervals
+from rankeval.statistics.sample import t_quantile, variance_of_mean
 from rankeval.statistics.system_tables import ScoredSet, places_in
-from rankeval.statistics.tests import t_quantile
 
 
 def can_estimate(reference: QuerySet, other: QuerySet) -> bool:
@@ -42,36 +43,49 @@ def _estimates(reference: ScoredSet, other: ScoredSet, measure: int, confidence:
     is_shared = place >= 0
     true = np.where(reference.queries.set_aside, np.nan, reference.values[measure])[:, place[is_shared]]
     predicted = np.where(other.queries.set_aside, np.nan, other.values[measure])
-    shared, error, error_variance = _mean_of(true - predicted[:, is_shared])
-    further, mean, variance = _mean_of(predicted[:, ~is_shared])
+    found = prediction_powered(true, predicted[:, is_shared], predicted[:, ~is_shared], confidence)
 
     # The correction would then be of other queries than those that it corrects.
     is_biased = (np.isnan(true) != np.isnan(predicted[:, is_shared])).any(axis=1)
     lacks_further = other.is_missing[:, ~is_shared].all(axis=1)
-    estimate = np.where(is_biased | lacks_further, np.nan, mean + error)
-    margin = t_quantile(shared, (1 + confidence) / 2) * np.sqrt(variance + error_variance)
+    for name in ("estimate", "ci_low", "ci_high"):
+        found[name][is_biased | lacks_further] = np.nan
     low, high = mean_intervals(true, confidence)
     reasons = {
         "Some query has a value under only one of the sets.": is_biased,
         "The run has none of the queries that only the other set judges.": lacks_further,
-        "An interval needs two queries of each kind.": ~lacks_further & (np.minimum(shared, further) < 2),
+        "An interval needs two queries of each kind.": np.isnan(found["ci_low"]) & ~is_biased & ~lacks_further,
     }
-    return {
-        "queries": shared.astype(np.int64),
-        "other_queries": further.astype(np.int64),
-        "estimate": estimate,
-        "ci_low": estimate - margin,
-        "ci_high": estimate + margin,
-        "reference_mean": _mean_of(true)[1],
+    return found | {
+        "reference_mean": _mean_of(true),
         "reference_ci_low": low,
         "reference_ci_high": high,
-        "other_mean": _mean_of(predicted)[1],
+        "other_mean": _mean_of(predicted),
         "why_null": why_null(reasons),
     }
 
 
-def _mean_of(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each row, without its nulls: the count, the mean, and the variance of that mean."""
-    count = (~np.isnan(values)).sum(axis=1).astype(np.float64)
-    mean = share(np.nansum(values, axis=1), count)
-    return count, mean, share(np.nansum((values - mean[:, None]) ** 2, axis=1), count * (count - 1))
+def prediction_powered(true: Floats, predicted: Floats, further: Floats, confidence: float) -> Columns:
+    """For each row, the mean of the `further` queries' predictions, plus the mean error of those that can be checked.
+
+    Each of the two has an interval that holds on its own, even if no error was seen. Their arms add up as standard
+    errors do. Neither is given more degrees of freedom than the errors have.
+    """
+    rows = np.arange(len(true))
+    errors = compare_pairs(np.vstack([true, predicted]), rows, rows + len(true), Method.of({"confidence": confidence}))
+    mean = _mean_of(further)
+    low, high = mean_intervals(further, confidence)
+    shortest_arm = t_quantile(errors["freedom"], (1 + confidence) / 2) * np.sqrt(variance_of_mean(further)[0])
+    estimate = mean + errors["delta"]
+    return {
+        "queries": errors["queries"],
+        "other_queries": np.count_nonzero(~np.isnan(further), axis=1),
+        "estimate": estimate,
+        "ci_low": estimate - np.hypot(np.maximum(mean - low, shortest_arm), errors["delta"] - errors["ci_low"]),
+        "ci_high": estimate + np.hypot(np.maximum(high - mean, shortest_arm), errors["ci_high"] - errors["delta"]),
+    }
+
+
+def _mean_of(values: Floats) -> Floats:
+    """Of each row, without its nulls."""
+    return share(np.nansum(values, axis=1), np.count_nonzero(~np.isnan(values), axis=1).astype(np.float64))

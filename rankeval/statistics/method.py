@@ -7,7 +7,7 @@ from typing import Any
 
 from rankeval.errors import UsageError, counted
 from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import among, with_defaults
+from rankeval.options.declaration import among, declared, with_defaults
 
 TEST_NAMES = {
     "t": "paired t-test",
@@ -17,6 +17,7 @@ TEST_NAMES = {
     "tukey": "paired randomised Tukey HSD test",
 }
 CORRECTION_NAMES = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini-Hochberg"}
+SEEDS_IN_WORDS = "The variance between seeds is added to that between queries."
 USUAL_RESAMPLES = 10_000
 AMPLE_RESAMPLES = 200_000
 MOST_CHOSEN_RESAMPLES = 2_000_000
@@ -41,7 +42,15 @@ class Method:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Method:
         """From any call's options."""
-        return cls(**with_defaults(SignificanceOptions, options))
+        given = with_defaults(SignificanceOptions, options)
+        method = cls(**given | {"seed": given["seed"] or 0})
+        for name in () if method.is_random else ("seed", "resamples"):
+            if given[name] != declared(SignificanceOptions)[name].default:
+                raise UsageError(
+                    f"The {TEST_NAMES[method.test]} draws nothing at random, so it has no use for --{name}. "
+                    "Leave that out, or choose --test permutation, bootstrap or tukey."
+                )
+        return method
 
     def for_family(self, comparisons: int, parts: int = 1) -> Method:
         """With enough resamples for so many comparisons. A stated number that could find nothing is refused."""
@@ -134,6 +143,9 @@ class Method:
             return f"{text}, not corrected for the {family}."
         return f"{text}, with the {CORRECTION_NAMES[self.correction]} correction over the {family}."
 
+    def margin_in_words(self) -> str:
+        return f"The margin is tested by two one-sided paired t-tests at {self.alpha:g}, corrected in the same way."
+
     def interval_in_words(self) -> str:
-        kind = "bootstrap percentile" if self.test == "bootstrap" else "Student's t"
+        kind = "studentised bootstrap" if self.test == "bootstrap" else "Student's t"
         return f"Intervals are {self.confidence * 100:g}% ({kind}), and not corrected."

@@ -1,6 +1,7 @@
 """Compares rows of a matrix of runs by queries two by two, on the queries that both have a value for."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,25 @@ import pandas as pd
 from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.errors import UsageError
 from rankeval.statistics import tests
-from rankeval.statistics.method import Method
-from rankeval.statistics.resampling import CELLS_AT_ONCE, RESAMPLES_AT_ONCE, ROUNDING, arrangements_for
-from rankeval.statistics.sample import Design, Sample
+from rankeval.statistics.method import TEST_NAMES, Method
+from rankeval.statistics.resampling import CELLS_AT_ONCE, RESAMPLES_AT_ONCE, arrangements_for
+from rankeval.statistics.sample import ROUNDING, Design, Sample, jump_of, least_error, reach
 
 COLUMNS = (
     *("run", "baseline", "measure", "queries", "mean", "baseline_mean", "delta", "ci_low", "ci_high"),
     *("effect_size", "p", "p_adjusted", "wins", "ties", "losses"),
 )
+BETTER, WORSE, NOT_SIGNIFICANT = "better", "worse", "not significant"
 CELLS_IN_CACHE = 100_000
 ARRANGED_CELLS = 15_000_000
 COUNTS = ("queries", "wins", "ties", "losses")
-ESTIMATES = ("mean", "baseline_mean", "delta", "ci_low", "ci_high", "effect_size", "p", "detectable")
+ESTIMATES = (
+    *("mean", "baseline_mean", "delta", "ci_low", "ci_high", "effect_size", "p", "detectable"),
+    # Only `concluded` needs these.
+    *("direction", "error", "freedom", "jump", "effective_queries", "seeds_error"),
+)
+
+type Columns = dict[str, np.ndarray]
 
 
 def pairs_of(count: int, baselines: Sequence[int] = ()) -> tuple[Ints, Ints]:
@@ -35,37 +43,97 @@ def pairs_of(count: int, baselines: Sequence[int] = ()) -> tuple[Ints, Ints]:
     return np.concatenate(others), np.repeat(baselines, list(map(len, others)))
 
 
+def untested(pairs: int) -> Columns:
+    """What `compare_pairs` gives for pairs that have no query in common."""
+    counts: Columns = {name: np.zeros(pairs, np.int64) for name in COUNTS}
+    return counts | {name: np.full(pairs, np.nan) for name in ESTIMATES}
+
+
 def compare_pairs(
-    values: Floats, runs: Ints, against: Ints, method: Method, weights: Floats | None = None, strata: Ints | None = None
-) -> dict[str, np.ndarray]:
+    values: Floats,
+    runs: Ints,
+    against: Ints,
+    method: Method,
+    weights: Floats | None = None,
+    strata: Ints | None = None,
+    seed_means: Floats | None = None,
+) -> Columns:
     """The `COUNTS` and `ESTIMATES` of each row in `runs` against the row beside it in `against`. p is not corrected.
 
     NaN means that a run has no value for a query. `weights` and `strata` have an entry for each query.
     Strata are numbered from 0, and each has the share in the mean that its queries' weights add up to.
+    If rows are averages over seeds, `seed_means` has each seed's own mean: runs by seeds, filled up with NaN.
     """
-    columns: dict[str, np.ndarray] = {name: np.zeros(len(runs), np.int64) for name in COUNTS}
-    columns |= {name: np.full(len(runs), np.nan) for name in ESTIMATES}
+    if seed_means is not None and method.test != "t":
+        raise UsageError(f"The {TEST_NAMES[method.test]} cannot allow for the variance between seeds. Use --test t.")
+    columns = untested(len(runs))
     for pairs, shared, design, test in _batches(values, runs, against, method, weights, strata):
-        for name, found in _statistics(shared[runs[pairs]], shared[against[pairs]], design, test, method).items():
+        run, baseline = runs[pairs], against[pairs]
+        seeds = None if seed_means is None else (seed_means[run], seed_means[baseline])
+        for name, found in _statistics(shared[run], shared[baseline], design, test, method, seeds).items():
             columns[name][pairs] = found
     return columns
 
 
+def concluded(found: Columns, method: Method, lower_is_better: bool, margin: Floats | None = None) -> Columns:
+    """The columns that users see, from what `compare_pairs` found for one whole family. A `margin` is per pair."""
+    p_adjusted = tests.corrected(found["p"], method)
+    columns = found | {"p_adjusted": p_adjusted}
+    columns = {name: columns[name] for name in (*COLUMNS[3:], "detectable")}
+    columns["verdict"] = verdicts(found["direction"], p_adjusted, method.alpha, lower_is_better)
+    return columns if margin is None else columns | against_margin(found, method, lower_is_better, margin)
+
+
+def verdicts(direction: Floats, p_adjusted: Floats, alpha: float, lower_is_better: bool) -> np.ndarray:
+    """How the run stands to its baseline, or None without a test. `direction` is positive if it is higher."""
+    is_better = direction < 0 if lower_is_better else direction > 0
+    return _first_that_holds(
+        {None: np.isnan(p_adjusted), NOT_SIGNIFICANT: p_adjusted >= alpha, BETTER: is_better}, WORSE
+    )
+
+
+def against_margin(found: Columns, method: Method, lower_is_better: bool, margin: Floats) -> Columns:
+    """Two one-sided t-tests, whatever the method's test. A pair whose margin is NaN gets none."""
+    from scipy.special import stdtr
+
+    gain = -found["delta"] if lower_is_better else found["delta"]
+    error = np.maximum(found["error"], least_error(margin, found["jump"], found["effective_queries"]))
+    error = np.maximum(error, ROUNDING)
+
+    def adjusted_p(beyond_margin: Floats) -> Floats:
+        return tests.corrected(stdtr(found["freedom"], -beyond_margin / error), replace(method, test="t"))
+
+    p_lower = adjusted_p(gain + margin)
+    p_upper = adjusted_p(margin - gain)
+    conditions = {
+        None: np.isnan(p_lower),
+        "equivalent": (p_lower < method.alpha) & (p_upper < method.alpha),
+        "non_inferior": p_lower < method.alpha,
+        "inferior": adjusted_p(-gain - margin) < method.alpha,
+    }
+    # No number of queries makes up for too few seeds, or finds a difference of 0.
+    can_be_found = (found["seeds_error"] == 0) & (margin > 0)
+    effect_size = np.where(can_be_found, margin / (error * np.sqrt(found["queries"])), np.nan)
+    return {
+        "p_lower": p_lower,
+        "p_upper": p_upper,
+        "margin_verdict": _first_that_holds(conditions, "inconclusive"),
+        "queries_needed": tests.queries_needed(effect_size, method.alpha),
+    }
+
+
+def _first_that_holds(conditions: dict[str | None, Mask], otherwise: str) -> np.ndarray:
+    place = np.select(list(conditions.values()), range(len(conditions)), len(conditions))
+    return np.array([*conditions, otherwise], object)[place]
+
+
 def deltas_and_p(values: Floats, runs: Ints, against: Ints, method: Method) -> tuple[Floats, Floats]:
-    """Only these two of `compare_pairs`, for those who count decisions. Both are NaN where there is no test."""
-    delta = np.full(len(runs), np.nan)
-    p = delta.copy()
-    for pairs, shared, design, test in _batches(values, runs, against, method):
-        if design.has_spread:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                sample = Sample(shared[runs[pairs]] - shared[against[pairs]], design)
-                p[pairs] = np.where((np.abs(sample.values) > ROUNDING).any(axis=1), test(sample, method)["p"], 1)
-            delta[pairs] = sample.mean
-    return delta, p
+    found = compare_pairs(values, runs, against, method)
+    return found["direction"], found["p"]
 
 
 def _batches(
-    values: Floats, runs: Ints, against: Ints, method: Method, weights: Floats | None = None, strata: Ints | None = None
+    values: Floats, runs: Ints, against: Ints, method: Method, weights: Floats | None, strata: Ints | None
 ) -> Iterator[tuple[Ints, Floats, Design, tests.Test]]:
     """Pairs that can be tested at once, with the values of their queries, those queries' design, and the test."""
     _require_sound(method, Design.of(np.ones(values.shape[1], bool), weights, strata))
@@ -83,7 +151,7 @@ def _batches(
 
 
 def mean_intervals(values: Floats, confidence: float, weights: Floats | None = None) -> tuple[Floats, Floats]:
-    """The ends of Student's interval for the mean of each row. A row with fewer than two values has none."""
+    """Student's interval for the mean of each row, widened where most values are at one end. It needs two values."""
     has_value = ~np.isnan(values)
     rows = np.arange(len(values))
     low = np.full(len(values), np.nan)
@@ -91,10 +159,17 @@ def mean_intervals(values: Floats, confidence: float, weights: Floats | None = N
     for alike in _on_the_same_queries(has_value, rows, rows):
         design = Design.of(has_value[alike[0]], weights)
         if design.has_spread:
-            sample = Sample(values[np.ix_(alike, design.places)], design)
-            low[alike] = sample.mean - sample.margin(confidence)
-            high[alike] = sample.mean + sample.margin(confidence)
+            rows_alike = values[np.ix_(alike, design.places)]
+            low[alike] = -_upper_end(-rows_alike, design, confidence)
+            high[alike] = _upper_end(rows_alike, design, confidence)
     return low, high
+
+
+def _upper_end(values: Floats, design: Design, confidence: float) -> Floats:
+    lowest = values.min(axis=1)
+    rises = Sample(values - lowest[:, None], design)
+    students = rises.mean + rises.quantile((1 + confidence) / 2) * rises.error
+    return lowest + np.maximum(students, reach(rises.mean, jump_of(rises.values, design, values), design, confidence))
 
 
 def _require_sound(method: Method, design: Design) -> None:
@@ -120,7 +195,9 @@ def _pairs_at_once(queries: int, method: Method) -> int:
     return max(1, min(CELLS_AT_ONCE // resamples_held, ARRANGED_CELLS // (queries * arrangements_for(queries))))
 
 
-def _statistics(run: Floats, baseline: Floats, design: Design, test: tests.Test, method: Method) -> dict[str, Any]:
+def _statistics(
+    run: Floats, baseline: Floats, design: Design, test: tests.Test, method: Method, seeds: tuple[Floats, Floats] | None
+) -> dict[str, Any]:
     differences = run - baseline
     wins = (differences > ROUNDING).sum(axis=1)
     losses = (differences < -ROUNDING).sum(axis=1)
@@ -134,15 +211,29 @@ def _statistics(run: Floats, baseline: Floats, design: Design, test: tests.Test,
     found["delta"] = delta = found["mean"] - found["baseline_mean"]
     if not design.has_spread:
         return found
+    sample = Sample(differences, design)
+    queries_error = sample.error
+    if seeds is not None:
+        sample.allow_for_seeds(*seeds)
+    students = sample.quantile((1 + method.confidence) / 2)
     with np.errstate(divide="ignore", invalid="ignore"):
-        sample = Sample(differences, design)
-        margin = sample.margin(method.confidence)
-        found |= {"ci_low": delta - margin, "ci_high": delta + margin} | test(sample, method)
+        tested = {"direction": np.sign(delta), "quantile": students} | test(sample, method)
         deviation = sample.deviation()
         effect_size = np.where(deviation > ROUNDING, delta / deviation, np.nan)
+        half_width = np.where(sample.error > ROUNDING, tested["quantile"] * sample.error, 0)
+    half_width[np.isinf(half_width)] = np.nan
+    jump = jump_of(differences, design, run, baseline)
     is_same = wins + losses == 0
     return found | {
+        "ci_low": np.minimum(delta - half_width, -reach(-delta, jump, design, method.confidence)),
+        "ci_high": np.maximum(delta + half_width, reach(delta, jump, design, method.confidence)),
         "effect_size": np.where(is_same, 0, effect_size),
-        "p": np.where(is_same, 1, found["p"]),
+        "p": np.where(is_same, 1, tested["p"]),
         "detectable": tests.detectable(sample, method),
+        "direction": tested["direction"],
+        "error": sample.error,
+        "freedom": sample.freedom,
+        "jump": jump,
+        "effective_queries": design.effective_queries,
+        "seeds_error": sample.error - queries_error,
     }

@@ -10,9 +10,8 @@ import numpy as np
 
 from rankeval.arrays.segments import Floats, Ints
 from rankeval.statistics.method import Method
-from rankeval.statistics.sample import Sample
+from rankeval.statistics.sample import ROUNDING, Sample
 
-ROUNDING = 1e-12
 CELLS_AT_ONCE = 2_000_000
 RESAMPLES_AT_ONCE = 1_000
 MANY_QUERIES = 2_000
@@ -113,8 +112,8 @@ class _Stratum:
         return shift, variance
 
 
-def bootstrap(sample: Sample, method: Method) -> tuple[Floats, Floats, Floats]:
-    """Resamples the queries of each stratum. The studentised mean gives p, and the mean the interval's ends."""
+def bootstrap(sample: Sample, method: Method) -> tuple[Floats, Floats]:
+    """Resamples the queries of each stratum. The studentised mean gives p, and the quantile for the interval."""
     design = sample.design
     random = np.random.default_rng(method.seed)
     # A stratum of few queries cannot be turned in many ways, and is cheap to draw from.
@@ -123,7 +122,7 @@ def bootstrap(sample: Sample, method: Method) -> tuple[Floats, Floats, Floats]:
         for each in design.strata
     ]
     observed = (sample.mean / sample.error)[:, None] ** 2 * (1 - 1e-9)
-    shifts: list[Floats] = []
+    squared_t: list[Floats] = []
 
     def resample(rows: Ints, count: int) -> np.ndarray:
         shift, variance = strata[0].resample(rows, count)
@@ -131,13 +130,13 @@ def bootstrap(sample: Sample, method: Method) -> tuple[Floats, Floats, Floats]:
             its_shift, its_variance = stratum.resample(rows, count)
             shift += its_shift
             variance += its_variance
-        if sum(each.shape[1] for each in shifts) < method.first_resamples:
-            shifts.append(shift)
-        return shift**2 >= observed[rows] * np.maximum(variance, 0)
+        found = shift**2 / np.maximum(variance, 0)
+        if sum(each.shape[1] for each in squared_t) < method.first_resamples:
+            squared_t.append(found)
+        return found >= observed[rows]
 
     p = _p_values(resample, sample, method)
-    low, high = np.quantile(np.hstack(shifts), [(1 - method.confidence) / 2, (1 + method.confidence) / 2], axis=1)
-    return p, sample.mean + low, sample.mean + high
+    return p, np.sqrt(np.quantile(np.hstack(squared_t), method.confidence, axis=1, method="higher"))
 
 
 def shuffled_ranges(terms: Floats, method: Method) -> Floats:

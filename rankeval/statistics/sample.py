@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
-from rankeval.arrays.segments import Floats, Ints, Mask
+from rankeval.arrays.segments import Floats, Ints, Mask, ratio
+
+# Values that differ by less are equal: only the order of some sum set them apart.
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,10 @@ class Design:
         return self.weights / self.weights.sum()
 
     @property
+    def effective_queries(self) -> float:
+        return _effective_number(self.weights)
+
+    @property
     def has_spread(self) -> bool:
         """Whether a standard error can be estimated."""
         return all(stratum.stop - stratum.start > 1 for stratum in self.strata)
@@ -62,12 +70,20 @@ class Sample:
         self.design = design
         self.mean = values @ design.shares
         parts = [_variance(values[:, stratum], design.shares[stratum]) for stratum in design.strata]
-        variance = np.sum([part for part, _ in parts], axis=0)
+        variance, self.freedom = welch(parts)
         self.error = np.sqrt(variance)
-        self.freedom: Floats | float = parts[0][1]
-        if len(parts) > 1:
-            uncertainty = np.sum([part**2 / freedom for part, freedom in parts], axis=0)
-            self.freedom = np.divide(variance**2, uncertainty, out=np.ones(len(values)), where=uncertainty > 0)
+
+    def allow_for_seeds(self, run_means: Floats, baseline_means: Floats) -> None:
+        """Add the variance of training. Each argument has a row of means for each pair, with a column for each seed.
+
+        Welch's degrees of freedom would find too many differences when two or three seeds happen to agree, so the
+        seeds' and the queries' are averaged instead, as in the test of Cochran and Cox.
+        """
+        of_seeds, seeds_freedom = welch([variance_of_mean(run_means), variance_of_mean(baseline_means)])
+        variance = self.error**2 + of_seeds
+        seeds_share = ratio(of_seeds, variance)
+        self.freedom = 1 / (seeds_share / seeds_freedom + (1 - seeds_share) / self.freedom)
+        self.error = np.sqrt(variance)
 
     def deviation(self) -> Floats:
         """The standard deviation of each row."""
@@ -75,17 +91,61 @@ class Sample:
         return np.sqrt((self.values - self.mean[:, None]) ** 2 @ shares / (shares @ _others(shares)))
 
     def quantile(self, probability: float) -> Floats:
-        """How far from its true value the mean falls, with this probability."""
-        # scipy.stats calls this same function, and takes four times as long to import.
-        from scipy.special import stdtrit
-
-        return stdtrit(self.freedom, probability) * self.error
-
-    def margin(self, confidence: float) -> Floats:
-        return self.quantile((1 + confidence) / 2)
+        """How many standard errors from its true value the mean falls, with this probability."""
+        return t_quantile(self.freedom, probability)
 
 
-def _variance(values: Floats, shares: Floats) -> tuple[Floats, float]:
+def t_quantile(freedom: Floats, probability: float) -> Floats:
+    # scipy.stats calls this same function, and takes four times as long to import.
+    from scipy.special import stdtrit
+
+    distinct, place = np.unique(freedom, return_inverse=True)
+    return stdtrit(distinct, probability)[place]
+
+
+def welch(parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """The sum of independent variances, each with its degrees of freedom, and the degrees of freedom of that sum."""
+    if len(parts) == 1:
+        return parts[0]
+    variance = np.sum([part for part, _ in parts], axis=0)
+    uncertainty = np.sum([part**2 / freedom for part, freedom in parts], axis=0)
+    return variance, np.divide(variance**2, uncertainty, out=np.ones(len(variance)), where=uncertainty > 0)
+
+
+def variance_of_mean(values: Floats) -> tuple[Floats, Floats]:
+    """Of each row without its nulls, with the degrees of freedom. A single value has no variance."""
+    count = np.count_nonzero(~np.isnan(values), axis=1)
+    residuals = values - ratio(np.nansum(values, axis=1), count)[:, None]
+    return ratio(np.nansum(residuals**2, axis=1), count * (count - 1)), np.maximum(count - 1.0, 1)
+
+
+def jump_of(changes: Floats, design: Design, *values: Floats) -> Floats:
+    """For each row, the usual size of a change where there is one. With none, the step in which its `values` move.
+
+    When few queries change, the sample's variance is often far too low. But if changes of this size j add up to
+    a mean of m, their variance is at least m (j - m). `least_error` and `reach` follow from that.
+    """
+    sizes = np.abs(changes)
+    jump = ratio(sizes**2 @ design.shares, sizes @ design.shares)
+    unchanged = sizes.max(axis=1) <= ROUNDING
+    gaps = np.diff(np.sort(np.abs(np.hstack([each[unchanged] for each in values]))), prepend=0)
+    jump[unchanged] = gaps.min(axis=1, where=gaps > ROUNDING, initial=1)
+    return jump
+
+
+def least_error(true_mean: Floats, jump: Floats, queries: Floats) -> Floats:
+    """The smallest standard error that a mean of such jumps can have."""
+    return np.sqrt(np.maximum(true_mean * (jump - true_mean), 0) / queries)
+
+
+def reach(mean: Floats, jump: Floats, design: Design, confidence: float) -> Floats:
+    """The upper end of an interval in which each true mean has its least error. On 0s and 1s it is Wilson's."""
+    spread = NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / design.effective_queries
+    root = spread * (spread * jump**2 + 4 * mean * (jump - mean))
+    return np.where(root > 0, (2 * mean + spread * jump + np.sqrt(np.abs(root))) / (2 + 2 * spread), mean)
+
+
+def _variance(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """What a stratum adds to the variance of each row's mean, and the degrees of freedom of that estimate.
 
     A heavy query pulls the mean towards itself, so its residual is scaled up by what it is expected to
@@ -98,7 +158,7 @@ def _variance(values: Floats, shares: Floats) -> tuple[Floats, float]:
     kept = _others(within) ** 2 + _others(squares)
     effective_queries = np.sqrt(_effective_number(within) * _effective_number(squares))
     freedom = effective_queries * (len(shares) - 1) / len(shares)
-    return residuals**2 @ (shares**2 / kept), max(freedom, 1)
+    return residuals**2 @ (shares**2 / kept), np.full(len(values), max(freedom, 1.0))
 
 
 def _effective_number(weights: Floats) -> float:

@@ -7,24 +7,36 @@ import numpy as np
 from rankeval.arrays.segments import Floats
 from rankeval.statistics import resampling
 from rankeval.statistics.method import Method
-from rankeval.statistics.resampling import ROUNDING
-from rankeval.statistics.sample import Design, Sample
+from rankeval.statistics.sample import ROUNDING, Design, Sample
 
 POWER = 0.8
 
-# It gives the column p, and ci_low and ci_high if it has an interval of its own.
+# It gives p. It may also give its own `quantile` for the interval, and a `direction` if that is not the mean's.
 Test = Callable[[Sample, Method], dict[str, Floats]]
-
-
-def t_quantile(queries: int | Floats, probability: float) -> Floats:
-    from scipy.special import stdtrit
-
-    return stdtrit(queries - 1, probability)
 
 
 def detectable(sample: Sample, method: Method) -> Floats:
     """The smallest true change that a t-test on these queries would find four times in five."""
-    return sample.quantile(1 - method.alpha / 2) + sample.quantile(POWER)
+    return sample.quantile(1 - method.alpha / 2) * sample.error + sample.quantile(POWER) * sample.error
+
+
+def queries_needed(effect_size: Floats, alpha: float) -> Floats:
+    """The fewest queries on which a t-test finds an effect of this size four times in five. Found by bisection."""
+    from scipy.special import nctdtr, ndtri, stdtrit
+
+    too_few = np.ones(len(effect_size))
+    enough = np.ceil(2 * ((ndtri(POWER) - ndtri(alpha / 2)) / effect_size) ** 2) + 100
+    enough[enough > 2**52] = np.nan
+    while len(rows := np.flatnonzero(enough - too_few > 1)):
+        queries = (too_few[rows] + enough[rows]) // 2
+        critical = stdtrit(queries - 1, alpha / 2)
+        shift = effect_size[rows] * np.sqrt(queries)
+        # scipy gives NaN for a probability that is too close to 0 or to 1.
+        power = np.nan_to_num(nctdtr(queries - 1, -shift, critical), nan=1)
+        power += np.nan_to_num(nctdtr(queries - 1, shift, critical), nan=0)
+        enough[rows] = np.where(power >= POWER, queries, enough[rows])
+        too_few[rows] = np.where(power >= POWER, too_few[rows], queries)
+    return enough
 
 
 def t_test(sample: Sample, method: Method) -> dict[str, Floats]:
@@ -34,16 +46,21 @@ def t_test(sample: Sample, method: Method) -> dict[str, Floats]:
 
 
 def wilcoxon(sample: Sample, method: Method) -> dict[str, Floats]:
-    """scipy picks its method for a whole array, so pairs with ties or zeros go apart from the others."""
     from scipy import stats
 
-    sizes = np.sort(np.abs(sample.values), axis=1)
-    has_ties = (np.diff(sizes, axis=1, prepend=0) == 0).any(axis=1)
+    # 0.3 - 0.2 and 0.2 - 0.1 must share a rank, so scipy is given each difference's level instead of its size.
+    differences = np.take_along_axis(sample.values, np.abs(sample.values).argsort(axis=1), axis=1)
+    sizes = np.abs(differences)
+    is_larger = np.diff(sizes, axis=1, prepend=0) > ROUNDING * np.maximum(sizes[:, -1:], 1)
+    levels = is_larger.cumsum(axis=1) * np.sign(differences)
+    # scipy picks its method for a whole array, so pairs with ties or zeros go apart from the others.
+    has_ties = ~is_larger.all(axis=1)
     p = np.ones(len(sizes))
-    for kind in (has_ties & (sizes[:, -1] > 0), ~has_ties):
+    for kind in (has_ties & is_larger.any(axis=1), ~has_ties):
         if kind.any():
-            p[kind] = stats.wilcoxon(sample.values[kind], axis=1).pvalue
-    return {"p": p}
+            p[kind] = stats.wilcoxon(levels[kind], axis=1).pvalue
+    ranks = stats.rankdata(np.abs(levels), axis=1) - np.count_nonzero(levels == 0, axis=1, keepdims=True)
+    return {"p": p, "direction": np.sign((ranks * np.sign(levels)).sum(axis=1))}
 
 
 def permutation(sample: Sample, method: Method) -> dict[str, Floats]:
@@ -51,7 +68,7 @@ def permutation(sample: Sample, method: Method) -> dict[str, Floats]:
 
 
 def bootstrap(sample: Sample, method: Method) -> dict[str, Floats]:
-    return dict(zip(("p", "ci_low", "ci_high"), resampling.bootstrap(sample, method)))
+    return dict(zip(("p", "quantile"), resampling.bootstrap(sample, method)))
 
 
 def tukey(values: Floats, design: Design, method: Method) -> Test:
@@ -81,8 +98,7 @@ def corrected(p: Floats, method: Method) -> Floats:
         adjusted[places] = ascending * len(places)
     elif method.correction == "holm":
         adjusted[places] = np.maximum.accumulate(ascending * np.arange(len(places), 0, -1))
-    elif method.correction == "bh" and len(places):
-        from scipy.stats import false_discovery_control
-
-        adjusted[places] = false_discovery_control(ascending)
+    elif method.correction == "bh":
+        scaled = ascending * (len(places) / np.arange(1, len(places) + 1))
+        adjusted[places] = np.minimum.accumulate(scaled[::-1])[::-1]
     return np.minimum(adjusted, 1)
