@@ -19,7 +19,7 @@ from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import compare_pairs, concluded, mean_intervals
 
 LIMIT = 0.07
-QUERIES = (10, 30, 200)
+QUERIES = (10, 20, 30, 50, 200)
 POPULATION = 400_000
 RESAMPLES = 199
 
@@ -46,9 +46,8 @@ class Setting:
     def systems(self, size: tuple[int, ...], *skills: float | np.ndarray) -> np.ndarray:
         """Systems by `size`. They share each query's difficulty."""
         ease = self.random.normal(size=size)
-        return np.array(
-            [MEASURES[self.measure](ease + skill + 0.6 * self.random.normal(size=size)) for skill in skills]
-        )
+        quality = [ease + skill + 0.6 * self.random.normal(size=size) for skill in skills]
+        return MEASURES[self.measure](np.array(quality))
 
     def drawn(self, population: np.ndarray, queries: int | None = None) -> np.ndarray:
         """From systems by queries, to systems by trials by queries."""
@@ -142,11 +141,11 @@ CLAIMS = {
     "`bootstrap`": variants(Setting.false_difference, ("bootstrap",), UNWEIGHTED),
     "`wilcoxon`": variants(Setting.false_difference, ("wilcoxon",), ("plain",)),
     "`tukey`": variants(Setting.false_difference_among_three, DESIGNS),
-    "`t` with seeds": variants(Setting.false_difference_with_seeds, ((2, 1), (3, 1), (2, 2), (3, 3)), (0.05, 0.3, 1)),
+    "`t` with seeds": variants(Setting.false_difference_with_seeds, ((2, 1), (3, 1), (2, 2), (3, 3)), (0.05, 0.2, 0.5)),
     "Interval of `delta`": variants(Setting.missed_delta, ("t",), DESIGNS, DROPS),
     "Bootstrap interval": variants(Setting.missed_delta, ("bootstrap",), UNWEIGHTED, DROPS),
     "Interval of a mean": variants(Setting.missed_mean, ("plain", "weights")),
-    "Prediction-powered interval": variants(Setting.missed_estimate, (0.05, 0.3, 1), (3, 30, 300)),
+    "Prediction-powered interval": variants(Setting.missed_estimate, (0.05, 0.3, 1), (10, 300)),
     "`equivalent`, `non_inferior`": variants(
         Setting.false_margin_verdict, (["equivalent", "non_inferior"],), DESIGNS, DROPS
     ),

@@ -12,8 +12,12 @@ from rankeval.statistics.label_tables import why_null
 from rankeval.statistics.labels import share
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import Columns, compare_pairs, mean_intervals
-from rankeval.statistics.sample import t_quantile, variance_of_mean
+from rankeval.statistics.sample import reach, t_quantile, variance_of_mean
 from rankeval.statistics.system_tables import ScoredSet, places_in
+
+FEWEST_SHARED = 5
+FEWEST_FURTHER = 10
+TOO_FEW = f"An interval needs {FEWEST_SHARED} queries that both sets judge, and {FEWEST_FURTHER} further ones."
 
 
 def can_estimate(reference: QuerySet, other: QuerySet) -> bool:
@@ -54,7 +58,7 @@ def _estimates(reference: ScoredSet, other: ScoredSet, measure: int, confidence:
     reasons = {
         "Some query has a value under only one of the sets.": is_biased,
         "The run has none of the queries that only the other set judges.": lacks_further,
-        "An interval needs two queries of each kind.": np.isnan(found["ci_low"]) & ~is_biased & ~lacks_further,
+        TOO_FEW: np.isnan(found["ci_low"]) & ~is_biased & ~lacks_further,
     }
     return found | {
         "reference_mean": _mean_of(true),
@@ -68,21 +72,32 @@ def _estimates(reference: ScoredSet, other: ScoredSet, measure: int, confidence:
 def prediction_powered(true: Floats, predicted: Floats, further: Floats, confidence: float) -> Columns:
     """For each row, the mean of the `further` queries' predictions, plus the mean error of those that can be checked.
 
-    Each of the two has an interval that holds on its own, even if no error was seen. Their arms add up as standard
-    errors do. Neither is given more degrees of freedom than the errors have.
+    Each of the two has an interval that holds on its own, and their arms add up as standard errors do.
     """
     rows = np.arange(len(true))
-    errors = compare_pairs(np.vstack([true, predicted]), rows, rows + len(true), Method.of({"confidence": confidence}))
+    errors = compare_pairs(np.vstack([true, predicted]), rows, rows + len(true), Method.of({}))
+    error, checked = errors["delta"], errors["queries"]
+    quantile = t_quantile(errors["freedom"], (1 + confidence) / 2)
+    # The fewer errors were seen, the less they say of their size: one may be as large as the values are far apart.
+    extent = np.fmax.reduce(further, axis=1) - np.fmin.reduce(further, axis=1)
+    jump = np.maximum(errors["jump"], extent * share(errors["ties"], checked))
+    error_below = np.maximum(quantile * errors["error"], reach(-error, jump, checked, quantile) + error)
+    error_above = np.maximum(quantile * errors["error"], reach(error, jump, checked, quantile) - error)
+
     mean = _mean_of(further)
+    count = np.count_nonzero(~np.isnan(further), axis=1)
     low, high = mean_intervals(further, confidence)
-    shortest_arm = t_quantile(errors["freedom"], (1 + confidence) / 2) * np.sqrt(variance_of_mean(further)[0])
-    estimate = mean + errors["delta"]
+    shortest_arm = quantile * np.sqrt(variance_of_mean(further)[0])
+    has_interval = (checked >= FEWEST_SHARED) & (count >= FEWEST_FURTHER)
+    below = np.where(has_interval, np.hypot(np.maximum(mean - low, shortest_arm), error_below), np.nan)
+    above = np.where(has_interval, np.hypot(np.maximum(high - mean, shortest_arm), error_above), np.nan)
+    estimate = mean + error
     return {
-        "queries": errors["queries"],
-        "other_queries": np.count_nonzero(~np.isnan(further), axis=1),
+        "queries": checked,
+        "other_queries": count,
         "estimate": estimate,
-        "ci_low": estimate - np.hypot(np.maximum(mean - low, shortest_arm), errors["delta"] - errors["ci_low"]),
-        "ci_high": estimate + np.hypot(np.maximum(high - mean, shortest_arm), errors["ci_high"] - errors["delta"]),
+        "ci_low": estimate - below,
+        "ci_high": estimate + above,
     }
 
 

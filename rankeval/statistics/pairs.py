@@ -19,6 +19,8 @@ COLUMNS = (
     *("effect_size", "p", "p_adjusted", "wins", "ties", "losses"),
 )
 BETTER, WORSE, NOT_SIGNIFICANT = "better", "worse", "not significant"
+# A one-sided test errs when the sample lacks the largest losses. This factor for them was chosen by simulation.
+UNSEEN_JUMP = 1.4
 CELLS_IN_CACHE = 100_000
 ARRANGED_CELLS = 15_000_000
 COUNTS = ("queries", "wins", "ties", "losses")
@@ -97,11 +99,13 @@ def against_margin(found: Columns, method: Method, lower_is_better: bool, margin
     from scipy.special import stdtr
 
     gain = -found["delta"] if lower_is_better else found["delta"]
-    error = np.maximum(found["error"], least_error(margin, found["jump"], found["effective_queries"]))
-    error = np.maximum(error, ROUNDING)
 
-    def adjusted_p(beyond_margin: Floats) -> Floats:
-        return tests.corrected(stdtr(found["freedom"], -beyond_margin / error), replace(method, test="t"))
+    def error_at(distance: Floats) -> Floats:
+        least = least_error(np.maximum(distance, margin), UNSEEN_JUMP * found["jump"], found["effective_queries"])
+        return np.maximum(found["error"], least).clip(ROUNDING)
+
+    def adjusted_p(distance: Floats) -> Floats:
+        return tests.corrected(stdtr(found["freedom"], -distance / error_at(distance)), replace(method, test="t"))
 
     p_lower = adjusted_p(gain + margin)
     p_upper = adjusted_p(margin - gain)
@@ -113,7 +117,7 @@ def against_margin(found: Columns, method: Method, lower_is_better: bool, margin
     }
     # No number of queries makes up for too few seeds, or finds a difference of 0.
     can_be_found = (found["seeds_error"] == 0) & (margin > 0)
-    effect_size = np.where(can_be_found, margin / (error * np.sqrt(found["queries"])), np.nan)
+    effect_size = np.where(can_be_found, margin / (error_at(margin) * np.sqrt(found["queries"])), np.nan)
     return {
         "p_lower": p_lower,
         "p_upper": p_upper,
@@ -168,8 +172,9 @@ def mean_intervals(values: Floats, confidence: float, weights: Floats | None = N
 def _upper_end(values: Floats, design: Design, confidence: float) -> Floats:
     lowest = values.min(axis=1)
     rises = Sample(values - lowest[:, None], design)
-    students = rises.mean + rises.quantile((1 + confidence) / 2) * rises.error
-    return lowest + np.maximum(students, reach(rises.mean, jump_of(rises.values, design, values), design, confidence))
+    quantile = rises.quantile((1 + confidence) / 2)
+    by_jumps = reach(rises.mean, jump_of(rises.values, design, values), design.effective_queries, quantile)
+    return lowest + np.maximum(rises.mean + quantile * rises.error, by_jumps)
 
 
 def _require_sound(method: Method, design: Design) -> None:
@@ -225,8 +230,8 @@ def _statistics(
     jump = jump_of(differences, design, run, baseline)
     is_same = wins + losses == 0
     return found | {
-        "ci_low": np.minimum(delta - half_width, -reach(-delta, jump, design, method.confidence)),
-        "ci_high": np.maximum(delta + half_width, reach(delta, jump, design, method.confidence)),
+        "ci_low": np.minimum(delta - half_width, -reach(-delta, jump, design.effective_queries, students)),
+        "ci_high": np.maximum(delta + half_width, reach(delta, jump, design.effective_queries, students)),
         "effect_size": np.where(is_same, 0, effect_size),
         "p": np.where(is_same, 1, tested["p"]),
         "detectable": tests.detectable(sample, method),

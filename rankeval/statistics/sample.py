@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
@@ -10,6 +9,8 @@ from rankeval.arrays.segments import Floats, Ints, Mask, ratio
 
 # Values that differ by less are equal: only the order of some sum set them apart.
 ROUNDING = 1e-12
+# Fewer seldom show the tail of a skewed measure, so their largest change stands for the usual one.
+FEW_QUERIES = 30
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,16 @@ class Sample:
     def allow_for_seeds(self, run_means: Floats, baseline_means: Floats) -> None:
         """Add the variance of training. Each argument has a row of means for each pair, with a column for each seed.
 
-        Welch's degrees of freedom would find too many differences when two or three seeds happen to agree, so the
-        seeds' and the queries' are averaged instead, as in the test of Cochran and Cox.
+        Welch's degrees of freedom would find too many differences when two or three seeds happen to agree. These
+        give Banerjee's 95% interval, in which each variance counts with the quantile of its own degrees of freedom.
         """
+        from scipy.special import stdtridf
+
         of_seeds, seeds_freedom = welch([variance_of_mean(run_means), variance_of_mean(baseline_means)])
         variance = self.error**2 + of_seeds
-        seeds_share = ratio(of_seeds, variance)
-        self.freedom = 1 / (seeds_share / seeds_freedom + (1 - seeds_share) / self.freedom)
+        share = ratio(of_seeds, variance)
+        quantile = np.sqrt(share * t_quantile(seeds_freedom, 0.975) ** 2 + (1 - share) * self.quantile(0.975) ** 2)
+        self.freedom = np.where(share > 0, stdtridf(0.975, quantile), self.freedom)
         self.error = np.sqrt(variance)
 
     def deviation(self) -> Floats:
@@ -127,6 +131,8 @@ def jump_of(changes: Floats, design: Design, *values: Floats) -> Floats:
     """
     sizes = np.abs(changes)
     jump = ratio(sizes**2 @ design.shares, sizes @ design.shares)
+    if len(design) < FEW_QUERIES:
+        jump = sizes.max(axis=1)
     unchanged = sizes.max(axis=1) <= ROUNDING
     gaps = np.diff(np.sort(np.abs(np.hstack([each[unchanged] for each in values]))), prepend=0)
     jump[unchanged] = gaps.min(axis=1, where=gaps > ROUNDING, initial=1)
@@ -138,9 +144,9 @@ def least_error(true_mean: Floats, jump: Floats, queries: Floats) -> Floats:
     return np.sqrt(np.maximum(true_mean * (jump - true_mean), 0) / queries)
 
 
-def reach(mean: Floats, jump: Floats, design: Design, confidence: float) -> Floats:
+def reach(mean: Floats, jump: Floats, queries: Floats | float, quantile: Floats) -> Floats:
     """The upper end of an interval in which each true mean has its least error. On 0s and 1s it is Wilson's."""
-    spread = NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / design.effective_queries
+    spread = quantile**2 / queries
     root = spread * (spread * jump**2 + 4 * mean * (jump - mean))
     return np.where(root > 0, (2 * mean + spread * jump + np.sqrt(np.abs(root))) / (2 + 2 * spread), mean)
 
