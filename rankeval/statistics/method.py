@@ -136,7 +136,7 @@ class Method:
                 return f"{text}."
             correction = "not corrected for" if self.correction == "none" else "with the Bonferroni correction over"
             return f"{text}, {correction} the {self.parts:,} sets of queries."
-        if comparisons == 0:
+        if comparisons <= 1:
             return f"{text}."
         family = f"{counted(comparisons, 'comparison')} {within}"
         if self.correction == "none":
