@@ -19,10 +19,10 @@ from rankeval.io.sources import Source, cause_of, label_of
 from rankeval.io.spool import Spool
 
 ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.\w+)$", re.IGNORECASE)
-MOST_DEPTH = 3
-MOST_FILES = 100_000
-MOST_EXPANSION = 200
-ALWAYS_FINE = 256 << 20
+MAX_DEPTH = 3
+MAX_FILES = 100_000
+MAX_EXPANSION = 200
+SIZE_ALWAYS_ALLOWED = 256 << 20
 DAMAGE = (*READ_ERRORS, tarfile.TarError, NotImplementedError, ValueError, RecursionError)
 
 Opener = Callable[[], IO[bytes]]
@@ -33,15 +33,15 @@ class Allowance:
     """What an archive may still unpack to, together with those inside it."""
 
     size: int
-    files: int = MOST_FILES
+    files: int = MAX_FILES
 
     def spend(self, size: int = 0, files: int = 0) -> None:
         self.size -= size
         self.files -= files
         if self.size < 0:
-            raise OSError(errno.EFBIG, f"it unpacks to over {MOST_EXPANSION} times its size, which is the limit")
+            raise OSError(errno.EFBIG, f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit")
         if self.files < 0:
-            raise OSError(errno.EFBIG, f"it holds more than the limit of {MOST_FILES:,} files")
+            raise OSError(errno.EFBIG, f"it holds more than the limit of {MAX_FILES:,} files")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def is_archive(source: Source, start: bytes) -> bool:
         is_old_tar = bool(ARCHIVE_SUFFIX.search(source.label)) and start[148:154].strip().isdigit()
         return (start[257:262] == b"ustar" or is_old_tar) and b"\0" in start[:512]
     try:
-        with _unwrapped(source, Allowance(ALWAYS_FINE)) as file:
+        with _unwrapped(source, Allowance(SIZE_ALWAYS_ALLOWED)) as file:
             return not {"[Content_Types].xml", "mimetype"} & set(zipfile.ZipFile(file).namelist())
     except DAMAGE:
         return not source.label.lower().endswith(".xlsx")
@@ -69,8 +69,8 @@ def open_archive(source: Source, within: Archive | None) -> Archive:
     assert source.open is not None
     depth = within.depth + 1 if within else 1
     try:
-        if depth > MOST_DEPTH:
-            raise OSError(errno.EFBIG, f"archives are inside one another more than {MOST_DEPTH} deep, the limit")
+        if depth > MAX_DEPTH:
+            raise OSError(errno.EFBIG, f"archives are inside one another more than {MAX_DEPTH} deep, the limit")
         with source.open() as stored:
             fair_size = _fair_size(stored.seek(0, io.SEEK_END))
         allowance = within.allowance if within else Allowance(fair_size)
@@ -91,7 +91,7 @@ def open_archive(source: Source, within: Archive | None) -> Archive:
 
 
 def _fair_size(stored: int) -> int:
-    return max(ALWAYS_FINE, MOST_EXPANSION * stored)
+    return max(SIZE_ALWAYS_ALLOWED, MAX_EXPANSION * stored)
 
 
 def _problem(error: Exception, source: Source) -> Problem:
@@ -193,7 +193,7 @@ def _beside(path: str, link: str) -> str:
 
 
 def _followed(opener: Opener | str, opener_of: dict[str, Opener | str]) -> Opener:
-    for _ in range(MOST_DEPTH):
+    for _ in range(MAX_DEPTH):
         if isinstance(opener, str):
             opener = opener_of.get(posixpath.normpath(opener), opener)
     return (

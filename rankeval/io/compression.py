@@ -8,15 +8,17 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from dataclasses import dataclass
 from typing import IO, Any
 
 import pyarrow as pa
 
-READ_ERRORS = (OSError, EOFError, UnicodeDecodeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)  # zipfile passes on each method's own.
+READ_ERRORS = (OSError, EOFError, UnicodeDecodeError, pa.ArrowInvalid, *_ZIP_ERRORS)
 MAGIC_SIZE = 10
 INPUT_SIZE = 1 << 19
-MOST_LAYERS = 3
+MAX_LAYERS = 3
 
 
 def _gzip() -> Any:
@@ -26,8 +28,6 @@ def _gzip() -> Any:
 
 
 def _zstd() -> Any:
-    from compression import zstd
-
     window = zstd.DecompressionParameter.window_log_max
     return zstd.ZstdDecompressor(options={window: window.bounds()[1]})  # As `zstd --long=31` needs.
 
@@ -68,13 +68,13 @@ def compression_of(file: IO[bytes]) -> str | None:
 
 def decompressed(file: Any, compression: str | None) -> Any:
     """What `file.read` gives, decompressed. ranx and some web servers compress twice."""
-    for _ in range(MOST_LAYERS):
+    for _ in range(MAX_LAYERS):
         if compression is None:
             return file
         file = _Streams(file, COMPRESSIONS[compression].decompressor)
         compression = _named_by(file.peek(MAGIC_SIZE))
     if compression:
-        raise OSError(errno.EFBIG, f"it is compressed more than {MOST_LAYERS} times over")
+        raise OSError(errno.EFBIG, f"it is compressed more than {MAX_LAYERS} times over")
     return file
 
 

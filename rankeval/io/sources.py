@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -11,18 +10,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, TYPE_CHECKING, Any
 
-from rankeval.errors import without_credentials
+from rankeval.errors import UsageError, without_credentials
 from rankeval.io.compression import compression_of, decompressed
 from rankeval.io.spool import Spool
+from rankeval.io.urls import Download, is_on_the_web, is_url, open_url, unchained
 from rankeval.io.urls import cause_of as cause_of
-from rankeval.io.urls import is_url as is_url
-from rankeval.io.urls import open_url
 
 if TYPE_CHECKING:
     from rankeval.readers.reading import LazyFrame, Reading
 
 STANDARD_INPUT = "standard input"
 START_SIZE = 8192
+STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2, "/proc/self/fd/1": 1}
+SAME_PROTOCOL = {"s3a": "s3", "gcs": "gs", "az": "abfs"}
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,10 @@ def without_file_scheme(path: str) -> str:
         return path
     from urllib.request import url2pathname
 
-    return url2pathname(re.sub(r"^file://(localhost(?=/))?", "", path))
+    try:
+        return url2pathname(path, require_scheme=True)
+    except OSError:
+        raise UsageError(f"{label_of(path)} names another host. A local file's URL starts with file:///.") from None
 
 
 def label_of(path: str) -> str:
@@ -92,6 +95,29 @@ def absolute_path(path: str) -> str:
     return os.path.join(os.getcwd(), os.path.expanduser(path))
 
 
+def absolute(path: Any) -> str:
+    """A spelling that stays right when the working directory changes, without credentials."""
+    path = os.fspath(path)
+    if path == "-" or path in STREAMS:
+        return path
+    path = without_file_scheme(path)
+    return label_of(path).rstrip("/") if is_url(path) else absolute_path(path)
+
+
+def identity(path: Any) -> str:
+    """One spelling for a place, whatever links or aliases of a protocol lead there."""
+    place = unchained(absolute(path))[-1]  # The last of a chain of URLs is the file itself.
+    if not is_url(place):
+        return os.path.realpath(place)
+    protocol, _, rest = place.partition("://")
+    return f"{SAME_PROTOCOL.get(protocol, protocol)}://{rest}"
+
+
+def is_pipe(path: str) -> bool:
+    """Or a device, or one of this process's streams: nothing that can be read twice, or be replaced."""
+    return path in STREAMS or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
+
+
 def source_of(given: Any, name: str, discovered: bool = False) -> Source:
     if not is_path(given):
         return Source(name, name, data=given)
@@ -99,12 +125,13 @@ def source_of(given: Any, name: str, discovered: bool = False) -> Source:
     if path == "-":
         return Source(name, STANDARD_INPUT, Spool(_standard_input).open)
     if is_url(path):
-        return Source(name, label_of(path), partial(open_url, path), path, discovered=discovered)
-    absolute = absolute_path(path)
-    opener = partial(_open_file, absolute)
-    if not discovered and _is_pipe(absolute):
+        fetch = Download(path).whole if is_on_the_web(path) else partial(open_url, path)
+        return Source(name, label_of(path), fetch, path, discovered=discovered)
+    location = absolute_path(path)
+    opener = partial(_open_file, location)
+    if not discovered and is_pipe(location):
         return Source(name, label_of(path), Spool(opener).open)
-    return Source(name, label_of(path), opener, absolute, discovered=discovered)
+    return Source(name, label_of(path), opener, location, discovered=discovered)
 
 
 def exists(given: Any) -> bool:
@@ -121,8 +148,8 @@ def exists(given: Any) -> bool:
 def start_of(source: Source) -> bytes:
     """Its first bytes, decompressed, or none if that fails. Reading it will then name the fault."""
     opener = source.open
-    if source.location and is_url(source.location):  # A store's library would fetch many megabytes ahead.
-        opener = partial(open_url, source.location, block_size=1 << 16)
+    if source.location and is_url(source.location) and not is_on_the_web(source.location):
+        opener = partial(open_url, source.location, block_size=1 << 16)  # It would fetch many megabytes ahead.
     if opener is None or source.parts:
         return b""
     try:
@@ -139,7 +166,3 @@ def _standard_input() -> Any:
 
 def _open_file(path: str) -> IO[bytes]:
     return open(path, "rb")
-
-
-def _is_pipe(path: str) -> bool:
-    return os.path.exists(path) and not stat.S_ISREG(os.stat(path).st_mode) and not os.path.isdir(path)

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
+CHUNK_SIZE = 1 << 20
+
 
 @contextmanager
 def in_temporary_file() -> Iterator[None]:
@@ -62,7 +64,7 @@ class Spool:
         try:
             stream, copy = self._opened = self._opened or self._open()
             while self._copied < end and not self._ended:
-                data = stream.read(1 << 20)
+                data = stream.read(CHUNK_SIZE)
                 with in_temporary_file():
                     copy.seek(self._copied)
                     self._copied += copy.write(data)
@@ -76,7 +78,7 @@ class Spool:
     def _open(self) -> tuple[IO[bytes], IO[bytes]]:
         stream = self._files.enter_context(self._open_stream())
         with in_temporary_file():
-            return stream, self._files.enter_context(tempfile.TemporaryFile())
+            return stream, self._files.enter_context(tempfile.SpooledTemporaryFile(CHUNK_SIZE))
 
 
 class _Window(io.RawIOBase):

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import IO, Any
 
 from rankeval.errors import without_credentials
@@ -12,6 +13,9 @@ from rankeval.io.compression import decompressed
 from rankeval.io.spool import Spool
 
 SECONDS_TO_WAIT = 60
+RETRIES = 3
+BUSY = (429, 502, 503, 504)
+OBJECT_STORES = ("s3://", "s3a://", "gs://", "gcs://", "abfs://", "az://")
 
 
 def is_url(path: str) -> bool:
@@ -29,13 +33,27 @@ def cause_of(error: BaseException) -> str:
     return re.sub(r"\?\S+", "", without_credentials(text)).rstrip(".")
 
 
-def open_url(url: str, **how: Any) -> IO[bytes]:
-    if is_on_the_web(url):  # One plain request suits every server, and few can serve a range of bytes.
-        return Spool(lambda: _download(url)).open()
+def unchained(url: str) -> list[str]:
+    """The links of a chain such as zip://a.txt::s3://bucket/runs.zip. In a path or a store's key, :: is only text."""
+    first, chain, rest = url.partition("::")
+    if not chain or not is_url(url) or url.startswith(OBJECT_STORES) or is_on_the_web(url):
+        return [url]
+    return [first, *unchained(rest)]
+
+
+def filesystem_of(url: str) -> tuple[Any, str]:
+    """And the path in it."""
     import fsspec
 
+    if len(unchained(url)) > 1:
+        return fsspec.url_to_fs(url)
+    filesystem, _ = fsspec.url_to_fs(url.partition("::")[0])
+    return filesystem, filesystem._strip_protocol(url)
+
+
+def open_url(url: str, **how: Any) -> IO[bytes]:
     with _as_os_error():
-        filesystem, path = fsspec.url_to_fs(url)
+        filesystem, path = filesystem_of(url)
         filesystem.invalidate_cache(path)
         return io.BufferedReader(_Guarded(filesystem.open(path, "rb", **how), filesystem))
 
@@ -44,24 +62,45 @@ def list_url(url: str) -> dict[str, str] | None:
     """The URL of each file below a directory, by its path from there. None if it is a file."""
     if is_on_the_web(url):
         return None
-    import fsspec
-
     with _as_os_error():
-        filesystem, top = fsspec.url_to_fs(url)
+        filesystem, top = filesystem_of(url)
         filesystem.invalidate_cache()
         if filesystem.info(top)["type"] != "directory":
             return None
         paths = [path.removeprefix(top).lstrip("/") for path in sorted(filesystem.find(top)) if not path.endswith("/")]
-    inner, chain, outer = url.partition("::")
+    inner, *outer = unchained(url)
     directory = inner if inner.endswith("/") else f"{inner}/"
-    return {path: f"{directory}{path}{chain}{outer}" for path in paths}
+    return {path: "::".join([directory + path, *outer]) for path in paths}
 
 
-def _download(url: str) -> IO[bytes]:
+class Download(Spool):
+    """A web server's file, which is requested once however often it is read."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(partial(_response_to, url))
+        self._url = url
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Download, (self._url,)  # A cluster's worker cannot see the copy.
+
+    def whole(self) -> IO[bytes]:
+        """No server would keep the connection open while other runs are scored."""
+        self.size()
+        return self.open()
+
+
+def _response_to(url: str) -> IO[bytes]:
+    """One plain request suits every server, and few can serve a range of bytes."""
     import requests
+    from requests.adapters import HTTPAdapter, Retry
 
-    with _as_os_error():
-        response = requests.get(url, stream=True, timeout=SECONDS_TO_WAIT, headers={"Accept-Encoding": "identity"})
+    waiting: dict[str, Any] = {"backoff_factor": 0.5, "retry_after_max": SECONDS_TO_WAIT}
+    retry = Retry(RETRIES, connect=0, read=False, status_forcelist=BUSY, raise_on_status=False, **waiting)
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
+    with _as_os_error(), session:
+        response = session.get(url, stream=True, timeout=SECONDS_TO_WAIT, headers={"Accept-Encoding": "identity"})
     if response.status_code != requests.codes.ok:
         response.close()
         raise OSError(errno.EIO, f"the server answered {response.status_code} {response.reason}")

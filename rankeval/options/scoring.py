@@ -39,6 +39,10 @@ class RankingOptions(SelectingOptions, total=False):
     ]
     ties: Annotated[Literal["doc-id", "file", "best", "worst"], _ranking("The order of equal scores", "doc-id")]
     convention: Annotated[ConventionName, _ranking("Whose order and rounding to follow", "trec_eval-10")]
+    sort_ties: Annotated[
+        bool,
+        _ranking("Order a list's equal scores as a table's", False, has_flag=False, implied_by=("ties", "convention")),
+    ]
     depth: Annotated[
         int | None, _ranking("Keep the first N documents of each query", rule=COUNT, short="-M", metavar="N")
     ]

@@ -10,7 +10,7 @@ from rankeval.arrays.segments import Ints
 from rankeval.errors import quoted
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.blocks import Block, scan
-from rankeval.ranking.direction import Evidence, evidence_in, require_sound_order
+from rankeval.ranking.direction import Sample, require_sound_order, sample_of
 from rankeval.readers.reading import Reading
 
 # A step returns the very same block if it has nothing to change.
@@ -22,16 +22,16 @@ def scan_after[Outcome](
 ) -> list[Outcome]:
     """The outcome of `work` for each block, once the steps have been applied in order."""
 
-    def apply(block: Block) -> tuple[Evidence, Outcome]:
+    def apply(block: Block) -> tuple[Sample | None, Outcome]:
         changed = block
         for step in steps:
             changed = step(changed, reading)
         if changed is not block:
             reading.is_changed = True
-        return evidence_in(block, reading), work(changed)
+        return sample_of(block, reading), work(changed)
 
     outcomes = scan(reading, apply, threads)
-    require_sound_order([evidence for evidence, _ in outcomes], reading)
+    require_sound_order([sample for sample, _ in outcomes if sample], reading)
     return [outcome for _, outcome in outcomes]
 
 

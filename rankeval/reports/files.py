@@ -1,48 +1,24 @@
-"""Files are written whole or not at all, and never over an input."""
+"""A report never replaces an input, or other work that it could be mistaken for."""
 
 import os
-import secrets
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from typing import IO, Any
 
 from rankeval.errors import OutputError, UsageError
-from rankeval.io.sources import absolute_path, cause_of, exists, is_url, label_of, without_file_scheme
+from rankeval.io.sources import absolute, exists, identity, is_pipe, is_url, label_of
+from rankeval.io.writing import written_whole
 from rankeval.readers.discovery.overwriting import reads_as_input
 
-STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2, "/proc/self/fd/1": 1}
-SAME_PROTOCOL = {"s3a": "s3", "gcs": "gs", "az": "abfs"}
-# An upload to these appears whole or not at all. They have no cheap renaming.
-OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "abfs", "az")
 
-
-def absolute(path: Any) -> str:
-    """A spelling that stays right when the working directory changes, without credentials."""
-    path = os.fspath(path)
-    if path == "-" or path in STREAMS:
-        return path
-    path = without_file_scheme(path)
-    return label_of(path).rstrip("/") if is_url(path) else absolute_path(path)
-
-
-def identity(path: Any) -> str:
-    """One spelling for a place, whatever links or aliases of a protocol lead there."""
-    place = absolute(path).rpartition("::")[2]  # The last of a chain of URLs is the file itself.
-    if not is_url(place):
-        return os.path.realpath(place)
-    protocol, _, rest = place.partition("://")
-    return f"{SAME_PROTOCOL.get(protocol, protocol)}://{rest}"
-
-
-def _is_stream(path: str) -> bool:
-    return path in STREAMS or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
+def replacing(path: Any, inputs: Iterable[str], force: bool = False) -> AbstractContextManager[IO[bytes]]:
+    require_writable(path, inputs, force)
+    return written_whole(os.fspath(path))
 
 
 def require_writable(path: Any, inputs: Iterable[str], force: bool) -> None:
     path = os.fspath(path)
-    if _is_stream(path):
+    if is_pipe(path):
         return
     target = identity(path)
     shown = label_of(path)
@@ -72,62 +48,3 @@ def _is_same(target: str, source: str) -> bool:
         return os.path.samestat(os.stat(target), os.fstat(0) if source == "-" else os.stat(absolute(source)))
     except OSError:
         return False
-
-
-@contextmanager
-def replacing(path: Any, inputs: Iterable[str], force: bool = False) -> Iterator[IO[bytes]]:
-    """A file to write to, which takes the place of `path` once it is complete."""
-    path = os.fspath(path)
-    require_writable(path, inputs, force)
-    try:
-        if _is_stream(path):
-            # Opening /dev/stdout anew would empty the file that the shell appends it to.
-            with open(STREAMS.get(path, path), "wb", closefd=path not in STREAMS) as stream:
-                yield stream
-        else:
-            with _uploading(path) if is_url(identity(path)) else _renaming(identity(path)) as file:
-                yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OutputError(f"{label_of(path)} cannot be written: {cause_of(error)}.") from None
-
-
-def _draft_name() -> str:
-    return f".rankeval-{secrets.token_hex(6)}.tmp"
-
-
-@contextmanager
-def _renaming(target: str) -> Iterator[IO[bytes]]:
-    draft = os.path.join(os.path.dirname(target), _draft_name())
-    try:
-        with open(draft, "xb") as file:
-            with suppress(OSError):
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)
-
-
-@contextmanager
-def _uploading(url: str) -> Iterator[IO[bytes]]:
-    import fsspec
-
-    with tempfile.TemporaryDirectory() as directory:
-        draft = os.path.join(directory, _draft_name())
-        with open(draft, "wb") as file:
-            yield file
-        try:
-            filesystem, target = fsspec.url_to_fs(url)
-            if url.partition("://")[0] in OBJECT_STORES:
-                filesystem.put_file(draft, target)
-            else:
-                remote_draft = f"{target.rpartition('/')[0]}/{_draft_name()}"
-                filesystem.put_file(draft, remote_draft)
-                filesystem.mv(remote_draft, target)
-        except Exception as error:  # Each storage library has its own kinds.
-            raise OSError(cause_of(error)) from None

@@ -36,12 +36,12 @@ def _with_decimal_comma(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _delimited(delimiter: str, report: Report, file: IO[bytes]) -> None:
     from pyarrow.csv import WriteOptions, write_csv
 
-    from rankeval.reports import returning
+    from rankeval.reports import qrels_files
 
-    returning.require_ids_return(report, "CSV")
+    qrels_files.require_ids_return(report, "CSV")
     arrow = _arrow(report.table)
     columns = [
-        protected(column, returning.is_edited_id(report, name)) if "string" in str(column.type) else column
+        protected(column, qrels_files.is_edited_id(report, name)) if "string" in str(column.type) else column
         for name, column in zip(arrow.column_names, arrow.columns)
     ]
     header = protected(pa.array(arrow.column_names))
@@ -94,9 +94,9 @@ def table(report: Report, file: IO[bytes]) -> None:
 
 
 def xlsx(report: Report, file: IO[bytes]) -> None:
-    from rankeval.reports import returning, workbook
+    from rankeval.reports import qrels_files, workbook
 
-    workbook.write(returning.for_workbook(report), file)
+    workbook.write(qrels_files.for_workbook(report), file)
 
 
 def html(report: Report, file: IO[bytes]) -> None:
@@ -122,6 +122,6 @@ def latex(report: Report, file: IO[bytes]) -> None:
 
 
 def trec(report: Report, file: IO[bytes]) -> None:
-    from rankeval.reports import qrels_text
+    from rankeval.reports import qrels_files
 
-    qrels_text.write(report.table, file)
+    qrels_files.write_trec(report.table, file)

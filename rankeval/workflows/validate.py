@@ -1,6 +1,5 @@
 """Every problem of every submission, in one pass."""
 
-from dataclasses import replace
 from typing import Any, Unpack
 
 import pandas as pd
@@ -52,10 +51,10 @@ def validate(
         if_missing = "error" if given["missing"] == "error" else "warning"
         collectors.append(Topics(IdSet(Ids(scorer.sides.queries)), if_missing, "warning"))
     result = call.score(scorer.plan(scorer.find(runs), call.running, collectors))
-    said_of_topics = ("missing-queries", "unjudged-queries") if len(collectors) > 1 else ()
-    problems = [problem for problem in result.reported if problem.code not in said_of_topics]
+    beside_the_point = ["missing-queries", "unjudged-queries"] if len(collectors) > 1 else []
     if not has_qrels:
-        problems = [replace(each, message=each.message.replace("the qrels", "the topics")) for each in problems]
+        beside_the_point += ["excluded-judgments", "nothing-excluded"]
+    problems = [problem for problem in result.reported if problem.code not in beside_the_point]
     table = problem_table(all_problems(problems, result.runs))
     limits = {"max_depth": given["max_depth"], "min_judged": given["min_judged"]}
     return call.output.table(Report(table, result.facts.for_table("problems", limits=limits), result.inputs))

@@ -3,49 +3,40 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from rankeval.arrays.ids import TEXT, take
-from rankeval.arrays.sampling import evenly
+from rankeval.arrays.ids import Ids, pair_keys
 from rankeval.errors import counted
 from rankeval.evaluation.job import Collector, Job
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judgments import Judgments
+from rankeval.ranking.sampling import TopSample
 from rankeval.readers.reading import Reading
 
 QUERIES_SAMPLED = 100
-ROWS_OF_A_QUERY = 20
+DEPTH_SAMPLED = 20
 # A poor run can miss every judged document of a few queries by chance.
 QUERIES_FOR_CERTAINTY = 10
 ANYWAY = "To score it anyway, give --exact-ids."
 
 
 @dataclass(frozen=True)
-class _Sample:
-    """Some of a block's rows, and how many of its queries have no judgments."""
-
-    query_ids: pa.Array
-    doc_ids: pa.Array
+class _Part:
+    sample: TopSample
     unjudged_queries: int
 
 
 @dataclass(frozen=True)
-class Belonging(Collector[_Sample, None]):
+class CollectionCheck(Collector[_Part, None]):
     """`judgments` are those of all collections, and `name` is the one that the run is scored on."""
 
     name: str
     judgments: dict[str, Judgments]
 
-    def from_block(self, joined: JoinedBlock, reading: Reading) -> _Sample:
-        block = joined.block
-        queries = evenly(np.arange(len(joined.query)), QUERIES_SAMPLED)
-        offsets = np.arange(ROWS_OF_A_QUERY)
-        rows = (block.rows.starts()[queries, None] + offsets)[offsets < block.rows.count()[queries, None]]
-        query_ids = take(block.query_ids.array, block.rows.owner[rows])
-        return _Sample(query_ids, take(block.doc_ids.array, rows), int((joined.query < 0).sum()))
+    def from_block(self, joined: JoinedBlock, reading: Reading) -> _Part:
+        sample = TopSample.of(joined.block, np.ones(len(joined.query), bool), QUERIES_SAMPLED, DEPTH_SAMPLED, reading)
+        return _Part(sample, int((joined.query < 0).sum()))
 
-    def from_run(self, job: Job, run: RankedRun, parts: list[_Sample], reading: Reading) -> None:
+    def from_run(self, job: Job, run: RankedRun, parts: list[_Part], reading: Reading) -> None:
         answered = int(np.count_nonzero(run.length))
         if 4 * answered < 3 * len(job.queries):
             self._refuse_joined_qrels(answered, reading)
@@ -76,16 +67,15 @@ class Belonging(Collector[_Sample, None]):
                 )
                 raise reading.fatal("joined-qrels", message)
 
-    def _better_fit(self, parts: list[_Sample]) -> str | None:
+    def _better_fit(self, parts: list[_Part]) -> str | None:
         """The collection that judges far more of the sampled rows, if there is one."""
-        sampled = pa.concat_arrays([_pairs(part.query_ids, part.doc_ids) for part in parts])
+        sampled = TopSample.joined([part.sample for part in parts], QUERIES_SAMPLED).key
         judged = {
-            name: pc.is_in(_pairs(take(each.query_ids.array, each.query), each.doc_ids), sampled).true_count
+            name: np.isin(sampled, pair_keys(each.query_ids.keys(), each.query, Ids(each.doc_ids).keys())).sum()
             for name, each in self.judgments.items()
         }
         best = max(judged, key=judged.__getitem__)
         return best if judged[best] > 2 * judged[self.name] else None
 
 
-def _pairs(query_ids: pa.Array, doc_ids: pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise(query_ids.cast(TEXT), doc_ids.cast(TEXT), pa.scalar("\t", TEXT))
+Belonging = CollectionCheck

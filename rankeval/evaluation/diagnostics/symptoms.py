@@ -1,6 +1,5 @@
 """Signs that a well-formed run is not what was meant. They are looked for in every evaluation."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,29 +7,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, Ids, IdSet, equal, mask_of, take
-from rankeval.arrays.sampling import evenly
-from rankeval.arrays.segments import Ints, Mask, remembered
+from rankeval.arrays.segments import Ints, Keys, Mask, remembered
 from rankeval.errors import counted, quoted, some
-from rankeval.evaluation.diagnostics.repairs import (
-    UNICODE_REPAIR,
-    Side,
-    Trial,
-    best_of,
-    style_of,
-    try_repair,
-    try_repairs,
-)
+from rankeval.evaluation.diagnostics import near_ids
+from rankeval.evaluation.diagnostics.near_ids import OR_EXACT, NearMatch, Side, near_match
 from rankeval.evaluation.job import Collector, Job
 from rankeval.ranking.blocks import Block
 from rankeval.ranking.direction import refuse_unless_lenient
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judgments import Judgments
+from rankeval.ranking.sampling import TopSample
 from rankeval.readers.reading import Reading
 
-IDS_SAMPLED = 500
-ROWS_REPAIRED = 5_000
-ROWS_REPAIRED_IF_NONE_MATCHES = 50_000
-OR_EXACT = "or score them as they stand with --exact-ids"
+ROWS_SAMPLED = 10_000
+STYLES_OF_RUN = 400
+STYLES_OF_QRELS = 4_000
 
 
 @dataclass(frozen=True)
@@ -38,80 +29,94 @@ class _Symptoms:
     """What one block shows."""
 
     unjudged_queries: pa.Array
-    first_documents: pa.Array
     has_judged_document: bool
-    trials: list[Trial]
+    sample: TopSample
+    other_accents: NearMatch | None
 
 
 @dataclass(frozen=True)
 class Diagnosis(Collector[_Symptoms, None]):
+    """`guessed` is the option for the fields that were taken for the qrels' ids without being asked for, if any."""
+
     judgments: Judgments
+    guessed: str = ""
     reads_hits = False
+
+    @property
+    def _queries_sampled(self) -> int:
+        return near_ids.queries_to_sample(self.judgments.size, len(self.judgments.grade))
 
     def from_block(self, joined: JoinedBlock, reading: Reading) -> _Symptoms:
         block = joined.block
         _report_constant_scores(block, reading)
         _report_self_hits(block, reading)
-        sample = block.doc_ids.take(_sampled_rows(len(block.score)))
-        has_judged = joined.has_judged_document()
-        trials = [] if reading.options["exact_ids"] else self._trials(joined, sample, has_judged)
-        return _Symptoms(take(block.query_ids.array, (joined.query < 0).nonzero()[0]), sample[:3], has_judged, trials)
+        size = self._queries_sampled
+        return _Symptoms(
+            take(block.query_ids.array, (joined.query < 0).nonzero()[0]),
+            joined.has_judged_document(),
+            TopSample.of(block, joined.query >= 0, size, ROWS_SAMPLED // size, reading),
+            None if reading.options["exact_ids"] else self._other_accents(joined),
+        )
 
     def from_run(self, job: Job, run: RankedRun, parts: list[_Symptoms], reading: Reading) -> None:
         unjudged = pa.concat_arrays([part.unjudged_queries for part in parts] or [pa.array([], TEXT)])
         _report_queries(unjudged, run.length == 0, job, reading)
         _report_idle_exclusions(reading)
+        if not run.length.any() or not len(self.judgments.grade):
+            return
         has_judged = any(part.has_judged_document for part in parts)
-        if trial := best_of([trial for part in parts for trial in part.trials], has_judged):
-            remedy = (
-                f"If they are chunks, use --doc-separator '{trial.separator}'" if trial.separator else "Make them agree"
-            )
+        sample = TopSample.joined([part.sample for part in parts], self._queries_sampled)
+        match = None if reading.options["exact_ids"] else self._near_match(sample, has_judged)
+        if match := match or next(filter(None, (part.other_accents for part in parts)), None):
+            separator = match.repair.separator if match.repair.of_ours else ""
+            remedy = f"If they are chunks, use --doc-separator '{separator}'" if separator else "Make them agree"
             start = "document ids" if has_judged else "no document in common with the qrels. Ids"
-            refuse_unless_lenient(reading, "near-ids", f"{start} {trial}. {remedy}, {OR_EXACT}.")
-        elif run.length.any() and not has_judged and len(self.judgments.grade):
-            ours = next(part.first_documents for part in parts if len(part.first_documents))
-            message = (
-                f"no document in common with the qrels, so every score is 0. The run has {some(ours)}; "
-                f"the qrels have {some(self.judgments.doc_ids[:3])}."
-            )
+            evidence = match.described("the run has", "the qrels have")
+            refuse_unless_lenient(reading, "near-ids", f"{start} {evidence}. {remedy}, {OR_EXACT}.")
+        elif not has_judged:
+            self._report_no_common_document(sample, reading)
+
+    def _near_match(self, sample: TopSample, has_judged: bool) -> NearMatch | None:
+        styles = _sampled_styles(sample.doc_ids, sample.key, STYLES_OF_RUN)
+        if has_judged and not near_ids.differ_in_style(styles, _styles_of_judged(self.judgments)):
+            return None
+        query_keys = self.judgments.query_ids.keys()
+        by_key = query_keys.argsort()
+        query = by_key[query_keys.searchsorted(sample.query_key, sorter=by_key)]
+        judged = np.isin(self.judgments.query, query, kind="table").nonzero()[0]
+        return near_match(Side(sample.doc_ids, query), self._side(judged), are_documents=True)
+
+    def _other_accents(self, joined: JoinedBlock) -> NearMatch | None:
+        """Accents are rare, so a sample would miss them. Every such id is tried."""
+        if not len(judged := _accented_judgments(self.judgments)):
+            return None
+        query = joined.query[joined.block.rows.owner]
+        rows = (_is_accented(joined.block.doc_ids.array) & (query >= 0)).nonzero()[0]
+        judged = judged[np.isin(self.judgments.query[judged], joined.query, kind="table")]
+        ours = Side(joined.block.doc_ids.take(rows), query[rows])
+        return near_match(ours, self._side(judged), are_documents=True, only=near_ids.UNICODE_FORM)
+
+    def _side(self, judged: Ints) -> Side:
+        return Side(take(self.judgments.doc_ids, judged), self.judgments.query[judged])
+
+    def _report_no_common_document(self, sample: TopSample, reading: Reading) -> None:
+        """If nobody said which field holds the ids, the wrong one was probably taken."""
+        examples = f"The run has {some(sample.doc_ids[:3])}; the qrels have {some(self.judgments.doc_ids[:3])}."
+        if guessed := " ".join(filter(None, [self.guessed, getattr(reading, "guessed", "")])):
+            message = f"no document in common with the qrels. {examples} Name the fields of the ids; these were taken:"
+            refuse_unless_lenient(reading, "guessed-mapping", f"{message} {guessed}")
+        else:
+            message = f"no document in common with the qrels, so every score is 0. {examples}"
             reading.report("warning", "no-common-document", message)
 
-    def _trials(self, joined: JoinedBlock, sample: pa.Array, has_judged: bool) -> list[Trial]:
-        """Repairs cost more than scoring, so they are tried on some queries, and only if something hints at one."""
-        if not len(sample) or not len(self.judgments.grade):
-            return []
-        trials = []
-        judged_queries = (joined.query >= 0).nonzero()[0]
-        if not has_judged or style_of(sample) != _style_of_judged(self.judgments):
-            rows = ROWS_REPAIRED if has_judged else ROWS_REPAIRED_IF_NONE_MATCHES
-            queries = evenly(judged_queries, max(1, rows * len(joined.query) // len(joined.found)))
-            is_in_run = np.isin(joined.block.rows.owner, queries, kind="table")
-            is_in_qrels = np.isin(self.judgments.query, joined.query[queries], kind="table")
-            trials = try_repairs(*self._sides(joined, is_in_run.nonzero()[0], is_in_qrels.nonzero()[0]), True)
-        # Accents are rare, and two forms of one never match by chance, so every such id is tried.
-        if len(accented := _accented_judgments(self.judgments)):
-            is_accented = _is_accented(joined.block.doc_ids.array) & (joined.query >= 0)[joined.block.rows.owner]
-            in_qrels = accented[np.isin(self.judgments.query[accented], joined.query, kind="table")]
-            trials += filter(
-                None, [try_repair(UNICODE_REPAIR, *self._sides(joined, is_accented.nonzero()[0], in_qrels))]
-            )
-        return trials
 
-    def _sides(self, joined: JoinedBlock, in_run: Ints, in_qrels: Ints) -> tuple[Side, Side]:
-        block = joined.block
-        judgment = joined.judgment[in_run]
-        run = Side(block.doc_ids.take(in_run), joined.query[block.rows.owner[in_run]], (judgment < 0).nonzero()[0])
-        not_retrieved = (~np.isin(in_qrels, judgment)).nonzero()[0]
-        return run, Side(take(self.judgments.doc_ids, in_qrels), self.judgments.query[in_qrels], not_retrieved)
-
-
-def _sampled_rows(rows: int) -> Ints:
-    return np.arange(0, rows, math.ceil(rows / IDS_SAMPLED) or 1)
+def _sampled_styles(ids: pa.Array, keys: Keys, size: int) -> set[int]:
+    return near_ids.styles_of(ids if len(ids) <= size else take(ids, keys.argpartition(size)[:size]))
 
 
 @remembered
-def _style_of_judged(judgments: Judgments) -> object:
-    return style_of(take(judgments.doc_ids, _sampled_rows(len(judgments.grade))))
+def _styles_of_judged(judgments: Judgments) -> set[int]:
+    return _sampled_styles(judgments.doc_ids, Ids(judgments.doc_ids).keys(), STYLES_OF_QRELS)
 
 
 @remembered
@@ -162,12 +167,17 @@ def _report_queries(unjudged: pa.Array, is_missing: Mask, job: Job, reading: Rea
     if not is_missing.any() and not len(unjudged):
         return
     options = reading.options
-    trial = None if options["exact_ids"] else _repair_of_queries(unjudged, job.queries.ids, is_missing)
+    # Before there are qrels, a list of topics stands in for them.
+    theirs = "the qrels" if len(job.judgments.grade) else "the topics"
+    match = None if options["exact_ids"] else _near_queries(unjudged, job.queries.ids, is_missing)
+    evidence = match and match.described("the run has", f"{theirs} have")
     if is_missing.all() and len(unjudged):
-        samples = f"Ids {trial}." if trial else f"The run has {some(unjudged)}; the qrels have {some(job.queries.ids)}."
-        raise reading.fatal("no-common-query", f"no query in common with the qrels. {samples}")
-    if trial:
-        refuse_unless_lenient(reading, "near-query-ids", f"query ids {trial}. Make them agree, {OR_EXACT}.")
+        samples = (
+            f"Ids {evidence}." if match else f"The run has {some(unjudged)}; {theirs} have {some(job.queries.ids)}."
+        )
+        raise reading.fatal("no-common-query", f"no query in common with {theirs}. {samples}")
+    if match:
+        refuse_unless_lenient(reading, "near-query-ids", f"query ids {evidence}. Make them agree, {OR_EXACT}.")
     if len(unjudged) and options["queries"] is None:
         message = f"no judgments for {counted(len(unjudged), 'query')}, left out: {some(unjudged)}."
         reading.report("note", "unjudged-queries", message, query_id=unjudged[0].as_py(), count=len(unjudged))
@@ -182,10 +192,12 @@ def _report_queries(unjudged: pa.Array, is_missing: Mask, job: Job, reading: Rea
             reading.report("warning", "missing-queries", message, **where)
 
 
-def _repair_of_queries(unjudged: pa.Array, judged: pa.Array, is_missing: Mask) -> Trial | None:
-    run = Side(unjudged, np.zeros(len(unjudged), np.int64), np.arange(len(unjudged)))
-    qrels = Side(judged, np.zeros(len(judged), np.int64), is_missing.nonzero()[0])
-    return best_of(try_repairs(run, qrels, False), not is_missing.all())
+def _near_queries(unjudged: pa.Array, judged: pa.Array, is_missing: Mask) -> NearMatch | None:
+    if not len(unjudged) or not is_missing.any():
+        return None
+    sides = (pa.concat_arrays([unjudged, judged.filter(~is_missing)]), judged)
+    ours, theirs = (Side(ids, np.zeros(len(ids), np.int64)) for ids in sides)
+    return near_match(ours, theirs, are_documents=False)
 
 
 def report_on_qrels(judgments: Judgments, collection: IdSet | None, reading: Reading) -> None:
