@@ -2,15 +2,17 @@
 
 import codecs
 import io
+from collections.abc import Callable
+from contextlib import suppress
 from csv import writer as csv_writer
 from json import JSONEncoder, dumps
 from typing import IO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankeval.arrays.ids import TEXT, decoded
 from rankeval.evaluation.saved import METADATA_KEY
 from rankeval.readers.delimited_text.protection import protected
 from rankeval.reports.report import Report
@@ -18,14 +20,38 @@ from rankeval.reports.report import Report
 ROWS_AT_ONCE = 50_000
 
 
-def _arrow(table: pd.DataFrame) -> pa.Table:
-    return pa.table({name: pa.array(column, from_pandas=True) for name, column in table.items()})
+def _is_cell(kind: pa.DataType) -> bool:
+    """What every format holds: numbers, truth values and text."""
+    return pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64(), pa.bool_(), pa.string(), TEXT, pa.null())
+
+
+def _is_json(kind: pa.DataType) -> bool:
+    return _is_cell(kind) or pa.types.is_nested(kind)
+
+
+def _arrow(table: pd.DataFrame, holds: Callable[[pa.DataType], bool] = _is_cell) -> pa.Table:
+    """A column of a type that the format does not hold, or of several types, becomes text."""
+
+    def converted(column: pd.Series) -> pa.Array:
+        if isinstance(column.dtype, pd.SparseDtype):
+            column = column.sparse.to_dense()
+        with suppress(pa.ArrowException, OverflowError):
+            array = pa.array(column, from_pandas=True)
+            if holds(array.type):
+                return array
+            array = array.cast(pa.float64()) if pa.types.is_floating(array.type) else decoded(array)
+            if holds(array.type):
+                return array
+        return pa.array(column.astype(object).map(str).mask(column.isna()), TEXT, from_pandas=True)
+
+    return pa.table({name: converted(column) for name, column in table.items()})
 
 
 def parquet(report: Report, file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
-    arrow = _arrow(report.table).replace_schema_metadata({METADATA_KEY: dumps(report.provenance.as_dict())})
+    arrow = _arrow(report.table, lambda kind: "struct<>" not in str(kind))
+    arrow = arrow.replace_schema_metadata({METADATA_KEY: dumps(report.provenance.as_dict())})
     pq.write_table(arrow, file, use_dictionary=["run", "measure"], write_statistics=False)
 
 
@@ -71,8 +97,12 @@ def tsv(report: Report, file: IO[bytes]) -> None:
 
 def _records(table: pd.DataFrame, separator: str, file: IO[bytes]) -> None:
     """JSON has no infinity, so that becomes null."""
-    encode = JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-    batches = _arrow(table.replace([np.inf, -np.inf], np.nan)).to_batches(ROWS_AT_ONCE)
+    encode = JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
+    arrow = _arrow(table, _is_json)
+    columns = [
+        pc.if_else(pc.is_inf(each), None, each) if pa.types.is_floating(each.type) else each for each in arrow.columns
+    ]
+    batches = pa.table(columns, names=arrow.column_names).to_batches(ROWS_AT_ONCE)
     for number, batch in enumerate(batch for batch in batches if len(batch)):
         file.write(((separator if number else "") + separator.join(map(encode, batch.to_pylist()))).encode())
 
