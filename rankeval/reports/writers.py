@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable
 from contextlib import suppress
 from csv import writer as csv_writer
+from dataclasses import replace
 from json import JSONEncoder, dumps
 from typing import IO
 
@@ -29,6 +30,11 @@ def _is_json(kind: pa.DataType) -> bool:
     return _is_cell(kind) or pa.types.is_nested(kind)
 
 
+def _is_parquet(kind: pa.DataType) -> bool:
+    """It has no place for an empty dict, or for categories that are intervals or periods."""
+    return "struct<>" not in str(kind) and "values=extension" not in str(kind)
+
+
 def _arrow(table: pd.DataFrame, holds: Callable[[pa.DataType], bool] = _is_cell) -> pa.Table:
     """A column of a type that the format does not hold, or of several types, becomes text."""
 
@@ -47,11 +53,18 @@ def _arrow(table: pd.DataFrame, holds: Callable[[pa.DataType], bool] = _is_cell)
     return pa.table({name: converted(column) for name, column in table.items()})
 
 
+def _in_plain_cells(report: Report) -> Report:
+    """A user's own table may hold any objects."""
+    if report.provenance.table != "data":
+        return report
+    others = report.table.select_dtypes(exclude=["floating", "integer", "bool", "datetime"])
+    return replace(report, table=report.table.assign(**_arrow(others).to_pandas()))
+
+
 def parquet(report: Report, file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
-    arrow = _arrow(report.table, lambda kind: "struct<>" not in str(kind))
-    arrow = arrow.replace_schema_metadata({METADATA_KEY: dumps(report.provenance.as_dict())})
+    arrow = _arrow(report.table, _is_parquet).replace_schema_metadata({METADATA_KEY: dumps(report.provenance.as_dict())})
     pq.write_table(arrow, file, use_dictionary=["run", "measure"], write_statistics=False)
 
 
@@ -126,13 +139,13 @@ def table(report: Report, file: IO[bytes]) -> None:
 def xlsx(report: Report, file: IO[bytes]) -> None:
     from rankeval.reports import qrels_files, workbook
 
-    workbook.write(qrels_files.for_workbook(report), file)
+    workbook.write(qrels_files.for_workbook(_in_plain_cells(report)), file)
 
 
 def html(report: Report, file: IO[bytes]) -> None:
     from rankeval.reports.html.page import write_page
 
-    write_page(report, file)
+    write_page(_in_plain_cells(report), file)
 
 
 def markdown(report: Report, file: IO[bytes]) -> None:

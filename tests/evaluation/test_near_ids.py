@@ -1,6 +1,10 @@
 """Ids that match only after a repair are refused, and no repair is claimed on thin evidence."""
 
+import random
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import cli, codes, qrels_text, refusal, run_text, saved, value
 
 import rankeval
@@ -81,3 +85,82 @@ def test_trec_eval_scores_them_with_a_warning():
 def test_a_query_that_finds_itself_gets_a_note():
     problems = rankeval.evaluate({"d1": {"d8": 1}}, {"d1": {"d1": 9, "d8": 5}}).problems
     assert "--drop-self-hits" in problems["message"].item()
+
+
+CHANGES = [
+    str.lower,
+    str.upper,
+    lambda doc: f"doc_{doc}",
+    lambda doc: f"{doc}.0",
+    lambda doc: f"'{doc}'",
+    lambda doc: f"{doc}#3",
+    lambda doc: doc.replace("xD", "xD00"),
+]
+
+
+def collection(queries, depth):
+    """Every third document is judged, and as many again were not retrieved."""
+    run = {f"q{query}": [f"xD{query + 1}y{rank}" for rank in range(depth)] for query in range(queries)}
+    qrels = {query: dict.fromkeys(docs[::3] + [f"{doc}9x" for doc in docs[::3]], 1) for query, docs in run.items()}
+    return qrels, run
+
+
+def outcome(qrels, run, seed=None, **options):
+    rows = [f"{query} Q0 {doc} {rank} {-rank} s\n" for query, docs in run.items() for rank, doc in enumerate(docs, 1)]
+    if seed is not None:
+        random.Random(seed).shuffle(rows)
+    problems = rankeval.evaluate(qrels, saved("run", "".join(rows)), "AP", errors="collect", **options).problems
+    return list(zip(problems["code"], problems["message"]))
+
+
+@given(
+    st.sampled_from(CHANGES),
+    st.sampled_from([(20, 10), (30, 300), (500, 10), (900, 4)]),
+    st.sampled_from([2, 4, 5]),
+    st.booleans(),
+)
+def test_a_part_of_a_run_is_enough_at_any_size_and_in_any_order(change, size, every, whole_queries):
+    qrels, run = collection(*size)
+    changed = {
+        query: [change(doc) if (place if whole_queries else rank) % every == 0 else doc for rank, doc in enumerate(docs)]
+        for place, (query, docs) in enumerate(run.items())
+    }
+    found = outcome(qrels, changed)
+    assert [code for code, _ in found] == ["near-ids"]
+    assert outcome(qrels, changed, seed=every, block_size=20_000) == found
+
+
+@given(st.sampled_from(CHANGES), st.integers(100, 600), st.data())
+def test_one_id_in_a_large_run_is_no_evidence(change, queries, data):
+    qrels = {f"q{query}": {f"xD{query + 1}": 1} for query in range(queries)}
+    run = {query: [*docs, f"other{query}"] for query, docs in qrels.items()}
+    odd = run[data.draw(st.sampled_from(list(run)))]
+    odd[0] = change(odd[0])
+    assert outcome(qrels, run) == []
+
+
+@pytest.mark.parametrize("queries", [1, 6, 600])
+@pytest.mark.parametrize("separator", ".#_")
+def test_chunks_beside_their_documents(queries, separator):
+    listed = "x.00001 x x.00002 y.00001 y a.00001 y.00002 a".replace(".", separator).split()
+    qrels = {query: {"a": 1, "x": 0, "y": 0} for query in range(queries)}
+    run = dict.fromkeys(qrels, listed)
+    assert f"--doc-separator '{separator}'" in refusal(qrels, run).message
+    assert value(qrels, run, "RR", doc_separator=separator) == pytest.approx(1 / 3)
+
+
+def test_a_page_below_a_judged_page_is_no_chunk():
+    qrels = {query: {f"/docs/{query}": 1} for query in range(50)}
+    assert value(qrels, {query: [f"/docs/{query}/faq", f"/docs/{query}"] for query in qrels}, "RR") == 1 / 2
+
+
+def test_two_retrievers_that_spell_one_document_differently_hide_nothing():
+    qrels, run = collection(30, 12)
+    run = {query: [*docs[:4], *map(str.lower, docs[3:])] for query, docs in run.items()}
+    assert "letter case" in refusal(qrels, run).message
+
+
+def test_a_run_on_a_few_of_many_judged_queries():
+    qrels, run = collection(20_000, 1)
+    few = {query: [doc.lower() for doc in run[query]] for query in list(run)[:20]}
+    assert refusal(qrels, few, missing="skip").code == "near-ids"

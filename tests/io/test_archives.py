@@ -127,3 +127,25 @@ def test_a_url_into_an_archive():
     assert rankeval.evaluate(QRELS, "zip://in/a.txt::runs.zip").summary["run"].tolist() == ["a.txt"]
     assert rankeval.evaluate(QRELS, "zip://in::runs.zip").summary["run"].tolist() == ["a.txt", "b.txt"]
     assert "no such file" in refusal(QRELS, "zip://absent::runs.zip").message
+
+
+@pytest.mark.parametrize("method", ["STORED", "DEFLATED", "BZIP2", "LZMA", "ZSTANDARD"])
+def test_damage_anywhere_in_a_member_of_a_zip_is_refused_or_harmless(method):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", getattr(zipfile, f"ZIP_{method}")) as archive:
+        archive.writestr("run.txt", RUN)
+    whole = packed.getvalue()
+    start = whole.index(b"run.txt") + len("run.txt")
+    refused = 0
+    for place in range(start, whole.index(b"PK\x01\x02"), 3):
+        damaged = saved("runs.zip", whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            assert value(QRELS, damaged, "RR") == 0.75
+        except rankeval.InputError:
+            refused += 1
+    assert refused > 5
+
+
+def test_file_urls(tmp_path):
+    url = saved(tmp_path / "my run::1", RUN).as_uri()
+    assert value(QRELS, url, "RR") == value(QRELS, url.replace("file://", "file://localhost"), "RR") == 0.75

@@ -6,6 +6,7 @@ import http.server
 import io
 import json
 import threading
+from collections import Counter
 from contextlib import contextmanager
 
 import numpy as np
@@ -46,6 +47,14 @@ def test_qrels_runs_and_report_on_s3(s3):
     assert SECRET.encode() not in stored
 
 
+def test_two_colons_in_a_key_are_only_text(s3):
+    s3.put_object(Bucket="track", Key="a::b/model::v2", Body=BM25.read_bytes())
+    for run in ("s3://track/a::b/model::v2", "s3://track/a::b"):
+        process("eval", QRELS, run, "-m", "AP", "-o", "s3://track/out::v2", "--format", "csv")
+        stored = pd.read_csv(s3.get_object(Bucket="track", Key="out::v2")["Body"])
+        assert stored["AP"].item() == pytest.approx(value(QRELS, BM25, "AP"))
+
+
 def test_faults_on_s3(s3):
     assert "s3://track/absent: cannot be read" in process("eval", QRELS, "s3://track/absent", status=2).stderr
     assert "cannot be written" in process("eval", QRELS, BM25, "-o", "s3://absent/scores.csv", status=2).stderr
@@ -84,13 +93,18 @@ class Awkward(http.server.BaseHTTPRequestHandler):
     """Answers with the run, in the way that the path names."""
 
     protocol_version = "HTTP/1.1"
+    requested = Counter()
 
     def do_GET(self):
         way = self.path.strip("/").partition("?")[0]
         body = BM25.read_bytes()
+        self.requested[way] += 1
         if way.isdigit():
             return self.send_error(int(way))
-        self.send_response(200)
+        if way == "long":
+            body += b"".join(b"0 Q0 d%d 1 -%d bm25\n" % (row, row) for row in range(100_000))
+        self.send_response(503 if way == "busy" and self.requested[way] < 3 else 200)
+        self.send_header("Retry-After", str(int(self.requested[way] == 1)))
         self.send_header("Connection", "close")
         if way == "gzip":
             body = gzip.compress(body)
@@ -109,6 +123,7 @@ class Awkward(http.server.BaseHTTPRequestHandler):
 
 @pytest.fixture
 def awkward():
+    Awkward.requested.clear()
     with listening(Awkward) as url:
         yield lambda way: f"{url}/{way}?token={SECRET}"
 
@@ -116,6 +131,12 @@ def awkward():
 @pytest.mark.parametrize("way", ["plain", "chunked", "gzip"])
 def test_any_server_will_do(awkward, way):
     assert value(QRELS, awkward(way), "AP") == value(QRELS, BM25, "AP")
+
+
+@pytest.mark.parametrize("way, requests", [("plain", 1), ("long", 1), ("busy", 3)])
+def test_a_run_is_requested_again_only_while_the_server_is_busy(awkward, way, requests):
+    assert value(QRELS, awkward(way), "AP", check=way == "plain") == value(QRELS, BM25, "AP")
+    assert Awkward.requested == {way: requests}
 
 
 @pytest.mark.parametrize("way", ["401", "403", "404", "503", "cut", "cut-chunked"])

@@ -1,8 +1,11 @@
 """What orders a run, and when the run itself shows that scores cannot."""
 
+import math
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import cli, codes, refusal, saved, value
 
 import rankeval
@@ -35,7 +38,7 @@ def nested(score, queries=20, depth=10):
 def test_a_run_that_contradicts_its_scores_is_refused_until_the_order_is_given(fields, right, block_size):
     run = lines(fields)
     assert "--order" in refusal(QRELS, run, block_size=block_size).message
-    with pytest.raises(rankeval.InputError, match="--order"):
+    with pytest.raises(rankeval.InputError, match="order="):
         rankeval.read_run(run)
     for order in right:
         assert value(QRELS, run, "RR", order=order, check=True) == 1
@@ -87,8 +90,44 @@ def test_trec_eval_and_verify_follow_the_scores():
     assert rankeval.verify(*files, saved("saved", printed)).matches
 
 
-def test_many_short_lists_that_all_rise():
-    assert refusal(QRELS, nested(float, depth=3)).code == "swapped"
+@pytest.mark.parametrize("depth, queries", [(2, 20), (3, 8), (4, 5), (5, 3), (10, 1)])
+def test_rising_lists_are_refused_as_soon_as_chance_gives_them_once_in_a_million(depth, queries):
+    assert math.factorial(depth) ** (queries - 1) < 1e6 < math.factorial(depth) ** queries
+    assert refusal(QRELS, nested(float, queries, depth)).code == "swapped"
+    assert value(QRELS, nested(float, queries, depth), "RR", order="distance", missing="skip") == 1
+    if queries > 1:
+        assert value(QRELS, nested(float, queries - 1, depth), "RR", missing="skip") == pytest.approx(1 / depth)
+
+
+FIELDS = {
+    "sound": lambda rank, chance: f"{rank} {-rank / 7}",
+    "distances": lambda rank, chance: f"{rank} {rank / 7}",
+    "swapped": lambda rank, chance: f"{9.5 - rank / 7} {rank}",
+    "constant": lambda rank, chance: f"{rank} 1",
+    "stale": lambda rank, chance: f"{rank} {chance.random()}",
+    "tied ranks": lambda rank, chance: f"{rank // 3} {chance.random()}",
+}
+
+
+@given(st.lists(st.sampled_from(list(FIELDS)), min_size=1, max_size=3), st.integers(1, 150), st.integers(4, 30))
+def test_the_verdict_depends_on_neither_the_order_of_lines_nor_the_size_of_blocks(kinds, queries, depth):
+    chance = random.Random(queries)
+    rows = [
+        f"q{query} Q0 d{rank} {FIELDS[kinds[query % len(kinds)]](rank, chance)} tag\n"
+        for query in range(queries)
+        for rank in range(1, depth + 1)
+    ]
+
+    def verdict(rows, **options):
+        problems = rankeval.evaluate(QRELS, saved("run", "".join(rows)), "RR", errors="collect", **options).problems
+        return set(zip(problems["severity"], problems["code"]))
+
+    found = verdict(rows)
+    assert found == verdict(rows[::-1], block_size=3000) == verdict(chance.sample(rows, len(rows)))
+    if queries > 1 and set(kinds) <= {"distances", "swapped"}:
+        assert found == {("error", "swapped")}
+    if set(kinds) == {"sound"}:
+        assert not {code for _, code in found} & {"swapped", "stale-ranks"}
 
 
 def test_scores_that_are_named_like_distances():

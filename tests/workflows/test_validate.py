@@ -27,7 +27,6 @@ def test_a_clean_run_has_no_problem():
         (RUN[:-34], {}, "short-lists", None),
         (RUN + RUN[:51].replace("1 Q0", "3 Q0"), {}, "unjudged-queries", None),
         (RUN, {"doc_ids": ["a", "b"]}, "unknown-document", 3),
-        (RUN.replace(" b ", " x ").replace(" c ", " y "), {}, "low-coverage", None),
         (RUN.replace("6.0", "7.0"), {}, "tie-at-cutoff", 3),
         (RUN.replace("8.0", "7.00000001"), {}, "float32-ties", 2),
     ],
@@ -86,3 +85,14 @@ def test_missing_and_invented_topics_with_and_without_qrels():
 def test_a_good_submission_passes_before_there_are_qrels():
     assert rankeval.validate(None, saved("run", RUN), topics=["1", "2"]).empty
     assert codes(rankeval.validate(None, saved("run", RUN + RUN[:17]), "P@2", topics=["1", "2"])) == {"duplicate"}
+
+
+def test_exclusions_need_no_qrels():
+    arguments = ["--topics", saved("topics", "1\n2\n"), saved("run", RUN), "--exclude", saved("round1", "1 0 a 1\n")]
+    assert "[excluded," in cli("validate", *arguments, "-m", "P@2", "--strict").stdout
+
+
+def test_only_qrels_that_list_other_than_relevant_documents_show_low_coverage():
+    run = saved("run", RUN.replace(" b ", " x ").replace(" c ", " y "))
+    assert codes(rankeval.validate(saved("qrels", QRELS), run)) == set()
+    assert codes(rankeval.validate(saved("qrels", QRELS + "1 0 z 0\n"), run)) == {"low-coverage"}
