@@ -29,7 +29,7 @@ def prepare_job(qrels: Reading, requests: list[Request], sides: SideInputs, line
     report_on_qrels(judgments, sides.collection, qrels)
     set_aside = (judgments.num_relevant(options["rel"]) == 0) & (options["no_relevant"] == "skip")
     queries = QuerySet(judgments.query_ids.array, set_aside, judgments.fingerprints)
-    return Job(judgments, queries, columns, options, sides.steps, (Diagnosis(judgments),), qrels.mode)
+    return Job(judgments, queries, columns, options, sides.steps, (Diagnosis.of(judgments, qrels),), qrels.mode)
 
 
 def tried_out(job: Job, are_defaults: bool, qrels: Reading) -> Job:

@@ -148,7 +148,7 @@ def require_sound_order(samples: list[Sample], reading: Reading) -> None:
     if not is_reversed and _has_named_distances(reading):
         return refuse_unless_lenient(reading, "swapped", f"its scores are named like distances. {WHICH_END}")
     query_key, length, score, rank = map(np.concatenate, zip(*(vars(sample).values() for sample in samples)))
-    if not is_reversed and not rank.any() and _plainly_fall(score, query_key):
+    if not is_reversed and _is_plainly_sound(query_key, length, score, rank):
         return None
     chosen = lowest_keys(query_key, QUERIES_SAMPLED)
     found = _evidence(Sample(query_key[chosen], length[chosen], score[chosen], rank[chosen]), is_reversed)
@@ -178,8 +178,10 @@ def require_sound_order(samples: list[Sample], reading: Reading) -> None:
         reading.report("note", "stale-ranks", "some ranks contradict the scores. Only the scores count; see --order.")
 
 
-def _plainly_fall(score: Floats, query_key: Keys) -> bool:
-    return not ((score[1:] > score[:-1]) & (query_key[1:] == query_key[:-1])).any()
+def _is_plainly_sound(query_key: Keys, length: Ints, score: Floats, rank: Floats) -> bool:
+    """As in most runs, scores fall from line to line, and any ranks count up. That spares weighing the evidence."""
+    is_falling = (score[1:] < score[:-1]) & (rank[1:] >= rank[:-1])
+    return bool((is_falling | (query_key[1:] != query_key[:-1])).all() and _is_rank(rank, length).all())
 
 
 @dataclass(frozen=True)
@@ -203,8 +205,8 @@ def _evidence(sample: Sample, is_reversed: bool) -> _Evidence:
     rank_steps, _ = _rises_and_falls(sample.rank[by_rank], rows)
     rises, falls = _rises_and_falls(sample.score[by_rank], rows)
     are_distinct = rises + falls == rows.count() - 1
-    is_swapped = has_ranks & are_distinct & (falls > rises) & _could_be_ranks(sample.score, sample.length, rows)
-    is_swapped &= ~_could_be_ranks(sample.rank, sample.length, rows)
+    are_scores_ranks = are_distinct & (rows.sum(~_is_rank(sample.score, sample.length)) == 0)
+    is_swapped = are_scores_ranks & has_ranks & (falls > rises) & (rows.sum(~_is_rank(sample.rank, sample.length)) > 0)
     # A query whose columns have changed places is rightly ordered by its lowest score.
     rises, falls = np.where(is_swapped != is_reversed, (falls, rises), (rises, falls))
     is_varied = rises + falls > 0
@@ -224,8 +226,8 @@ def _evidence(sample: Sample, is_reversed: bool) -> _Evidence:
     )
 
 
-def _could_be_ranks(values: Floats, length: Ints, rows: Segments) -> Mask:
-    return rows.sum(values != values.round().clip(0, length)) == 0
+def _is_rank(values: Floats, length: Ints) -> Mask:
+    return values == np.clip(values.round(), 0, length)
 
 
 def refuse_unless_lenient(

@@ -14,14 +14,17 @@ from rankeval.readers.reading import Reading
 
 def lowest_keys(keys: Keys, size: int) -> Mask:
     """Marks the rows that have one of so many of the lowest keys."""
-    distinct = np.unique(keys, sorted=True)
+    distinct = np.unique(keys)
     return keys <= distinct[:size].max(initial=0)
 
 
 def candidates(keys: Keys, size: int, reading: Reading, purpose: str) -> Ints:
     """Those of a block's keys that may be among the `lowest_keys` of the whole input. Later blocks have ever fewer."""
     lowest = _lowest_so_far(reading)
-    lowest[purpose] = kept = np.union1d(lowest.get(purpose, keys[:0]), keys)[:size]
+    if purpose not in lowest and len(keys) <= size:
+        lowest[purpose] = keys
+        return np.arange(len(keys))
+    lowest[purpose] = kept = np.union1d(lowest.get(purpose, keys), keys)[:size]
     return (keys <= kept.max(initial=0)).nonzero()[0]
 
 
@@ -44,9 +47,12 @@ class TopSample:
         """Ties at the depth are taken whole."""
         query_keys = block.query_ids.keys()
         eligible = (is_eligible & (block.rows.count() > 0)).nonzero()[0]
+        chosen = eligible[candidates(query_keys[eligible], size, reading, f"top {size} to {depth}")]
+        if len(chosen) == len(query_keys) and block.rows.count().max() <= depth:
+            return cls(query_keys[block.rows.owner], block.keys(), block.doc_ids.array)
         depths = np.zeros(len(query_keys), np.int64)
-        depths[eligible[candidates(query_keys[eligible], size, reading, f"top {size} to {depth}")]] = depth
-        rows = near_top(block, False, depths) if depths.any() else eligible[:0]
+        depths[chosen] = depth
+        rows = near_top(block, False, depths) if len(chosen) else chosen  # type: ignore[arg-type]
         return cls(query_keys[block.rows.owner[rows]], block.keys()[rows], block.doc_ids.take(rows))
 
     @classmethod

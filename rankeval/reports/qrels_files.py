@@ -15,7 +15,7 @@ from rankeval.reports.report import Report
 from rankeval.reports.workbook import LONGEST_TEXT
 
 FOR_ASSESSORS = ("pool", "agreement_disagreements")
-IDS = ("query_id", "doc_id")
+IDS = ("query_id", "doc_id", "iteration", "subgroup", "stratum")
 PADDED = r"^[\s\p{Z}]|[\s\p{Z}]$"
 CUT = " [...]"
 # Tools split a line at any kind of space. They take a line that starts with # for a comment, and drop a BOM.
@@ -27,8 +27,11 @@ ADVICE = "Write a table instead, such as .csv, .xlsx or .parquet."
 def write_trec(table: pd.DataFrame, file: IO[bytes]) -> None:
     if not {"query_id", "doc_id", "relevance"} <= set(table.columns):
         raise OutputError(f"TREC qrels need the columns query_id, doc_id and relevance, which this lacks. {ADVICE}")
-    second = _ids(table, "iteration") if "iteration" in table else pa.scalar("0", TEXT)
-    fields = [_ids(table, "query_id"), second, _ids(table, "doc_id"), _grades(table["relevance"])]
+    if "subgroup" in table and "stratum" in table:
+        raise OutputError(f"TREC qrels cannot hold both a subgroup and a stratum. {ADVICE}")
+    table = table if "iteration" in table else table.assign(iteration="0")
+    names = [name for name in ("query_id", "iteration", "subgroup", "doc_id", "stratum") if name in table]
+    fields = [*(_ids(table, name) for name in names), _grades(table["relevance"])]
     lines = pc.binary_join_element_wise(*fields, pa.scalar(" ", TEXT))
     file.write(bytes_of(pc.binary_join_element_wise(lines, pa.scalar("", TEXT), pa.scalar("\n", TEXT))))
 
@@ -38,7 +41,7 @@ def _ids(table: pd.DataFrame, name: str) -> pa.Array:
     unfit = ids.filter(pc.match_substring_regex(ids, UNFIT.get(name, SPLITS_A_LINE)))
     if len(unfit):
         raise OutputError(
-            f"TREC qrels cannot hold the {WORDS[name]} {quoted(unfit[0])}: a space would split its line, "
+            f"TREC qrels cannot hold the {WORDS.get(name, name)} {quoted(unfit[0])}: a space would split its line, "
             f"and a # at the start would make it a comment. {ADVICE}"
         )
     return ids
@@ -59,13 +62,13 @@ def require_ids_return(report: Report, format: str) -> None:
     """Readers of cells drop the spaces around them, and skip a line of CSV that starts like a comment."""
     if report.provenance.table not in (*FOR_ASSESSORS, "qrels"):
         return
-    for name in IDS:
+    for name in report.table.columns.intersection(list(IDS)):
         ids = pa.array(report.table[name], TEXT)
         could_be_comment = name == "query_id" and format != "xlsx"
         unfit = ids.filter(pc.match_substring_regex(ids, PADDED + "|^# " * could_be_comment))
         if len(unfit):
             raise OutputError(
-                f"The {WORDS[name]} {quoted(unfit[0])} would not be read back unchanged from {format}. "
+                f"The {WORDS.get(name, name)} {quoted(unfit[0])} would not be read back unchanged from {format}. "
                 "Write .parquet or .jsonl, which hold any id."
             )
 

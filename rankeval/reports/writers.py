@@ -64,7 +64,9 @@ def _in_plain_cells(report: Report) -> Report:
 def parquet(report: Report, file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
-    arrow = _arrow(report.table, _is_parquet).replace_schema_metadata({METADATA_KEY: dumps(report.provenance.as_dict())})
+    arrow = _arrow(report.table, _is_parquet).replace_schema_metadata(
+        {METADATA_KEY: dumps(report.provenance.as_dict())}
+    )
     pq.write_table(arrow, file, use_dictionary=["run", "measure"], write_statistics=False)
 
 

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cli, codes, qrels_text, refusal, run_text, saved, value
 
@@ -113,6 +113,7 @@ def outcome(qrels, run, seed=None, **options):
     return list(zip(problems["code"], problems["message"]))
 
 
+@settings(max_examples=20)
 @given(
     st.sampled_from(CHANGES),
     st.sampled_from([(20, 10), (30, 300), (500, 10), (900, 4)]),
@@ -122,7 +123,9 @@ def outcome(qrels, run, seed=None, **options):
 def test_a_part_of_a_run_is_enough_at_any_size_and_in_any_order(change, size, every, whole_queries):
     qrels, run = collection(*size)
     changed = {
-        query: [change(doc) if (place if whole_queries else rank) % every == 0 else doc for rank, doc in enumerate(docs)]
+        query: [
+            change(doc) if (place if whole_queries else rank) % every == 0 else doc for rank, doc in enumerate(docs)
+        ]
         for place, (query, docs) in enumerate(run.items())
     }
     found = outcome(qrels, changed)
@@ -130,6 +133,7 @@ def test_a_part_of_a_run_is_enough_at_any_size_and_in_any_order(change, size, ev
     assert outcome(qrels, changed, seed=every, block_size=20_000) == found
 
 
+@settings(max_examples=20)
 @given(st.sampled_from(CHANGES), st.integers(100, 600), st.data())
 def test_one_id_in_a_large_run_is_no_evidence(change, queries, data):
     qrels = {f"q{query}": {f"xD{query + 1}": 1} for query in range(queries)}

@@ -17,6 +17,7 @@ from support import BM25, QRELS, RUNS, SAMPLE, cli, process, value
 import rankeval
 
 SECRET = "very-secret"
+REQUESTED = Counter()
 
 
 @pytest.fixture
@@ -93,18 +94,17 @@ class Awkward(http.server.BaseHTTPRequestHandler):
     """Answers with the run, in the way that the path names."""
 
     protocol_version = "HTTP/1.1"
-    requested = Counter()
 
     def do_GET(self):
         way = self.path.strip("/").partition("?")[0]
         body = BM25.read_bytes()
-        self.requested[way] += 1
+        REQUESTED[way] += 1
         if way.isdigit():
             return self.send_error(int(way))
         if way == "long":
             body += b"".join(b"0 Q0 d%d 1 -%d bm25\n" % (row, row) for row in range(100_000))
-        self.send_response(503 if way == "busy" and self.requested[way] < 3 else 200)
-        self.send_header("Retry-After", str(int(self.requested[way] == 1)))
+        self.send_response(503 if way == "busy" and REQUESTED[way] < 3 else 200)
+        self.send_header("Retry-After", str(int(REQUESTED[way] == 1)))
         self.send_header("Connection", "close")
         if way == "gzip":
             body = gzip.compress(body)
@@ -123,7 +123,7 @@ class Awkward(http.server.BaseHTTPRequestHandler):
 
 @pytest.fixture
 def awkward():
-    Awkward.requested.clear()
+    REQUESTED.clear()
     with listening(Awkward) as url:
         yield lambda way: f"{url}/{way}?token={SECRET}"
 
@@ -136,7 +136,7 @@ def test_any_server_will_do(awkward, way):
 @pytest.mark.parametrize("way, requests", [("plain", 1), ("long", 1), ("busy", 3)])
 def test_a_run_is_requested_again_only_while_the_server_is_busy(awkward, way, requests):
     assert value(QRELS, awkward(way), "AP", check=way == "plain") == value(QRELS, BM25, "AP")
-    assert Awkward.requested == {way: requests}
+    assert {way: requests} == REQUESTED
 
 
 @pytest.mark.parametrize("way", ["401", "403", "404", "503", "cut", "cut-chunked"])

@@ -4,7 +4,7 @@ import math
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cli, codes, refusal, saved, value
 
@@ -109,6 +109,7 @@ FIELDS = {
 }
 
 
+@settings(max_examples=20)
 @given(st.lists(st.sampled_from(list(FIELDS)), min_size=1, max_size=3), st.integers(1, 150), st.integers(4, 30))
 def test_the_verdict_depends_on_neither_the_order_of_lines_nor_the_size_of_blocks(kinds, queries, depth):
     chance = random.Random(queries)

@@ -46,7 +46,7 @@ COLUMNS = {
 TABLE = pd.DataFrame({name: column for name, (column, _) in COLUMNS.items()} | {"mixed": ["a", 1]})
 
 
-@pytest.mark.parametrize("format", ["table", "markdown", "latex", "html", "xlsx", "csv", "tsv", "parquet", "json"])
+@pytest.mark.parametrize("format", ["table", "markdown", "latex", "xlsx", "csv", "tsv", "parquet", "json"])
 def test_a_date_survives_beside_every_other_kind_of_column(format):
     written = rankeval.render(TABLE, format, width=10_000 if format == "table" else None)
     if format == "xlsx":
@@ -65,3 +65,8 @@ def test_json_holds_each_value_and_each_null():
 
 def test_a_category_is_protected_like_any_text():
     assert rankeval.render(TABLE[["category", "nullable"]], "csv") == b'category,nullable\n"\'=a,b",3\n,\n'
+
+
+def test_a_page_holds_other_objects_as_their_text():
+    objects = TABLE[["date", "list", "bytes", "complex"]]
+    assert rankeval.render(objects, "html") == rankeval.render(objects.map(str, na_action="ignore"), "html")

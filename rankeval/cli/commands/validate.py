@@ -22,8 +22,7 @@ def command(files: tuple[str, ...], strict: bool = False, **options: Any) -> int
     """
     qrels, *runs = (None, *files) if "topics" in options else files
     destination = console.Destination(options)
-    with console.progress_bar() as progress:
-        table = rankeval.validate(qrels, runs, progress=progress, **options)
+    table = rankeval.validate(qrels, runs, **options)
     destination.show(table)
     counts = {severity: int((table["severity"] == severity).sum()) for severity in ("error", "warning", "note")}
     console.say(f"Found {', '.join(counted(count, severity) for severity, count in counts.items())}.")

@@ -7,7 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import Ids, bytes_of, equal, mask_of, offsets_of, take
 from rankeval.arrays.pairs import Pairs
-from rankeval.arrays.segments import Ints, Mask, packed
+from rankeval.arrays.segments import Bytes, Ints, Mask, packed
 from rankeval.errors import quoted
 from rankeval.ranking.sampling import lowest_keys
 from rankeval.readers.reading import Reading
@@ -95,8 +96,8 @@ def _tried(repair: Repair, ours: Side, theirs: Side, our_unmatched: Mask, their_
     our_ids = repair.of_ours(ours.ids) if repair.of_ours else ours.ids
     their_ids = repair.of_theirs(theirs.ids) if repair.of_theirs else theirs.ids
     changed = [
-        (our_unmatched & ~equal(our_ids, ours.ids)).sum(),
-        (their_unmatched & ~equal(their_ids, theirs.ids)).sum(),
+        int((our_unmatched & ~equal(our_ids, ours.ids)).sum()),
+        int((their_unmatched & ~equal(their_ids, theirs.ids)).sum()),
     ]
     if not any(changed):
         return None
@@ -108,8 +109,8 @@ def _tried(repair: Repair, ours: Side, theirs: Side, our_unmatched: Mask, their_
         is_numbered = mask_of(pc.match_substring_regex(ours.ids, r"\d$"))
         is_mended |= our_unmatched & is_numbered & np.isin(our_pairs, their_pairs)
     mends = len(np.unique(our_pairs[is_mended]))
-    unmatched = max(mends, min(len(np.unique(our_pairs[our_unmatched])), their_unmatched.sum()))
-    is_evident = _is_beyond_chance(mends, (~our_unmatched).sum(), unmatched, min(filter(None, changed)))
+    unmatched = max(mends, min(len(np.unique(our_pairs[our_unmatched])), int(their_unmatched.sum())))
+    is_evident = _is_beyond_chance(mends, int((~our_unmatched).sum()), unmatched, min(filter(None, changed)))
     # Two forms of one accent never match by chance.
     if not mends or not (is_evident or repair is UNICODE_FORM):
         return None
@@ -164,29 +165,36 @@ def _extra_prefixes(ids: pa.Array, others: pa.Array) -> list[str]:
     return [prefix for prefix in common if pc.starts_with(others, prefix).false_count][:8]
 
 
-# An id's style has a bit for each kind of byte in it, one for the kind that it starts with, and one for padding.
+# An id's style has a bit for each kind of byte in it, for the kind that it starts with, and for a leading zero.
 _KINDS = ("[0-9]", "[A-Z]", "[a-z]", r"[\x80-\xff]", "[\"']", *map(re.escape, SEPARATORS + " ,;"), "(?s).")
-_KIND_OF_BYTE = np.array(
-    [next(1 << bit for bit, kind in enumerate(_KINDS) if re.match(kind, chr(byte))) for byte in range(256)]
-)
+_KIND_OF_BYTE = np.array([next(1 << _KINDS.index(k) for k in _KINDS if re.match(k, chr(byte))) for byte in range(256)])
+_DIGIT, _LEADING_ZERO = 1, 1 << 2 * len(_KINDS)
 
 
 def styles_of(ids: pa.Array) -> set[int]:
     """Every repair changes the style of an id."""
-    if not len(ids):
+    text = np.frombuffer(bytes_of(ids), np.uint8)
+    if not len(text):
         return set()
-    text = np.append(np.frombuffer(bytes_of(ids), np.uint8), np.uint8(0))
-    offsets = offsets_of(ids) - offsets_of(ids)[0]
-    kinds = _KIND_OF_BYTE[text]
-    kinds[-1] = 0
-    is_padded = mask_of(pc.match_substring_regex(ids, r"^\D*0\d"))
-    styles = np.bitwise_or.reduceat(kinds, offsets[:-1]) | kinds[offsets[:-1]] << len(_KINDS)
-    return set((2 * styles + is_padded).tolist())
+    offsets = offsets_of(ids)
+    starts = np.minimum(offsets[:-1] - offsets[0], len(text) - 1)
+    kinds = _KIND_OF_BYTE.take(text)
+    first_kinds = kinds[starts] << len(_KINDS)
+    kinds[_leading_zeros(text, starts, (kinds == _DIGIT).nonzero()[0])] |= _LEADING_ZERO
+    return set((np.bitwise_or.reduceat(kinds, starts) | first_kinds).tolist())
+
+
+def _leading_zeros(text: Bytes, starts: Ints, digits: Ints) -> Ints:
+    """The places where an id's first number starts with 0 and goes on."""
+    first = digits.searchsorted(starts)
+    first = first[first < len(digits) - 1]
+    zeros = digits[first[(text[digits[first]] == ord("0")) & (digits[first + 1] == digits[first] + 1)]]
+    return np.setdiff1d(zeros, starts - 1) if len(zeros) else zeros
 
 
 def differ_in_style(ours: set[int], theirs: set[int]) -> bool:
     """Some of our ids look like none of theirs, or theirs have a trait that all of ours have lost."""
-    return not ours <= theirs or np.bitwise_or.reduce([0, *ours]) != np.bitwise_or.reduce([0, *theirs])
+    return not ours <= theirs or reduce(or_, ours, 0) != reduce(or_, theirs, 0)
 
 
 def queries_to_sample(queries: int, pairs: int) -> int:

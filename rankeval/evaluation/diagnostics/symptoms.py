@@ -20,7 +20,7 @@ from rankeval.ranking.sampling import TopSample
 from rankeval.readers.reading import Reading
 
 ROWS_SAMPLED = 10_000
-STYLES_OF_RUN = 400
+STYLES_OF_RUN = 500
 STYLES_OF_QRELS = 4_000
 
 
@@ -28,7 +28,7 @@ STYLES_OF_QRELS = 4_000
 class _Symptoms:
     """What one block shows."""
 
-    unjudged_queries: pa.Array
+    unjudged_queries: pa.Array | None
     has_judged_document: bool
     sample: TopSample
     other_accents: NearMatch | None
@@ -42,6 +42,10 @@ class Diagnosis(Collector[_Symptoms, None]):
     guessed: str = ""
     reads_hits = False
 
+    @classmethod
+    def of(cls, judgments: Judgments, qrels: Reading) -> Diagnosis:
+        return cls(judgments, getattr(qrels, "guessed", ""))
+
     @property
     def _queries_sampled(self) -> int:
         return near_ids.queries_to_sample(self.judgments.size, len(self.judgments.grade))
@@ -51,16 +55,18 @@ class Diagnosis(Collector[_Symptoms, None]):
         _report_constant_scores(block, reading)
         _report_self_hits(block, reading)
         size = self._queries_sampled
+        unjudged = (joined.query < 0).nonzero()[0]
         return _Symptoms(
-            take(block.query_ids.array, (joined.query < 0).nonzero()[0]),
+            take(block.query_ids.array, unjudged) if len(unjudged) else None,
             joined.has_judged_document(),
             TopSample.of(block, joined.query >= 0, size, ROWS_SAMPLED // size, reading),
             None if reading.options["exact_ids"] else self._other_accents(joined),
         )
 
     def from_run(self, job: Job, run: RankedRun, parts: list[_Symptoms], reading: Reading) -> None:
-        unjudged = pa.concat_arrays([part.unjudged_queries for part in parts] or [pa.array([], TEXT)])
-        _report_queries(unjudged, run.length == 0, job, reading)
+        unjudged = [part.unjudged_queries for part in parts if part.unjudged_queries is not None]
+        if unjudged or not run.length.all():
+            _report_queries(pa.chunked_array(unjudged, TEXT).combine_chunks(), run.length == 0, job, reading)
         _report_idle_exclusions(reading)
         if not run.length.any() or not len(self.judgments.grade):
             return
@@ -156,6 +162,8 @@ def _report_self_hits(block: Block, reading: Reading) -> None:
     """A query that is in the collection finds itself first."""
     answered = block.rows.count().nonzero()[0]
     first = block.rows.starts()[answered]
+    if (block.doc_ids.keys()[first] != block.query_ids.keys()[answered]).all():
+        return
     rows = first[equal(take(block.query_ids.array, answered), block.doc_ids.take(first))]
     if len(rows):
         row = block.first_in_file(rows)
@@ -164,8 +172,6 @@ def _report_self_hits(block: Block, reading: Reading) -> None:
 
 
 def _report_queries(unjudged: pa.Array, is_missing: Mask, job: Job, reading: Reading) -> None:
-    if not is_missing.any() and not len(unjudged):
-        return
     options = reading.options
     # Before there are qrels, a list of topics stands in for them.
     theirs = "the qrels" if len(job.judgments.grade) else "the topics"
