@@ -22,18 +22,19 @@ def published(report: Report) -> Report:
     stated = report.provenance.as_dict()
     paths = [*report.inputs, *_files_in(stated)]
     folders = {os.path.dirname(path) for path in paths if os.path.isabs(path)}
-    folders = {os.path.join(each, "") for folder in folders for each in _with_parents(folder)}
+    folders = {each for folder in folders for each in _with_parents(folder)}
     if not folders:
         return report
     longest_first = "|".join(map(re.escape, sorted(folders, key=len, reverse=True)))
-    in_text = re.compile(rf"(?<![\w./\\-])(?:file://)?(?:{longest_first})")
+    in_text = re.compile(rf"(?<![\w./\\-])(?:file://)?(?:{longest_first})[/\\]")
+    runs = {run.name for run in report.provenance.runs}  # They must go on naming the rows of the tables.
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: each if key in IDS else cleaned(each) for key, each in value.items()}
         if isinstance(value, list):
             return list(map(cleaned, value))
-        return in_text.sub("", value) if isinstance(value, str) else value
+        return in_text.sub("", value) if isinstance(value, str) and value not in runs else value
 
     sheets = dict(report.all_sheets)
     if "problems" in sheets:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.scores import MeasureInfo
-from rankeval.measures.registry import REGISTRY
+from rankeval.measures.registry import measure_of
 
 type Tone = Literal["better", "worse", "doubt"]
 
@@ -155,7 +155,7 @@ def shared_headings(provenance: Provenance) -> dict[str, Heading]:
 
 
 def _definition(measure: MeasureInfo) -> str:
-    known = REGISTRY.get(measure.definition.partition("(")[0].partition("@")[0])
+    known = measure_of(measure.definition)
     summary = " ".join(known.definition.split("\n\n")[0].split()) if known else ""
     spelled_out = "" if measure.definition == measure.name and summary else f"{measure.definition}."
     return " ".join(filter(None, [spelled_out, summary, "Lower is better." * measure.lower_is_better]))

@@ -1,5 +1,8 @@
 """Excel workbooks, in which numbers stay exact and text stays text."""
 
+import io
+import json
+import zipfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
@@ -9,15 +12,16 @@ import pandas as pd
 
 from rankeval.arrays.segments import Mask
 from rankeval.errors import OutputError
-from rankeval.reports.publishing import provenance_table
+from rankeval.reports.publishing import provenance_table, published
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import Heading
 from rankeval.reports.terminal.tables import SMALLEST_P, Style, cells, is_numeric, is_p_value, width_of
 
 MOST_ROWS = 1_048_575
-MOST_COLUMNS = 16_384
-LONGEST_TEXT = 32_767
-MOST_CELLS_IN_MEMORY = 2_000_000
+MAX_COLUMNS = 16_384
+LONGEST_TEXT = 32_767  # In UTF-16 units, of which a character has one or two.
+FOR_PROGRAMS = "provenance_json"
+MAX_CELLS_IN_MEMORY = 2_000_000
 ROWS_AT_ONCE = 50_000
 STREAMED = ("column_widths", "column_formats")
 WIDEST = 90
@@ -31,31 +35,34 @@ PALE_ORANGE = "#FBE3CC"
 
 
 def require_room(rows: int, what: str, columns: int = 1) -> None:
-    if rows > MOST_ROWS or columns > MOST_COLUMNS:
+    if rows > MOST_ROWS or columns > MAX_COLUMNS:
         size = f"{rows:,} rows" if rows > MOST_ROWS else f"{columns:,} columns"
-        limit = f"{MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns"
+        limit = f"{MOST_ROWS:,} rows and {MAX_COLUMNS:,} columns"
         raise OutputError(f"The {what} table has {size}, and an xlsx sheet holds {limit}. Use Parquet or CSV.")
 
 
 def write(report: Report, file: IO[bytes]) -> None:
     import xlsxturbo
 
+    report = published(report)
     tables = dict(report.all_sheets)
     if len(meanings := _meanings(report)):
         tables["columns"] = meanings
     tables["provenance"] = provenance_table(report.provenance)
+    tables[FOR_PROGRAMS] = _as_json(report)
     for name, table in tables.items():
         require_room(len(table), name, len(table.columns))
     sheets = [_sheet(name, table, report) for name, table in tables.items()]
     # The library can stream only plain cells, and then gives them no colours.
     is_plain = not any(sheet.options["cells"] or sheet.options["rich_text"] for sheet in sheets)
-    is_streamed = is_plain and sum(table.size for table in tables.values()) > MOST_CELLS_IN_MEMORY
+    is_streamed = is_plain and sum(table.size for table in tables.values()) > MAX_CELLS_IN_MEMORY
+    packed = io.BytesIO()
     # On the main thread the library would swallow Ctrl-C or SIGTERM, and spoil the cell that it was writing.
     with ThreadPoolExecutor(1) as thread:
         writing = thread.submit(
             xlsxturbo.dfs_to_xlsx,
             [piece for sheet in sheets for piece in _in_pieces(sheet)] if is_streamed else sheets,
-            file,
+            file if is_streamed else packed,
             header_format=HEADING_FORMAT,
             freeze_panes=(1, 1),
             autofilter=True,
@@ -63,6 +70,25 @@ def write(report: Report, file: IO[bytes]) -> None:
             compression_level=3 if is_streamed else 1,  # The packed file is held in memory. Packing less is quicker.
         )
         writing.result()
+    if not is_streamed:
+        _copy_with_json_hidden(packed, file)
+
+
+def _copy_with_json_hidden(packed: IO[bytes], file: IO[bytes]) -> None:
+    """The library cannot hide a sheet. A streamed workbook does without, since packing it again takes too long."""
+    entry = f'<sheet name="{FOR_PROGRAMS}"'.encode()
+    with zipfile.ZipFile(packed) as source, zipfile.ZipFile(file, "w") as target:
+        for part in source.infolist():
+            content = source.read(part)
+            if part.filename == "xl/workbook.xml":
+                content = content.replace(entry, entry + b' state="hidden"')
+            target.writestr(part, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def _as_json(report: Report) -> pd.DataFrame:
+    """In pieces that fit a cell. It has no space, since readers trim cells."""
+    text = json.dumps(report.provenance.as_dict(), separators=(",", ":")).replace(" ", r"\u0020")
+    return pd.DataFrame({"json": [text[start : start + LONGEST_TEXT] for start in range(0, len(text), LONGEST_TEXT)]})
 
 
 def _meanings(report: Report) -> pd.DataFrame:
@@ -158,12 +184,21 @@ def _is_awkward(column: pd.Series) -> Mask:
     """The library would leave out an infinity, and would take some text for its own markup."""
     if is_numeric(column):
         return np.isinf(column.to_numpy(float, na_value=np.nan))
-    return (column.str.startswith("<r>") | (column.str.len() > LONGEST_TEXT)).to_numpy(bool, na_value=False)
+    is_long = (column.str.len() > LONGEST_TEXT // 2).to_numpy(bool, na_value=False, copy=True)
+    is_long[is_long] = [_length(text) > LONGEST_TEXT for text in column[is_long]]
+    return is_long | column.str.startswith("<r>").to_numpy(bool, na_value=False)
+
+
+def _length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _put_text(options: dict[str, dict[Any, Any]], cell: str, text: str, format: dict[str, Any]) -> None:
-    if len(text) > LONGEST_TEXT:
-        raise OutputError(f"A text of {len(text):,} characters does not fit in an xlsx cell.")
+    if _length(text) > LONGEST_TEXT:
+        size = f"{_length(text):,} UTF-16 units"
+        raise OutputError(
+            f"A text of {size} does not fit in an xlsx cell, which holds {LONGEST_TEXT:,}. Use Parquet or CSV."
+        )
     if text.startswith("<r>"):
         options["rich_text"][cell] = [text[:1], text[1:]]
     else:

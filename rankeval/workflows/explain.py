@@ -1,6 +1,6 @@
 """Why a query scored as it did, or changed between two runs."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,9 +12,10 @@ from rankeval.arrays.segments import Ints, Segments
 from rankeval.errors import UsageError, quoted, some
 from rankeval.evaluation.documents import TopDocuments
 from rankeval.evaluation.job import Collector, Job
+from rankeval.io.sources import paths_among
 from rankeval.measures.column import Column
-from rankeval.options.commands import ExplainOptions
 from rankeval.options.declaration import as_tuple
+from rankeval.options.explain import ExplainOptions
 from rankeval.options.scoring import DEFAULT_MEASURES
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
 from rankeval.ranking.hits import Shares, is_relevant
@@ -22,8 +23,10 @@ from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judgments import Judgments
 from rankeval.readers.reading import Reading
 from rankeval.reports.report import Report
+from rankeval.reports.terminal.explanation import ExplanationInfo
 from rankeval.workflows.batch import score_plans
 from rankeval.workflows.call import Call
+from rankeval.workflows.judgments.assessor_text import with_text
 from rankeval.workflows.result import Result
 from rankeval.workflows.scorer import Scorer
 from rankeval.workflows.signatures import public
@@ -50,7 +53,7 @@ def explain(
         >>> rankeval.explain({"q": {"a": 1}}, {"q": {"b": 2.0, "a": 1.0}}, "RR", query="q")["contribution"].tolist()
         [0.0, 0.5]
     """
-    call = Call(ExplainOptions, options, qrels, runs)
+    call = Call(ExplainOptions, options, qrels, runs, options.get("doc_info"))
     given = call.options
     if bool(as_tuple(given["query"])) == (given["worst"] is not None):
         raise UsageError("Name a query with --query, or ask for the --worst few, but not both.")
@@ -76,13 +79,16 @@ def explain(
     table = table.drop(columns=["is_shown", "judgment"], errors="ignore").reset_index(drop=True)
     table.insert(0, "query_id", pd.Series(query_ids).take(table.pop("query")).to_numpy())
     values = np.array([np.where(run.listed, run.values[0], np.nan)[queries] for run in result.runs]).T
-    facts = {
-        "top": given["top"],
-        "values": dict(zip(query_ids, np.where(np.isnan(values), np.array(None), values).tolist())),
-    }
-    if "text" in job.queries.info:
-        facts["texts"] = dict(zip(query_ids, take(job.queries.info["text"], queries).to_pylist()))
-    return call.output.table(Report(table, result.facts.for_table("explanation", **facts), result.inputs))
+    texts = job.queries.info.get("text")
+    info = ExplanationInfo(
+        values=dict(zip(query_ids, np.where(np.isnan(values), np.array(None), values).tolist())),
+        top=given["top"],
+        texts={} if texts is None else dict(zip(query_ids, take(texts, queries).to_pylist())),
+    )
+    table, problems = with_text(table, {"query_info": None, "doc_info": given["doc_info"]}, call.scoring)
+    call.listener.problems(problems)
+    provenance = replace(result.facts, problems=[*result.reported, *problems]).for_table("explanation", **asdict(info))
+    return call.output.table(Report(table, provenance, [*result.inputs, *paths_among(given["doc_info"])]))
 
 
 def _named(query: Any, judgments: Judgments) -> Ints:

@@ -48,3 +48,21 @@ def test_it_fits_in_eighty_columns(runs):
 
 def test_an_unknown_query_is_named():
     assert '"999" is not judged' in cli("explain", QRELS, BM25, "--query", 999, status=2).stderr
+
+
+@pytest.mark.parametrize("runs", [["before"], ["before", "after"]])
+def test_documents_come_with_their_text(runs):
+    lists = {"before": run_of(q="a b"), "after": run_of(q="b a")}
+    corpus = {"a": "About \x1b[31m ants.", "b": "Bees " * 100, "missed": "Moths."}
+    qrels = {"q": {"a": 1, "missed": 1}}
+    table = rankeval.explain(qrels, {name: lists[name] for name in runs}, "RR", query="q", doc_info=corpus)
+    assert dict(zip(table["doc_id"], table["doc_text"].str.strip())) == {
+        doc: text.strip() for doc, text in corpus.items()
+    }
+    text = rankeval.render(table, width=60).decode()
+    assert "ants." in text and "Moths." in text and "Bees ..." in text and "\x1b" not in text
+
+
+def test_the_terminal_follows_digits_and_percent():
+    table = rankeval.explain({"q": {"a": 1}}, run_of(q="x y a"), "RR", query="q")
+    assert rankeval.render(table, percent=True, digits=1).decode().count("33.3") == 2

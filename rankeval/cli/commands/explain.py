@@ -4,7 +4,7 @@ import click
 
 import rankeval
 from rankeval.cli import console, flags
-from rankeval.options.commands import ExplainOptions
+from rankeval.options.explain import ExplainOptions
 from rankeval.options.scoring import DEFAULT_MEASURES
 
 
@@ -17,7 +17,8 @@ from rankeval.options.scoring import DEFAULT_MEASURES
 def command(qrels: str, runs: tuple[str, ...], measures: Any = DEFAULT_MEASURES[0], **options: Any) -> None:
     """Show a query's ranking, what each document adds to the measure, and what was missed.
 
-    With two runs, show each document's rank before and after, largest changes first.
+    With two runs, show each document's rank before and after, largest changes first. --doc-info adds
+    the documents' text.
     """
     destination = console.Destination(options)
     destination.show(rankeval.explain(qrels, list(runs), measures, listener=console.Console(), **options))
