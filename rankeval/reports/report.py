@@ -75,6 +75,14 @@ class Report:
         declared = self.description.sheets.get(name) or IN_ANY_REPORT.get(name)
         return declared or Sheet(name.replace("_", " ").capitalize())
 
+    def for_page(self) -> Report:
+        """With the sheets as a page and its figures show them."""
+        sheets = {}
+        for name, table in self.all_sheets.items():
+            if (sheet := self.sheet(name)).is_on_page:
+                sheets[name] = sheet.on_page(table, self) if sheet.on_page else table
+        return replace(self, sheets=sheets)
+
     def headings(self, name: str, table: pd.DataFrame) -> dict[str, Heading]:
         """For each column of a sheet, in the order for people. A column of the user's own has only its name."""
         sheet = self.sheet(name)

@@ -39,6 +39,7 @@ class Sheet:
         sort: What puts the best rows first on a page that has no `--sort`: a column, or a compared measure.
         notice: What it leaves out, or why it may mislead.
         charts: Names of the makers in `reports/charts`.
+        on_page: From the table and the report, the table that a page shows, if that is another.
         measure: The measure that all its numbers hold, if its columns are named after something else.
         endings: From the table as it is shown, the text that follows each number of some columns, such as a mark.
         has_scores: If not, it is never shown in percent.
@@ -55,6 +56,7 @@ class Sheet:
     charts: Sequence[str] = ()
     charts_first: bool = False
     is_on_page: bool = True
+    on_page: Callable[[pd.DataFrame, Any], pd.DataFrame] | None = None
     measure: str | None = None
     endings: Callable[[pd.DataFrame], Mapping[str, Sequence[str]]] | None = None
     has_scores: bool = True

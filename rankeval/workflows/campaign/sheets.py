@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from rankeval.errors import counted
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.survey import JUDGED
@@ -9,7 +12,18 @@ from rankeval.reports.report import Report
 from rankeval.reports.sheets import PER_QUERY, PROBLEMS, Description, Heading, Sheet, named_after
 from rankeval.reports.terminal import tables as terminal
 from rankeval.statistics.overview import CampaignInfo
+from rankeval.statistics.pairs import BETTER, WORSE
 from rankeval.workflows.compare.sheets import TESTS
+
+# What changes places, and what changes its sign, when a pair is seen from the other side.
+SIDES = [
+    ("run", "baseline"),
+    ("mean", "baseline_mean"),
+    ("judged", "baseline_judged"),
+    ("wins", "losses"),
+    ("ci_low", "ci_high"),
+]
+SIGNED = ["delta", "ci_low", "ci_high", "effect_size", "delta_condensed"]
 
 TEAM = {"team": Heading("Team", "The team that sent the run.")}
 LEADERBOARD = TEAM | {
@@ -79,7 +93,7 @@ def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
         f"The test cannot tell the run from the best one. {info.tied_with_best or ''}".strip(),
         {True: "better"},
     )
-    tests = replace(TESTS, charts=("significance",), for_team="own runs")
+    tests = replace(TESTS, charts=("significance",), on_page=_both_ways, for_team="own runs")
     return {
         "leaderboard": Sheet(
             "Leaderboard",
@@ -161,6 +175,23 @@ def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
         "curves": Sheet("Curves", for_team="own runs"),
         "curve_ranges": Sheet("Range of the curves", for_team="everything"),
     }
+
+
+def _both_ways(tests: pd.DataFrame, report: Report) -> pd.DataFrame:
+    """Each pair from either side, so that a filter by run finds all of its tests. Runs follow the leaderboard."""
+    if tests.empty:
+        return tests
+    swapped = dict(SIDES) | {second: first for first, second in SIDES}
+    mirrored = tests.rename(columns=swapped)
+    for name in mirrored.columns.intersection(SIGNED):
+        mirrored[name] = 0.0 - mirrored[name]
+    if "verdict" in mirrored:
+        mirrored["verdict"] = mirrored["verdict"].replace({BETTER: WORSE, WORSE: BETTER})
+    both = pd.concat([tests, mirrored], ignore_index=True)
+    runs = pd.Index(report.all_sheets["leaderboard"]["run"])
+    block = tests.groupby([name for name in ("measure", "by", "group") if name in tests], sort=False).ngroup()
+    order = np.lexsort((runs.get_indexer(both["baseline"]), runs.get_indexer(both["run"]), np.tile(block, 2)))
+    return both.take(order).reset_index(drop=True)
 
 
 def _view(report: Report, width: int | None) -> str:
