@@ -76,7 +76,7 @@ def require_ids_return(report: Report, format: str) -> None:
 def for_workbook(report: Report) -> Report:
     """A document that is too long for a cell is cut, with a mark."""
     require_ids_return(report, "xlsx")
-    if not report.provenance.table.startswith(("pool", "agreement")):
+    if not report.provenance.table.startswith(("pool", "agreement", "explanation")):
         return report
     return replace(report, sheets={name: _with_text_cut(sheet) for name, sheet in report.all_sheets.items()})
 
