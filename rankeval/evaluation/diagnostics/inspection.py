@@ -85,8 +85,7 @@ class Inspector(Collector[int, Content]):
     def from_run(self, job: Job, run: RankedRun, parts: list[int], reading: Reading) -> Content:
         ranking, answered = next(iter(run.rankings.values())), run.length > 0
         judged = ratio(ranking.top(COVERAGE_DEPTH).count(), ranking.length_within(COVERAGE_DEPTH))[answered]
-        # Qrels that list only relevant documents say nothing about coverage.
-        shows_coverage = len(ranking.hits) > 0 and (job.judgments.grade <= 0).any()
+        shows_coverage = len(ranking.hits) > 0 and not job.judgments.lists_only_relevant
         if len(judged) and shows_coverage and judged.mean() < self.min_judged:
             message = f"only {judged.mean():.0%} of the top {COVERAGE_DEPTH} is judged, so scores may be too low."
             reading.report("warning", "low-coverage", message)
