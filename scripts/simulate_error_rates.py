@@ -159,7 +159,11 @@ def rates(claim: str, trials: int, sizes: tuple[int, ...] = QUERIES) -> Iterator
         for variant in CLAIMS[claim]:
             erred = variant(Setting(measure, queries, trials)).astype(float)
             labels = {"claim": claim, "variant": variant.args[0], "measure": measure, "queries": queries}
-            yield labels | {"rate": np.nansum(erred) / len(erred), "unanswered": np.isnan(erred).mean()}
+            yield labels | {
+                "trials": len(erred),
+                "rate": np.nansum(erred) / len(erred),
+                "unanswered": np.isnan(erred).mean(),
+            }
 
 
 def main() -> None:

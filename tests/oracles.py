@@ -40,11 +40,19 @@ BY_HAND = {
     "Hole@10": 1 / 10,
     "unj@5": 2 / 5,
     "R_cap@2": 1 / 2,
+    "AP_cap@2": 1 / 2,
+    "AP_cap@4": (1 + 2 / 4) / 3,
+    "nDCG_upper@3": (2 + 1 / log2(3)) / (2 + 1 / log2(3) + 1 / log2(4)),
+    "nDCG_upper@5": (2 + 1 / log2(3) + 1 / log2(5)) / (2 + 1 / log2(3) + 1 / log2(4)),
     "yaap": log((1 + 1 + 2 / 4) / (1 + 3 - 1 - 2 / 4)),
     "rbp": 0.1 * (2 / 2 + 1 / 2 * 0.9**3),
     "rbp_resid": 0.1 * (0.9 + 0.9**4) + 0.9**5,
     "nERR@4": (3 / 4 + 1 / 4 * 1 / 4 / 4) / (3 / 4 + 1 / 4 * 1 / 4 / 2 + 1 / 4 * 3 / 4 * 1 / 4 / 3),
 }
+
+# These need other inputs than plain qrels, and are held against plain loops in tests of their own.
+SAMPLED = ["xinfAP@10", "infNDCG@10"]
+TWO_RUNS = ["Overlap@10", "RBO@10"]
 
 # Two assessors, and the run b, a, x. One holds a > b > c, d; the other b > c, a at level 0.
 GROUPED_QRELS = "q one a 2\nq one b 1\nq one c 0\nq one d 0\nq two b 1\nq two a 0\nq two c 0\n"

@@ -1,14 +1,22 @@
 """A column of scores: a measure with all its parameters, and the order of documents that it sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from rankeval.arrays.segments import Mask
+from rankeval.errors import some
 from rankeval.measures.conventions import CONVENTIONS
 from rankeval.measures.names import Request
 from rankeval.measures.registry import PYTREC, Measure, Provider
 from rankeval.options.scoring import ScoringOptions
-from rankeval.ranking.hits import PerQuery
+from rankeval.ranking.grades import Grades
+from rankeval.ranking.groups import Subtopics
+from rankeval.ranking.hits import PerQuery, Shares
 from rankeval.ranking.judged import JudgedRanking, Order
+from rankeval.ranking.judgments import Judgments
 from rankeval.ranking.preferences import Preferences
 
 
@@ -51,6 +59,31 @@ class Column:
         parameters = {name: value for name, value in self.parameters.items() if name != "judged_only"}
         ranking, structure = ranking.condensed() if self.is_condensed else ranking, self.measure.structure
         return self.measure.formula(ranking if structure is JudgedRanking else ranking.seen_as(structure), **parameters)
+
+    def is_unanswerable(self, result: PerQuery, qrels: Grades) -> Mask:
+        """The queries that have no relevant document, if the measure then divides by 0."""
+        if not isinstance(result, Shares) or self.measure.is_coverage:
+            return np.zeros(qrels.size, bool)
+        return (qrels.num_relevant(self.parameters.get("rel")) == 0) & (result.over == 0)
+
+
+def need_one_grade(columns: Sequence[Column]) -> bool:
+    """A document is as relevant as it is to its best subtopic. Among assessors, no grade is the obvious one."""
+    structures = {column.measure.structure for column in columns}
+    if not any(column.measure.is_grouped for column in columns):
+        return True
+    return Subtopics not in structures and any(column.measure.uses_grades for column in columns)
+
+
+def notes_on(columns: Sequence[Column], judgments: Judgments) -> dict[str, str]:
+    """What should be known about these measures on these qrels, by the code of each note."""
+    notes = {}
+    if judgments.has_several_grades and (plain := [each.label for each in columns if each.measure.uses_grades]):
+        notes["highest-grade"] = f"for {some(plain)}, a document has the highest of its subtopics' grades."
+    for column in columns:
+        if column.measure.caution and (message := column.measure.caution(judgments, column.parameters)):
+            notes[f"about-{column.measure.name}"] = message
+    return notes
 
 
 def order_for(options: ScoringOptions, provider: Provider | None = None) -> Order:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from rankeval.arrays.segments import Floats, Ints, Segments, changes, ratio, remembered
+from rankeval.arrays.segments import Floats, Segments, changes, ratio, remembered
 from rankeval.measures.conventions import CONVENTIONS
 from rankeval.measures.parameters import (
     Cutoff,
@@ -14,13 +14,15 @@ from rankeval.measures.parameters import (
     Level,
     MinGrade,
     Persistence,
+    RequiredCutoff,
     assignments,
     choice,
     number,
 )
 from rankeval.measures.registry import COMPAT, GDEVAL, NOT_NEGATIVE, PYTREC, TREC_CUTOFFS, measure
+from rankeval.measures.similarity import overlap_from
 from rankeval.ranking.grades import Gain
-from rankeval.ranking.hits import Hits, PerQuery
+from rankeval.ranking.hits import Hits, PerQuery, every_rank
 from rankeval.ranking.judged import JudgedRanking
 
 COMPAT_DEPTH = 1000
@@ -73,6 +75,30 @@ def normalised_dcg(
     """
     gain = Gain(gains, dcg == "exp-log2", min_grade)
     return _dcg_shares(ranking.gains(gain).top(cutoff), over=_dcg(ranking.ideal(gain).top(cutoff)))
+
+
+@measure("nDCG_upper")
+def highest_possible_ndcg(ranking: JudgedRanking, *, cutoff: RequiredCutoff, dcg: GainRule = "log2") -> PerQuery:
+    """The most that nDCG could be, with the same ideal ranking, if the top k were all judged.
+
+    From the top down, each unjudged document takes the highest grade that is left outside the top k.
+    """
+    gain, qrels = Gain(exponential=dcg == "exp-log2"), ranking.qrels
+    judged = ranking.top(cutoff).judged()
+    is_outside = qrels.grade > 0
+    is_outside[judged.row] = False
+    left = qrels.keeping(is_outside).ideal(gain)
+
+    ranks = every_rank(ranking.length_within(cutoff))
+    is_hole = np.ones(len(ranks), bool)
+    is_hole[ranks.starts()[judged.owner] + judged.rank - 1] = False
+    hole = ranks.running_total(is_hole)
+    is_filled = is_hole & (hole <= left.count()[ranks.owner])
+    gains = np.zeros(len(ranks))
+    gains[~is_hole] = gain.of(judged.grade)
+    gains[is_filled] = left.grade[(left.starts()[ranks.owner] + hole - 1)[is_filled]]
+    filled = Hits(ranks.owner, ranks.size, ranks.running_count(), gains, np.full(len(ranks), -1))
+    return _dcg_shares(filled, over=_dcg(ranking.ideal(gain).top(cutoff)))
 
 
 @measure("DCG", trec={"dcg": assignments}, ranx={"dcg": {}, "dcg_burges": BURGES}, bounds=NOT_NEGATIVE)
@@ -219,14 +245,7 @@ def compatibility(
     ideal_rank[rows] = ideal.running_count()
 
     last = np.maximum(ranking.length, ideal.count()) if as_ir_measures else np.full(qrels.size, COMPAT_DEPTH)
-    depths = np.arange(1.0, last.max(initial=0) + 1)
-    weight_so_far = np.append(0, np.cumsum(p ** (depths - 1)))
-    worth_so_far = np.append(0, np.cumsum(p ** (depths - 1) / depths))
-
-    def worth_from(rank: Ints, owner: Ints) -> Floats:
-        return worth_so_far[last[owner]] - worth_so_far[np.minimum(rank - 1, last[owner])]
-
-    # A document is in the overlap from the deeper of its two ranks down to the last depth.
-    overlap = worth_from(np.maximum(hits.rank, ideal_rank[hits.row]), hits.owner)
-    best = ideal.sum(worth_from(ideal.running_count(), ideal.owner))
+    overlap = overlap_from(np.maximum(hits.rank, ideal_rank[hits.row]), last[hits.owner], p)
+    best = ideal.sum(overlap_from(ideal.running_count(), last[ideal.owner], p))
+    weight_so_far = np.append(0, np.cumsum(p ** np.arange(float(last.max(initial=0)))))
     return hits.shares(overlap, over=best if normalize else weight_so_far[last])

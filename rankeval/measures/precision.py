@@ -45,6 +45,14 @@ def average_precision(ranking: JudgedRanking, *, cutoff: Cutoff = None, rel: Lev
     return hits.shares(precision, over=ranking.num_relevant(rel), precision=precision)
 
 
+@measure("AP_cap")
+def capped_average_precision(ranking: JudgedRanking, *, cutoff: RequiredCutoff, rel: Level = None) -> PerQuery:
+    """AP@k, divided by min(k, R) and not by R, as in recommender libraries."""
+    hits = ranking.top(cutoff).relevant(rel)
+    precision = hits.running_count() / hits.rank
+    return hits.shares(precision, over=np.minimum(ranking.num_relevant(rel), cutoff), precision=precision)
+
+
 @measure(
     "RR",
     aliases=["MRR"],

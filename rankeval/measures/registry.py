@@ -9,6 +9,7 @@ from typing import Any
 
 from rankeval.errors import MeasureError
 from rankeval.measures.parameters import JUDGED_ONLY, Parameter
+from rankeval.ranking.grades import Grades
 from rankeval.ranking.groups import Grouped
 from rankeval.ranking.hits import PerQuery
 from rankeval.ranking.judged import JudgedRanking, Order
@@ -16,6 +17,8 @@ from rankeval.ranking.judged import JudgedRanking, Order
 # After the dot, a trec_eval name takes nothing; or values for `@`, a column each, which default to
 # this tuple; or text that this function turns into parameters.
 TrecParameters = tuple[float, ...] | Callable[[str], dict[str, Any]] | None
+# Given the qrels and a column's parameters, what its user may have taken it for, if anything.
+Caution = Callable[[Grades, dict[str, Any]], str | None]
 TREC_CUTOFFS = (5, 10, 15, 20, 30, 100, 200, 500, 1000)
 NOT_NEGATIVE = (0, math.inf)
 ANY_NUMBER = (-math.inf, math.inf)
@@ -61,6 +64,7 @@ class Measure:
     lower_is_better: bool
     is_coverage: bool
     stated_bounds: tuple[float, float] | None
+    caution: Caution | None
 
     @property
     def at(self) -> str | None:
@@ -106,6 +110,7 @@ def measure[Formula: Callable[..., PerQuery]](
     lower_is_better: bool = False,
     is_coverage: bool = False,
     bounds: tuple[float, float] | None = None,
+    caution: Caution | None = None,
 ) -> Callable[[Formula], Formula]:
     """Register a function from a `JudgedRanking` to one value per query.
 
@@ -113,6 +118,7 @@ def measure[Formula: Callable[..., PerQuery]](
     "mean", "sum" or "geometric". `trec` and `ranx` hold those tools' spellings, and `provider` says
     that ir-measures has the measure under this `name`. A measure that `is_coverage` says how much of
     a run is judged, and not how good it is. `bounds` are the lowest and the highest possible value.
+    A `caution` is shown as a note.
     """
 
     def register(formula: Formula) -> Formula:
@@ -133,6 +139,7 @@ def measure[Formula: Callable[..., PerQuery]](
             lower_is_better,
             is_coverage,
             bounds,
+            caution,
         )
         if not entry.is_built_in:
             _require_usable(entry)

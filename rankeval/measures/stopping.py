@@ -9,7 +9,7 @@ from rankeval.arrays.segments import Floats, changes
 from rankeval.errors import MeasureError
 from rankeval.measures.parameters import Cutoff, GainMap, Level, Persistence, choice, number
 from rankeval.measures.registry import CWL, GDEVAL, measure
-from rankeval.ranking.grades import USUAL_MAX_GRADE, Gain
+from rankeval.ranking.grades import USUAL_MAX_GRADE, Gain, Grades
 from rankeval.ranking.hits import Hits, PerQuery, Shares
 from rankeval.ranking.judged import JudgedRanking
 
@@ -104,7 +104,13 @@ def _patience(effort: Floats) -> Floats:
     return ((effort - 1) / effort) ** 2
 
 
-@measure("RBP", provider=CWL)
+def _binary_on_graded_qrels(qrels: Grades, given: dict[str, Any]) -> str | None:
+    if given["rel"] is not None or qrels.scale.usual_top <= 1:
+        return None
+    return f"RBP counts every relevant grade as 1. NIST's reports use the grades, as rbp(p={given['p']:g}) does."
+
+
+@measure("RBP", provider=CWL, caution=_binary_on_graded_qrels)
 def rank_biased_precision(
     ranking: JudgedRanking, *, cutoff: Cutoff = None, p: Persistence = 0.8, rel: Level = None
 ) -> PerQuery:
@@ -112,6 +118,7 @@ def rank_biased_precision(
 
     This and the other C/W/L measures are the expected gain per document viewed. As in cwl-eval,
     the ranking is cut or padded to 1,000 documents. The cutoff only drops documents.
+    NIST's reports use the graded `rbp`.
     """
     hits = ranking.top(cutoff).relevant(rel)
     return _gain_per_document(hits.with_grades(np.ones(len(hits))), None, lambda rank, _: np.full(len(rank), p))

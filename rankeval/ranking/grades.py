@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankeval.arrays.segments import Floats, Ints, Segments, packed, remembered, unpacked
+from rankeval.arrays.segments import Floats, Ints, Mask, Segments, packed, remembered, unpacked
 from rankeval.errors import InputError, MeasureError, Problem
 from rankeval.ranking.hits import Hits, is_relevant
 
@@ -68,7 +68,11 @@ class Scale:
 
 
 class Grades:
-    """One row per judged document, in any order. `query` numbers its query among `size`."""
+    """One row per judged document, in any order. `query` numbers its query among `size`.
+
+    In a stratified sample, `stratum` numbers its stratum, and no two queries share a number. Where the rows are the
+    top of a reference run and no judgments at all, `reference_rank` is its rank there.
+    """
 
     def __init__(self, query: Ints, size: int, grade: Floats, scale: Scale) -> None:
         self.query = query
@@ -76,6 +80,14 @@ class Grades:
         self.grade = grade
         self.scale = scale
         self.groups: Groups | None = None
+        self.stratum: Ints | None = None
+        self.reference_rank: Ints | None = None
+
+    def keeping(self, is_kept: Mask) -> Grades:
+        """Some of the rows, without their groups. The queries and the scale stay as they are."""
+        fewer = Grades(self.query[is_kept], self.size, self.grade[is_kept], self.scale)
+        fewer.stratum = None if self.stratum is None else self.stratum[is_kept]
+        return fewer
 
     @property
     def lists_only_relevant(self) -> bool:

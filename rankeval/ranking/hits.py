@@ -14,6 +14,11 @@ def is_relevant(grade: Floats, rel: float | None) -> Mask:
     return grade > 0 if rel is None else grade >= rel
 
 
+def every_rank(length: Ints) -> Segments:
+    """A row for each rank of lists of these lengths."""
+    return Segments(np.arange(len(length)).repeat(length), len(length))
+
+
 class Hits(Segments):
     """Documents in order of query, then rank. `row` is each one's place among the judgments."""
 

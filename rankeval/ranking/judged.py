@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rankeval.arrays.segments import Floats, Ints, Segments, remembered, spans, stable_order
+from rankeval.arrays.segments import Floats, Ints, remembered, spans, stable_order
 from rankeval.ranking.grades import Gain, Grades
-from rankeval.ranking.hits import Hits
+from rankeval.ranking.hits import Hits, every_rank
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class JudgedRanking:
         gains = np.nan_to_num(gain.of(self.hits.grade), nan=named.get("pooled", np.nan))
         hits = self.hits.with_grades(gains)
         if "unjudged" in named:
-            every = Segments(np.arange(self.qrels.size).repeat(self.length), self.qrels.size)
+            every = every_rank(self.length)
             gains = np.full(len(every), float(named["unjudged"]))
             gains[every.starts()[hits.owner] + hits.rank - 1] = hits.grade
             hits = Hits(every.owner, every.size, every.running_count(), gains, np.full(len(every), -1))

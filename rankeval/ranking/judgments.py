@@ -60,9 +60,6 @@ def read_judgments(reading: Reading, threads: Threads) -> Lines:
     if not lines:
         return no_judgments()
     memory.note_digest([lines], reading, threads)
-    if reading.groups and "iteration" not in lines:
-        message = "these measures need a column of subtopics or assessors: the second of four, or one named subtopic."
-        raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")
     return lines
 
 
@@ -132,10 +129,14 @@ def repeated_lines(lines: Lines, owner: Ints, keys: Keys, reading: Reading, advi
 class Judgments(Grades):
     """One row for each query and document. Queries are numbered in the byte order of their ids.
 
-    With `reading.groups`, a document may have a grade in each group; `one_grade` still forbids that.
+    With `reading.groups`, a document may have a grade in each group, and its own is then the highest.
+    `one_grade` still forbids that.
     """
 
     def __init__(self, lines: Lines, reading: Reading, one_grade: bool = True, queries: pa.Array | None = None) -> None:
+        if reading.groups and "iteration" not in lines and len(lines["line"]):
+            message = "these measures need a column of subtopics or assessors: the second of four, or one so named."
+            raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")
         scale = Scale.of(lines["relevance"], lines["line"], reading.problem("error", "", ""))
         if reading.mode == "lenient":
             scale = Scale(scale.top, scale.top)
@@ -153,11 +154,16 @@ class Judgments(Grades):
 
         self._repeats = repeats
         firsts = {"query": query, "grade": lines["relevance"], "key": keys, "doc_id": lines["doc_id"]}
+        firsts |= {name: lines[name] for name in ("stratum", "reference_rank") if name in lines}
+        self.has_several_grades = bool((lines["relevance"][repeats] != lines["relevance"][earliest]).any())
         if len(repeats):
             firsts["grade"] = lines["relevance"].copy()
             np.maximum.at(firsts["grade"], earliest, lines["relevance"][repeats])
             firsts = select(firsts, np.delete(np.arange(len(keys)), repeats))
         super().__init__(firsts["query"], len(query_ids), firsts["grade"], scale)
+        self.reference_rank = firsts.get("reference_rank")
+        if "stratum" in firsts:
+            self.stratum = np.unique(packed(self.query, encode(firsts["stratum"])[1]), return_inverse=True)[1]
         self.query_ids = IdSet(query_ids)
         self.doc_ids = firsts["doc_id"]
         self._documents = Ids(self.doc_ids)
@@ -176,7 +182,7 @@ class Judgments(Grades):
     def _fingerprints(self, lines: Lines, query: Ints) -> np.ndarray:
         """32 bits for each query's judgments, in any order. Saved reports hold them, so keys must never change."""
         keys = lines["key"]
-        for salt, name in enumerate(("iteration", "subgroup"), 5):
+        for salt, name in enumerate(("iteration", "subgroup", "stratum"), 5):
             if name in lines:
                 keys = keys + scramble(Ids(lines[name]).keys(), salt)
         total = np.zeros(self.size, np.uint64)

@@ -19,7 +19,7 @@ SEEDS = (0, 1, 2)
 def test_every_measure_has_an_independent_expected_value():
     names = [
         *(*oracles.IR_MEASURES, *oracles.DIVERSITY, *oracles.PYTREC_EVAL, *oracles.RANX, *oracles.NTCIR),
-        *(*oracles.BY_HAND, *oracles.GROUPED, *oracles.PREFERENCES),
+        *(*oracles.BY_HAND, *oracles.GROUPED, *oracles.PREFERENCES, *oracles.SAMPLED, *oracles.TWO_RUNS),
     ]
     tested = {rankeval.list_measures(name)["measure"].item() for name in names}
     assert tested == set(rankeval.list_measures().query("family != 'Your own'")["measure"])
