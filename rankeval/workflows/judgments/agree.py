@@ -6,9 +6,9 @@ from typing import Unpack, get_args
 
 import pandas as pd
 
-from rankeval.errors import InputError, Problem, UsageError, first_error, quoted
+from rankeval.errors import InputError, Problem, UsageError, quoted
 from rankeval.evaluation.job import Job
-from rankeval.evaluation.provenance import Provenance
+from rankeval.evaluation.provenance import Provenance, as_plain
 from rankeval.io.sources import paths_among
 from rankeval.options.declaration import declared
 from rankeval.options.judgments import AgreementTable, AgreeOnLabelsOptions, AgreeOptions, ManyQrelsLike
@@ -18,13 +18,12 @@ from rankeval.options.types import MeasuresLike, PathLike, RunsLike
 from rankeval.parallel.threads import Threads
 from rankeval.readers.discovery.finding import RunList, find_qrels
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import agreement as agreement_text
-from rankeval.statistics.label_tables import Labels, confusion_table, disagreements_table, labels_table
 from rankeval.workflows.call import Call
-from rankeval.workflows.judgments.agree_on_runs import RunComparison, jobs_of, requests_for
 from rankeval.workflows.judgments.assessor_text import with_text
-from rankeval.workflows.judgments.inputs import without_repeats
+from rankeval.workflows.judgments.findings import AgreementInfo, on_labels, on_runs, render
+from rankeval.workflows.judgments.label_tables import Labels, confusion_table, disagreements_table, labels_table
 from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets, report_scales
+from rankeval.workflows.judgments.under_sets import RunComparison, jobs_of, requests_for
 from rankeval.workflows.output import write_report
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.signatures import public
@@ -65,7 +64,7 @@ class Agreement(Reported):
             raise UsageError(f"There is no table {quoted(name)} here, only {', '.join(self.sheets)}.")
         sheets = {name: self.sheets[name]} | self.sheets | ({"problems": self.problems} if len(self.problems) else {})
         provenance = self.facts.for_table(f"agreement_{name}")
-        return Report(sheets[name], provenance, self.inputs, sheets, view=agreement_text.render)
+        return Report(sheets[name], provenance, self.inputs, sheets, view=render)
 
     @public
     def write(
@@ -140,11 +139,11 @@ def agree(
         inputs += comparison.result.inputs
         provenance = comparison.provenance
         method += comparison.method
-        findings += agreement_text.on_runs(tables["systems"], tables.get("estimates"))
+        findings += on_runs(tables["systems"], tables.get("estimates"))
 
     described = sets.described()
-    facts = {"findings": findings, "method": method, "other_rel": jobs[1].options["rel"], "others": described[1:]}
-    provenance = replace(provenance.for_table("", agreement=facts), qrels=described[0], problems=problems)
+    facts = AgreementInfo(findings, method, jobs[1].options["rel"], described[1:])
+    provenance = replace(provenance.for_table("", agreement=as_plain(facts)), qrels=described[0], problems=problems)
     agreement = Agreement(
         **tables,
         findings=findings,
@@ -169,19 +168,19 @@ def _refuse_options_for_runs(options: AgreeOptions, measures: MeasuresLike | Non
 def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, options: ScoringOptions) -> JudgmentSets:
     first = find_qrels(reference, options, "reference")
     rest = RunList([], []) if others is None else find_qrels(others, options, "other")
-    found = without_repeats(RunList(first.sources + rest.sources, first.problems + rest.problems))
-    if len(found.sources) < 2 and not first_error(found.problems):
-        raise UsageError("agree needs a reference and at least one other set of judgments.")
-    if len(first.sources) > 1:
-        message = f"the first set, {quoted(found.sources[0].name)}, is the reference."
-        found.problems.append(Problem("note", "reference", message))
     try:
-        return JudgmentSets.read(found, options)
+        sets = JudgmentSets.read(RunList(first.sources + rest.sources, first.problems + rest.problems), options)
     except InputError as error:
         if error.problem.code != "wrong-order":
             raise
         message = "this is a run, not qrels. Give each run its own --runs, or name their directory with it."
         raise InputError(replace(error.problem, message=message)) from None
+    if len(sets.sets) < 2:
+        raise UsageError("agree needs a reference and at least one other set of judgments.")
+    if len(first.sources) > 1:
+        message = f"the first set, {quoted(sets.sets[0].name)}, is the reference."
+        sets.skipped.append(Problem("note", "reference", message))
+    return sets
 
 
 def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tuple[dict[str, pd.DataFrame], list[str]]:
@@ -203,7 +202,7 @@ def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tupl
     for other, shared in zip(sets.sets[1:], pooled["pairs"]):
         if not shared:
             other.reading.report("warning", "no-common-pair", "it judges no pair that the reference judges.")
-    return tables, agreement_text.on_labels(pooled, labels[0].name, has_two_scales)
+    return tables, on_labels(pooled, labels[0].name, has_two_scales)
 
 
 def _labels_of(one: JudgmentSet, job: Job) -> Labels:

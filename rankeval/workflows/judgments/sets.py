@@ -9,14 +9,16 @@ import pyarrow as pa
 from rankeval.arrays.pairs import Pairs, number_pairs
 from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import InputError, Problem, Severity, counted, first_error, quoted, some
-from rankeval.evaluation.diagnostics.near_sets import refuse_near_ids
-from rankeval.evaluation.provenance import InputInfo
+from rankeval.evaluation.diagnostics.near_ids import refuse_near_ids
+from rankeval.evaluation.provenance import InputInfo, Provenance
 from rankeval.evaluation.side_inputs import SideInputs
+from rankeval.io.sources import Source, identity
+from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.grades import STRAY_SHARE, USUAL_MAX_GRADE
 from rankeval.ranking.judgments import Lines, no_judgments, read_judgments, select
-from rankeval.readers.discovery.finding import RunList
+from rankeval.readers.discovery.finding import RunList, named_apart
 from rankeval.readers.reading import Reading
 
 
@@ -52,7 +54,7 @@ class JudgmentSets:
         """A set that cannot be read is an error, since every result would change without it."""
         if error := first_error(found.problems):
             raise InputError(error)
-        readings = [Reading(source, "qrels", options) for source in found.sources]
+        readings = [Reading(source, "qrels", options) for source in _without_repeats(found.sources)]
         with Threads(options["workers"]) as threads:
             as_read = list(threads.each(lambda reading: _lines_of(reading, threads), readings))
         sides = SideInputs(options, _ids_of(as_read))
@@ -130,3 +132,15 @@ def _range_without_strays(one: JudgmentSet, their_top: float) -> tuple[float, fl
         )
         one.reading.report("warning", "stray-grade", message, one.lines["line"][row], count=strays)
     return grade[grade >= 0].min(), top
+
+
+def _without_repeats(sources: list[Source]) -> list[Source]:
+    """A file that is named, and also lies in a directory that is named, is one set and has one vote."""
+    named = {identity(source.label) for source in sources if source.open and not source.discovered}
+    return named_apart([source for source in sources if not (source.discovered and identity(source.label) in named)])
+
+
+def provenance_of(kind: type, options: ScoringOptions) -> Provenance:
+    """For a command that scores nothing, and so takes only some of the scoring options."""
+    conventions = Provenance.of_options(options).conventions
+    return Provenance(conventions={name: value for name, value in conventions.items() if name in declared(kind)})

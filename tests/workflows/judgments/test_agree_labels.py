@@ -156,7 +156,7 @@ def test_ids_that_nearly_match_are_refused(query, prefix):
     reference = {"q1": {f"d{doc}": doc % 2 for doc in range(1, 9)}}
     other = {query: {f"{prefix}{doc}": doc % 2 for doc in range(1, 9)}}
 
-    with pytest.raises(rankeval.InputError, match="--exact-ids"):
+    with pytest.raises(rankeval.InputError, match="exact_ids"):
         rankeval.agree(reference, other)
     assert rankeval.agree(reference, other, exact_ids=True).labels["pairs"].item() == 0
 
@@ -204,7 +204,7 @@ def test_disagreements_come_back_as_qrels(extension):
         book.save(path)
 
     assert nested(rankeval.merge([reference, path], rule="last")) == {"q": {"007": 1, "b": 1, "c": 3}}
-    with pytest.raises(rankeval.UsageError, match="--force"):
+    with pytest.raises(rankeval.UsageError, match="force="):
         rankeval.agree(reference, reference, output=path)
 
 

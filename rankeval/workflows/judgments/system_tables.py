@@ -13,17 +13,18 @@ from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.parallel.threads import Threads
-from rankeval.statistics.label_tables import as_whole, why_null
+from rankeval.statistics.agreement import correlations, ranks_of
+from rankeval.statistics.estimates import TOO_FEW, mean_of_rows, prediction_powered
 from rankeval.statistics.method import Method
-from rankeval.statistics.orders import correlations, ranks_of
-from rankeval.statistics.pairs import deltas_and_p, pairs_of
+from rankeval.statistics.pairs import deltas_and_p, mean_intervals, pairs_of
 from rankeval.statistics.tests import corrected
+from rankeval.workflows.judgments.label_tables import as_whole, why_null
 
 DECISIONS = ("both", "opposite", "reference_only", "other_only", "neither")
 RANKS = ("reference_rank", "other_rank")
 
 
-def places_in(known: QuerySet, asked: QuerySet) -> Ints:
+def _places_in(known: QuerySet, asked: QuerySet) -> Ints:
     """For each query that is `asked` for, its number among the `known` ones, or -1."""
     return IdSet(Ids(known.ids)).find(Ids(asked.ids))
 
@@ -44,7 +45,7 @@ class ScoredSet:
 
     def shared_with(self, other: ScoredSet) -> tuple[Ints, Ints]:
         """The queries that count in both sets, by their numbers in this set and in the other."""
-        theirs = places_in(other.queries, self.queries)
+        theirs = _places_in(other.queries, self.queries)
         ours = ((theirs >= 0) & ~self.queries.set_aside & ~other.queries.set_aside[theirs]).nonzero()[0]
         return ours, theirs[ours]
 
@@ -133,3 +134,52 @@ def _with_reasons(systems: pd.DataFrame, runs: int) -> pd.DataFrame:
 
 def _whole(table: pd.DataFrame, columns: tuple[str, ...]) -> pd.DataFrame:
     return table.assign(**{name: as_whole(table[name].to_numpy(float)) for name in columns})
+
+
+def can_estimate(reference: QuerySet, other: QuerySet) -> bool:
+    """Whether the reference judges some of the other set's queries, but not all."""
+    is_shared = _places_in(reference, other) >= 0
+    return bool(is_shared.any() and not is_shared.all())
+
+
+def estimates_table(
+    sets: list[ScoredSet], names: list[str], measures: list[MeasureInfo], confidence: float
+) -> pd.DataFrame | None:
+    reference, *others = sets
+    tables = [
+        pd.DataFrame(
+            {"qrels": other.name, "measure": measure.name, "run": names}
+            | _estimates(reference, other, place, confidence)
+        )
+        for other in others
+        if can_estimate(reference.queries, other.queries)
+        for place, measure in enumerate(measures)
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else None
+
+
+def _estimates(reference: ScoredSet, other: ScoredSet, measure: int, confidence: float) -> dict[str, Any]:
+    place = _places_in(reference.queries, other.queries)
+    is_shared = place >= 0
+    true = np.where(reference.queries.set_aside, np.nan, reference.values[measure])[:, place[is_shared]]
+    predicted = np.where(other.queries.set_aside, np.nan, other.values[measure])
+    found = prediction_powered(true, predicted[:, is_shared], predicted[:, ~is_shared], confidence)
+
+    # The correction would then be of other queries than those that it corrects.
+    is_biased = (np.isnan(true) != np.isnan(predicted[:, is_shared])).any(axis=1)
+    lacks_further = other.is_missing[:, ~is_shared].all(axis=1)
+    for name in ("estimate", "ci_low", "ci_high"):
+        found[name][is_biased | lacks_further] = np.nan
+    low, high = mean_intervals(true, confidence)
+    reasons = {
+        "Some query has a value under only one of the sets.": is_biased,
+        "The run has none of the queries that only the other set judges.": lacks_further,
+        TOO_FEW: np.isnan(found["ci_low"]) & ~is_biased & ~lacks_further,
+    }
+    return found | {
+        "reference_mean": mean_of_rows(true),
+        "reference_ci_low": low,
+        "reference_ci_high": high,
+        "other_mean": mean_of_rows(predicted),
+        "why_null": why_null(reasons),
+    }

@@ -1,19 +1,29 @@
 """What `agree` has found, in a few plain lines, and its tables for a terminal."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankeval.errors import counted, quoted
+from rankeval.evaluation.provenance import InputInfo
 from rankeval.reports.report import Report
 from rankeval.reports.terminal import tables as terminal
-from rankeval.statistics.label_tables import OVER_ALL_SETS
-from rankeval.statistics.system_tables import DECISIONS
+from rankeval.workflows.judgments.label_tables import OVER_ALL_SETS
+from rankeval.workflows.judgments.system_tables import DECISIONS
 
 # With more sets than this, one sentence sums them up.
 FEW_SETS = 3
+
+
+@dataclass(frozen=True)
+class AgreementInfo:
+    findings: list[str]
+    method: list[str]
+    other_rel: float | None
+    others: list[InputInfo]
 
 
 def on_labels(labels: pd.DataFrame, reference: str, is_binary: bool) -> list[str]:
@@ -106,5 +116,5 @@ def render(report: Report, width: int | None) -> str:
     reasons = [f"Why a value is undefined: {sentence}." for sentence in sentences]
     repeating = ["why_null", *(() if "query_id" in table else OVER_ALL_SETS)]
     shown = terminal.render(table.drop(columns=repeating, errors="ignore"), width, style=report.numbers)
-    lines = [*report.provenance.parts["agreement"]["findings"], *reasons]
+    lines = [*report.provenance.part("agreement", AgreementInfo).findings, *reasons]
     return shown + "\n" + "".join(terminal.wrapped(line, width, hanging="  ") for line in lines)

@@ -13,7 +13,7 @@ from rankeval.arrays.pairs import Pairs
 from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.hits import is_relevant
-from rankeval.statistics.labels import ManyLabels, TwoLabels
+from rankeval.statistics.agreement import ManyLabels, TwoLabels
 
 OVER_ALL_SETS = ("alpha_all", "kappa_fleiss")
 
