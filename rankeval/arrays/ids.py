@@ -16,6 +16,8 @@ from rankeval.arrays.spans import TEXT as TEXT
 from rankeval.arrays.spans import are_spans, as_indices, between, offsets_of, spans_at
 from rankeval.arrays.words import LOW_BYTES, Words, scramble
 
+DIGITS = 20
+
 
 def take(ids: pa.Array, rows: Ints) -> pa.Array:
     """`ids.take(rows)`, without its conversions, and decoded."""
@@ -236,3 +238,14 @@ class IdSet:
     def find(self, ids: Ids) -> Ints:
         """Each id's position in the set, or -1."""
         return self._index.find(scramble(ids.keys()), lambda asked, rows: ids.same(asked, self._ids, rows))
+
+
+def natural_order(ids: pa.Array) -> Ints:
+    """The order in which people expect ids: 2 before 10, and q2 before q10. Equal ids keep their order.
+
+    Each number is padded with zeros to one length, and then sorts as text.
+    """
+    padded = pc.replace_substring_regex(ids, r"(\d+)", "0" * DIGITS + r"\1")
+    keys = pc.replace_substring_regex(padded, rf"0*(\d{{{DIGITS},}})", r"\1")
+    order = pc.sort_indices(pa.table({"key": keys, "id": ids}), [("key", "ascending"), ("id", "ascending")])
+    return order.to_numpy().astype("int64")

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rankeval.arrays.ids import encode, take
-from rankeval.arrays.natural import natural_order
+from rankeval.arrays.ids import encode, natural_order, take
 from rankeval.arrays.segments import Ints, changes, packed
 
 

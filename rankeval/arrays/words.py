@@ -11,9 +11,9 @@ from rankeval.arrays.spans import are_spans, offsets_of
 
 MULTIPLIER = 0x9E3779B97F4A7C15
 LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
-MOST_WORDS = 32
-WORD_OFFSETS = 8 * np.arange(MOST_WORDS)[:, None]
-ROOM_FOR_WORDS = 8 * MOST_WORDS  # With this many spare bytes after it, a text can be read where it is.
+MAX_WORDS = 32
+WORD_OFFSETS = 8 * np.arange(MAX_WORDS)[:, None]
+ROOM_FOR_WORDS = 8 * MAX_WORDS  # With this many spare bytes after it, a text can be read where it is.
 
 Rows = Ints | slice
 
@@ -35,7 +35,7 @@ def _rounds(lengths: Ints) -> Iterator[tuple[Rows, int, int]]:
     while len(lengths):
         longest = int(lengths.max())
         wanted = longest if longest <= 16 else min(longest, 8 + int(lengths.mean()))
-        count = min(MOST_WORDS, max(1, math.ceil(wanted / 8)))
+        count = min(MAX_WORDS, max(1, math.ceil(wanted / 8)))
         yield rows, offset, count
         if longest <= 8 * count:
             return

@@ -62,11 +62,6 @@ def width() -> int | None:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
-@contextmanager
-def progress_bar() -> Iterator[None]:
-    yield None
-
-
 class ProgressBars:
     """A bar for each stage, once the command has taken a while. A stage within another has none of its own."""
 

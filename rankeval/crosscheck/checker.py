@@ -7,20 +7,20 @@ from typing import Any, Self
 import numpy as np
 
 from rankeval.arrays.segments import Floats, Ints
-from rankeval.crosscheck.handover import Qrels, Run
 from rankeval.crosscheck.process import NoAnswer, RefereeProcess, Referees
-from rankeval.crosscheck.questions import question_for, safe_together
+from rankeval.crosscheck.questions import Qrels, Run, question_for, safe_together
 from rankeval.evaluation.check import WORST_SHOWN, Findings, Mismatch, Tally
 from rankeval.evaluation.job import Collector, Job
 from rankeval.measures.column import Column, column_for
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.join import RankedRun
+from rankeval.ranking.judgments import Lines
 from rankeval.readers.reading import Reading
 
 CAUSES = ("counting of missing queries", "recall rounding", "tie order", "float32 scores")
 OTHER_FORM = "ir-measures' form of the measure"
 BYTES_WORTH_A_REFEREE = 16 << 20
-MOST_REFEREES_FOR_A_RUN = 4  # Each of them holds the whole text.
+MAX_REFEREES_FOR_A_RUN = 4  # Each of them holds the whole text.
 
 
 def steps_toward_ir_measures(column: Column, job: Job) -> list[Column]:
@@ -39,9 +39,9 @@ def _together(answers: tuple[Floats | str, ...]) -> Floats | str:
 class Checker(Collector[None, Findings]):
     """Each thread that calls it gets a referee of its own. The queries of a large run are shared among several."""
 
-    def __init__(self, job: Job, qrels: Qrels, sample: int | None) -> None:
+    def __init__(self, job: Job, qrels: Reading, lines: Lines, sample: int | None) -> None:
         self._job = job
-        self._qrels = qrels
+        self._qrels = Qrels(qrels, lines)
         self._sample = sample
         self._questions = [question_for(column, job.judgments.scale.top) for column in job.columns]
         self._steps = [steps_toward_ir_measures(column, job) if column.provider else [] for column in job.columns]
@@ -75,7 +75,7 @@ class Checker(Collector[None, Findings]):
     def _shared_answers(self, reading: Reading, queries: Ints, findings: Findings) -> list[Floats | str]:
         run = Run(reading, self._job.steps)
         worth = len(run.text or b"") // BYTES_WORTH_A_REFEREE
-        shares = max(1, min(worth, len(queries), self._referees.most, MOST_REFEREES_FOR_A_RUN))
+        shares = max(1, min(worth, len(queries), self._referees.limit, MAX_REFEREES_FOR_A_RUN))
         unread: set[str] = set()
 
         def ask_for(share: Ints) -> list[Floats | str]:

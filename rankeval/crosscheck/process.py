@@ -79,7 +79,7 @@ class Referees:
         return Referees, (None,)  # A cluster's worker starts its own.
 
     @property
-    def most(self) -> int:
+    def limit(self) -> int:
         """How many one run may keep busy. A worker process has only its own core."""
         from multiprocessing import parent_process
 

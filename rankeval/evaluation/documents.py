@@ -10,8 +10,7 @@ from rankeval.arrays.segments import Floats, Ints
 from rankeval.evaluation.job import Collector, Job
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judged import Order
-from rankeval.ranking.ordering import by_score, grades_for
-from rankeval.ranking.top import top_places
+from rankeval.ranking.ordering import by_score, grades_for, top_places
 from rankeval.readers.reading import Reading
 
 SCHEMA = pa.schema(

@@ -1,4 +1,4 @@
-"""Puts a block's documents in rank order."""
+"""Puts a block's documents in rank order, and finds the first of each query."""
 
 import numpy as np
 
@@ -46,3 +46,17 @@ def in_rank_order(block: Block, order: Order, wanted: Mask, grade: Floats | None
 def grades_for(order: Order, judgment: Ints, grades: Floats) -> Floats | None:
     """An unjudged document is worse than any grade."""
     return np.append(grades, -np.inf)[judgment] if order.ties in ("best", "worst") else None
+
+
+def top_places(
+    block: Block, order: Order, depth: int | None, chosen: Mask, grade: Floats | None = None
+) -> tuple[Ints, Ints]:
+    """For the `chosen` queries: the places within the depth, counted over the whole block, and the row at each."""
+    is_kept = chosen[block.rows.owner] & (block.rows.running_count() <= (depth or len(block.score)))
+    places = is_kept.nonzero()[0]
+    rows, starts = by_score(block, order.float32)
+    # Any member of a tie that reaches into the top may end there.
+    tie = starts.cumsum()
+    wanted = np.zeros(len(rows), bool)
+    wanted[rows] = np.isin(tie, tie[places], kind="table")
+    return places, in_rank_order(block, order, wanted, grade)[places]

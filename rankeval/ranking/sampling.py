@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rankeval.arrays.segments import Ints, Keys, Mask, remembered
 from rankeval.ranking.blocks import Block
-from rankeval.ranking.shallow import _near_top as near_top
+from rankeval.ranking.shallow import near_top
 from rankeval.readers.reading import Reading
 
 
@@ -52,7 +52,7 @@ class TopSample:
             return cls(query_keys[block.rows.owner], block.keys(), block.doc_ids.array)
         depths = np.zeros(len(query_keys), np.int64)
         depths[chosen] = depth
-        rows = near_top(block, False, depths) if len(chosen) else chosen  # type: ignore[arg-type]
+        rows = near_top(block, False, depths) if len(chosen) else chosen
         return cls(query_keys[block.rows.owner[rows]], block.keys()[rows], block.doc_ids.take(rows))
 
     @classmethod

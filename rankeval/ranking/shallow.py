@@ -64,14 +64,14 @@ def shallow_judgment(block: Block, query: Ints, judgments: Judgments, orders: Co
     """Each row's judgment, if it is relevant or may be ranked within the depth. Otherwise -1."""
     judgment = judgments.find_relevant(query, block.rows, block.doc_ids, block.keys())
     for float32 in {order.float32 for order in orders} if depth else ():
-        rows = _near_top(block, float32, depth)
+        rows = near_top(block, float32, depth)
         owners = Segments(block.rows.owner[rows], block.rows.size)
         judgment[rows] = judgments.find(query, owners, block.doc_ids.select(rows), block.keys()[rows])
     return judgment
 
 
-def _near_top(block: Block, float32: bool, depth: int) -> Ints:
-    """The rows within the depth, and those that tie with one of them."""
+def near_top(block: Block, float32: bool, depth: int | Ints) -> Ints:
+    """The rows within the depth, and those that tie with one of them. Each query may have its own depth."""
     rows, starts = by_score(block, float32)
     first = block.rows.starts()
     tie_starts = np.append(starts, True).nonzero()[0]

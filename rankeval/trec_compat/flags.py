@@ -1,11 +1,12 @@
-"""trec_eval's command line."""
+"""trec_eval's command line, in its two versions. How their scores differ is in measures/conventions.py."""
 
 import getopt
 import re
 from dataclasses import dataclass, replace
 
 from rankeval.errors import MeasureError, RankevalError, quoted
-from rankeval.measures.names import Request, parse
+from rankeval.measures import catalog
+from rankeval.measures.names import Request, measures_named, parse
 from rankeval.measures.registry import REGISTRY
 from rankeval.measures.trec_sets import ROW_ORDER, SETS, TEXT_ROWS, members
 from rankeval.options.declaration import with_defaults
@@ -13,7 +14,6 @@ from rankeval.options.scoring import ConventionName, ScoringOptions
 from rankeval.ranking.groups import Assessors
 from rankeval.ranking.judged import JudgedRanking
 from rankeval.ranking.preferences import Preferences
-from rankeval.trec_compat.versions import VERSIONS, Version
 
 # Short flag, long flag, the name of its value, and help.
 FLAGS = (
@@ -35,6 +35,23 @@ FLAGS = (
     ("h", "help", "", "Print this, and the definition of each measure named by -m"),
 )
 STRUCTURES = {"qrels": JudgedRanking, "qrels_jg": Assessors, "prefs": Preferences, "qrels_prefs": Preferences}
+
+
+@dataclass(frozen=True)
+class Version:
+    """How a version differs as a program."""
+
+    number: str
+    convention: ConventionName
+    missing: str  # What becomes of a missing query without -c.
+    scores_missing_queries: bool  # With -c, as a ranking of one unknown document. Otherwise they are just 0.
+    status_without_common_query: int
+
+
+VERSIONS = {
+    "trec_eval-10": Version("10.0", "trec_eval-10", "error", True, 4),
+    "trec_eval-9": Version("9.0.8", "trec_eval-9", "skip", False, 7),
+}
 
 
 class TrecEvalExit(RankevalError):
@@ -168,3 +185,19 @@ def _named(base: str, text: str) -> list[Request] | list[TextRow]:
 
 def _place_in_list(row: Request | TextRow) -> float:
     return row.given.get(row.measure.at or "", 0) if isinstance(row, Request) else 0
+
+
+def usage(names: list[str]) -> str:
+    lines = [
+        "Usage: rankeval trec-eval [OPTIONS] QRELS RUN",
+        "",
+        "  Behave as trec_eval 10.0, with its exit statuses.",
+        "",
+        "Options:",
+    ]
+    for short, long, value, text in FLAGS:
+        lines += [f"  {f'-{short}, ' if short else ''}--{long} {value}".rstrip(), f"        {text}."]
+    measures = [
+        measure for name in names if name.partition(".")[0] not in TEXT_ROWS for measure in measures_named(name)
+    ]
+    return "\n".join([*lines, "", *(catalog.describe(measure, 80) for measure in measures)])

@@ -1,4 +1,4 @@
-"""trec_eval's output, from its command line."""
+"""The values that trec_eval prints, with its ways of treating missing queries, and its lines."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,24 +6,55 @@ from typing import Any
 
 import numpy as np
 
-from rankeval.arrays.segments import Floats, ratio
+from rankeval.arrays.segments import Floats, Ints, ratio
 from rankeval.errors import InputError, Problem
+from rankeval.evaluation.job import Job
 from rankeval.evaluation.preparation import prepare
 from rankeval.evaluation.queries import GEOMETRIC_FLOOR, summary_of
 from rankeval.measures.column import Column
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
+from rankeval.ranking.join import RankedRun
+from rankeval.ranking.judged import JudgedRanking
 from rankeval.readers.discovery.finding import reading_of
 from rankeval.readers.side_tables import read_lines
-from rankeval.trec_compat.flags import Flags, TextRow, TrecEvalExit
-from rankeval.trec_compat.rows import TrecRows
-from rankeval.trec_compat.versions import VERSIONS
+from rankeval.trec_compat.flags import VERSIONS, Flags, TextRow, TrecEvalExit
 
+# trec_eval 10 resets these for a missing query, going by the printed name.
+RESET_IF_MISSING = ("num_ret", "utility", "rbp_resid", "relstring")
 NO_Z_SCORE = -1_000_000.0
 SUMMARY_ONLY = ("num_q", "gm_map", "gm_bpref")
 STATUSES = {"duplicate": 4, "conflict": 4, "preferences": 4, "missing-queries": 4}
 
 Row = tuple[str, list[Any] | None, Any]  # a template, each printed query's value, and the summary
+
+
+class TrecRows:
+    """`-c` is `missing="zero"`. `depth` may be 0, as trec_eval allows."""
+
+    def __init__(self, job: Job, run: RankedRun, depth: int | None) -> None:
+        self.job = job
+        self.is_missing = run.length == 0
+        self.is_complete = job.options["missing"] == "zero"
+        version = VERSIONS.get(job.options["convention"], VERSIONS["trec_eval-9"])
+        self.scores_missing = version.scores_missing_queries
+        self.counted: Ints = job.listed(run).nonzero()[0]
+        self.printed: Ints = self.counted if self.scores_missing else (~self.is_missing).nonzero()[0]
+        length = np.maximum(run.length, 1) if self.scores_missing else run.length
+        self._rankings = {order: replace(each, length=length).cut(depth) for order, each in run.rankings.items()}
+
+    def ranking(self, column: Column) -> JudgedRanking:
+        return self._rankings[column.order]
+
+    def values(self, column: Column) -> Floats:
+        values, name = self.job.column_values(column, self.ranking(column)), column.request.printed
+        is_reset = name in RESET_IF_MISSING or name.startswith("unj_") or not (self.scores_missing or name == "num_q")
+        return np.where(self.is_missing, 0, values) if is_reset else values
+
+    def summary(self, column: Column, values: Floats) -> float:
+        if column.request.printed == "num_rel" and self.is_complete:
+            return float(self.job.judgments.num_relevant(None).sum())  # Whatever the threshold is.
+        return summary_of(values[self.counted], column.measure.aggregate)
 
 
 def trec_eval_lines(flags: Flags) -> tuple[Iterator[str], list[Problem]]:

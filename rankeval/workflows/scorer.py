@@ -51,11 +51,9 @@ class Scorer:
     def plan(self, runs: RunList, running: RunningOptions, collectors: Sequence[Collector[Any, Any]] = ()) -> Plan:
         setting = self.setting
         if running["check"] or running["check_sample"]:
-            from rankeval.crosscheck import handover
             from rankeval.crosscheck.checker import Checker
 
-            qrels = handover.Qrels(self.qrels, self.sides.judgments(self.qrels.again()))
-            checker = Checker(self.job, qrels, running["check_sample"])
+            checker = Checker(self.job, self.qrels, self.sides.judgments(self.qrels.again()), running["check_sample"])
             collectors = [*collectors, checker]
             setting = replace(setting, check=CheckInfo(f"ir-measures {checker.version}", running["check_sample"]))
         job = replace(self.job, collectors=(*self.job.collectors, *collectors)) if collectors else self.job
