@@ -10,7 +10,8 @@ from typing import Any
 import click
 
 import rankeval
-from rankeval.options.declaration import Option, declared, flags_for
+from rankeval.digests import digest_ahead
+from rankeval.options.declaration import Option, as_tuple, declared, flags_for
 from rankeval.options.scoring import DEFAULT_MEASURES
 
 Decorator = Callable[[Any], Any]
@@ -74,6 +75,9 @@ class Command(TwoHelps):
         given = {name: value for name, value in ctx.params.items() if value not in (None, ()) and value is not False}
         if given.pop("complete", False) and given.setdefault("missing", "zero") != "zero":
             raise click.UsageError("-c means --missing zero, so it cannot go with another --missing.", ctx)
+        if given.get("workers") != 1:
+            arguments = [given.get(each.name or "") for each in self.params if isinstance(each, click.Argument)]
+            digest_ahead([path for argument in arguments for path in as_tuple(argument)])
         # A wrong name is found before pandas loads. Scores without runs may have any names.
         if "measures" in given and "scores" not in given:
             given["measures"] = rankeval.parse_measures(given["measures"], given.get("convention", "trec_eval-10"))

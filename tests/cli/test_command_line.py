@@ -1,8 +1,11 @@
 """The program as a process."""
 
+import gzip
+import hashlib
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import BM25, PROGRAM, QRELS, RUNS, cli, process, saved
@@ -93,6 +96,18 @@ def test_the_terminal_still_shows_the_summary_with_an_output_file():
 
 def test_row_order_does_not_depend_on_the_workers():
     assert len({cli("eval", QRELS, RUNS, "-q", "-j", workers).stdout for workers in (1, 2, 7)}) == 1
+
+
+def test_a_digest_that_starts_during_the_imports_is_that_of_the_stored_bytes():
+    lines = (f"101 Q0 {hashlib.md5(bytes(rank)).hexdigest() * 30} {rank} {-rank} x\n" for rank in range(1, 9000))
+    text = "".join(lines).encode()
+    files = {"long.txt": text, "packed.gz": gzip.compress(text, 0), "short.txt": BM25.read_bytes()}
+    os.mkdir("runs")
+    for name, content in files.items():
+        Path("runs", name).write_bytes(content)
+    process("eval", QRELS, "runs", "-m", "AP", "-o", "scores.json")
+    found = {run["name"]: run["digest"] for run in rankeval.read_report("scores.json").provenance["runs"]}
+    assert list(found.values()) == [f"sha256:{hashlib.sha256(content).hexdigest()}" for content in files.values()]
 
 
 def test_a_closed_pipe_ends_quietly():
