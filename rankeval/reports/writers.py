@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, decoded
+from rankeval.errors import OutputError
 from rankeval.evaluation.saved import METADATA_KEY
 from rankeval.readers.delimited_text.protection import protected
 from rankeval.reports.report import Report
@@ -58,7 +59,8 @@ def _in_plain_cells(report: Report) -> Report:
     if report.provenance.table != "data":
         return report
     others = report.table.select_dtypes(exclude=["floating", "integer", "bool", "datetime"])
-    return replace(report, table=report.table.assign(**_arrow(others).to_pandas()))
+    cells = {name: column.to_numpy() for name, column in zip(others, _arrow(others).columns)}
+    return replace(report, table=report.table.assign(**cells))
 
 
 def parquet(report: Report, file: IO[bytes]) -> None:
@@ -119,7 +121,11 @@ def _records(table: pd.DataFrame, separator: str, file: IO[bytes]) -> None:
     ]
     batches = pa.table(columns, names=arrow.column_names).to_batches(ROWS_AT_ONCE)
     for number, batch in enumerate(batch for batch in batches if len(batch)):
-        file.write(((separator if number else "") + separator.join(map(encode, batch.to_pylist()))).encode())
+        try:
+            records = separator.join(map(encode, batch.to_pylist()))
+        except ValueError:
+            raise OutputError("JSON cannot hold an infinity inside a list or dict. Write .parquet or .csv.") from None
+        file.write(((separator if number else "") + records).encode())
 
 
 def jsonl(report: Report, file: IO[bytes]) -> None:

@@ -70,3 +70,14 @@ def test_a_category_is_protected_like_any_text():
 def test_a_page_holds_other_objects_as_their_text():
     objects = TABLE[["date", "list", "bytes", "complex"]]
     assert rankeval.render(objects, "html") == rankeval.render(objects.map(str, na_action="ignore"), "html")
+
+
+def test_sorting_keeps_each_row_together():
+    table = pd.DataFrame({"run": pd.Categorical(["low", "high"]), "AP": [0.25, 0.5]})
+    sheet = openpyxl.load_workbook(io.BytesIO(rankeval.render(table, "xlsx", sort="AP"))).worksheets[0]
+    assert list(sheet.values)[1:] == [("high", 0.5), ("low", 0.25)]
+
+
+def test_an_infinity_inside_a_list_is_refused():
+    with pytest.raises(rankeval.OutputError):
+        rankeval.render(pd.DataFrame({"scores": [[np.inf]]}), "json")
