@@ -37,7 +37,8 @@ def _row(fields: dict[str, list[str]], line: int, reading: Reading) -> dict[str,
     if id_field is None:
         raise reading.fatal("no-id", "the topic has no number.", line)
     query_id = row.pop(id_field)
-    return row | {"query_id": query_id, "text": next(filter(None, map(row.get, TEXT_FIELDS)), "")}
+    text = next(filter(None, map(row.get, TEXT_FIELDS)), " ".join(filter(None, row.values())))
+    return row | {"query_id": query_id, "text": text}
 
 
 class _Parser(HTMLParser):

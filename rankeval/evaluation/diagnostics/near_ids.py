@@ -110,20 +110,21 @@ def _tried(repair: Repair, ours: Side, theirs: Side, our_unmatched: Mask, their_
         is_mended |= our_unmatched & is_numbered & np.isin(our_pairs, their_pairs)
     mends = len(np.unique(our_pairs[is_mended]))
     unmatched = max(mends, min(len(np.unique(our_pairs[our_unmatched])), int(their_unmatched.sum())))
-    is_evident = _is_beyond_chance(mends, int((~our_unmatched).sum()), unmatched, min(filter(None, changed)))
-    # Two forms of one accent never match by chance.
-    if not mends or not (is_evident or repair is UNICODE_FORM):
+    is_evident = _is_beyond_chance(repair, mends, int((~our_unmatched).sum()), unmatched, min(filter(None, changed)))
+    if not mends or not is_evident:
         return None
     row = is_mended.nonzero()[0][Ids(ours.ids.filter(is_mended)).order()[0]]
     their_example = pc.min(theirs.ids.filter(their_pairs == our_pairs[row]))
     return NearMatch(repair, mends, ours.ids[row].as_py(), their_example.as_py())
 
 
-def _is_beyond_chance(mends: int, matched: int, unmatched: int, changed: int) -> bool:
-    """A few ids are evidence only in a small input, where they are much of what fails to match."""
-    if mends < BEYOND_CHANCE:
+def _is_beyond_chance(repair: Repair, mends: int, matched: int, unmatched: int, changed: int) -> bool:
+    if repair is UNICODE_FORM:  # Two forms of one accent never match by chance.
+        return True
+    if mends < BEYOND_CHANCE:  # A few ids are evidence only in a small input.
         return mends >= unmatched / 4 and mends >= matched / 50
-    return mends >= min(unmatched, changed) / 4 or mends >= matched / 10
+    # Cutting off a suffix does match by chance, as where one page lies below another.
+    return mends >= min(unmatched, changed) / 4 or mends >= matched / (10 if repair.separator else 100)
 
 
 def _repeated(numbers: Ints) -> Ints:
