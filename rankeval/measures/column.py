@@ -12,7 +12,6 @@ from rankeval.measures.conventions import CONVENTIONS
 from rankeval.measures.names import Request
 from rankeval.measures.registry import PYTREC, Measure, Provider
 from rankeval.options.scoring import ScoringOptions
-from rankeval.ranking.grades import Grades
 from rankeval.ranking.groups import Subtopics
 from rankeval.ranking.hits import PerQuery, Shares
 from rankeval.ranking.judged import JudgedRanking, Order
@@ -60,11 +59,11 @@ class Column:
         ranking, structure = ranking.condensed() if self.is_condensed else ranking, self.measure.structure
         return self.measure.formula(ranking if structure is JudgedRanking else ranking.seen_as(structure), **parameters)
 
-    def is_unanswerable(self, result: PerQuery, qrels: Grades) -> Mask:
-        """The queries that have no relevant document, if the measure then divides by 0."""
+    def is_unanswerable(self, result: PerQuery, ranking: JudgedRanking) -> Mask:
+        """The run's queries that have no relevant document, if the measure then divides by 0."""
         if not isinstance(result, Shares) or self.measure.is_coverage:
-            return np.zeros(qrels.size, bool)
-        return (qrels.num_relevant(self.parameters.get("rel")) == 0) & (result.over == 0)
+            return np.zeros(len(ranking.length), bool)
+        return (ranking.num_relevant(self.parameters.get("rel")) == 0) & (result.over == 0) & (ranking.length > 0)
 
 
 def need_one_grade(columns: Sequence[Column]) -> bool:

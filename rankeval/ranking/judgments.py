@@ -60,6 +60,9 @@ def read_judgments(reading: Reading, threads: Threads) -> Lines:
     if not lines:
         return no_judgments()
     memory.note_digest([lines], reading, threads)
+    if reading.groups and "iteration" not in lines:
+        message = "these measures need a column of subtopics or assessors: the second of four, or one named subtopic."
+        raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")
     return lines
 
 
@@ -134,9 +137,6 @@ class Judgments(Grades):
     """
 
     def __init__(self, lines: Lines, reading: Reading, one_grade: bool = True, queries: pa.Array | None = None) -> None:
-        if reading.groups and "iteration" not in lines and len(lines["line"]):
-            message = "these measures need a column of subtopics or assessors: the second of four, or one so named."
-            raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")
         scale = Scale.of(lines["relevance"], lines["line"], reading.problem("error", "", ""))
         if reading.mode == "lenient":
             scale = Scale(scale.top, scale.top)
