@@ -5,7 +5,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -151,3 +151,13 @@ def watching(options: dict[str, Any]) -> Iterator[Console]:
     console = Console()
     options |= {"listener": console, "errors": "collect"}
     yield console
+
+
+def show_scores(score: Callable[..., Any], options: dict[str, Any], destination: Destination) -> int:
+    """Call `score` with the options, show the table of its `Result` that they ask for, and give the exit status."""
+    shape = {} if destination.is_file else {name: options.pop(name) for name in {"per_query", "long"} & set(options)}
+    with watching(options) as watcher:
+        result = score(**options)
+    if result.runs:
+        destination.show(result.table(**shape) if shape else result)
+    return watcher.exit_status

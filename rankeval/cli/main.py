@@ -22,7 +22,7 @@ CLOSED_PIPE = 141
 TERMINATED = 143
 
 PURPOSES = {
-    "Score and compare": ("eval", "compare", "suite", "explain"),
+    "Score and compare": ("eval", "compare", "suite", "explain", "diff"),
     "Run a campaign": ("validate", "pool", "merge", "agree", "report"),
     "Look up, and match other tools": ("measures", "verify", "trec-eval"),
 }

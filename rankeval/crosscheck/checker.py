@@ -144,6 +144,8 @@ class Checker(Collector[None, Findings]):
                 findings.tallies.append(Tally(column.label, outcome, cause, int(decided.sum()), largest))
                 undecided[decided] = False
 
+        if self._job.judgments.has_several_grades and column.measure.uses_grades:
+            theirs = "ir-measures takes a document's last grade, and not its highest"
         if isinstance(theirs, str):
             return decide("unchecked", theirs, True, np.zeros(len(ours)))
         decide("unchecked", "ir-measures gives NaN or fails for the query", np.isnan(theirs), np.zeros(len(ours)))
@@ -155,6 +157,9 @@ class Checker(Collector[None, Findings]):
             return np.isclose(values, theirs, rtol=0, atol=column.provider.tolerance, equal_nan=True)
 
         decide("agrees", "", agrees(ours), difference)
+        if self._job.options["no_relevant"] == "one":
+            has_no_relevant = self._job.judgments.num_relevant(column.parameters.get("rel"))[queries] == 0
+            decide("explained", "a query with no relevant document scores 1", has_no_relevant & (ours == 1), difference)
         if undecided.any():
             own, *steps = self._job.values(run, [column, *self._steps[place]])[:, queries]
             is_explained = agrees(steps[-1]) & ~agrees(own)

@@ -143,6 +143,8 @@ class Job:
             raise MeasureError(f"{column.label} must give one value for each query, not shape {values.shape}.")
         if self.options["no_relevant"] == "skip" and isinstance(result, Shares):
             return np.where(self.queries.set_aside & (result.over == 0), np.nan, values)
+        if self.options["no_relevant"] == "one":
+            return np.where(column.is_unanswerable(result, ranking), 1, values)
         return values
 
     def listed(self, run: RankedRun) -> Mask:

@@ -29,7 +29,7 @@ class Regrading:
     @classmethod
     def keeping(cls, qrels: Grades, is_kept: Mask) -> Regrading:
         """Only some of the judgments. The queries and the scale of grades stay as they are."""
-        fewer = Grades(qrels.query[is_kept], qrels.size, qrels.grade[is_kept], qrels.scale)
+        fewer = qrels.keeping(is_kept)
         row = np.where(is_kept, is_kept.cumsum() - 1, -1)
         if qrels.groups:
             fewer.groups = _groups_keeping(qrels.groups, is_kept, row)

@@ -8,6 +8,7 @@ from rankeval.evaluation.job import Collector
 from rankeval.evaluation.preparation import prepare, tried_out
 from rankeval.evaluation.provenance import CheckInfo, InputInfo, Provenance
 from rankeval.evaluation.query_info import with_query_info
+from rankeval.evaluation.reference import Reference, prepare_reference
 from rankeval.io.sources import paths_among
 from rankeval.measures.names import parse_all
 from rankeval.options.running import RunningOptions
@@ -25,15 +26,19 @@ class Scorer:
 
     def __init__(
         self,
-        qrels: QrelsLike,
+        qrels: QrelsLike | Reference,
         measures: MeasuresLike | None,
         scoring: ScoringOptions,
         grouping: QueryOptions,
         mode: Mode = "strict",
     ) -> None:
         requests = parse_all(DEFAULT_MEASURES if measures is None else measures, scoring["convention"])
-        self.qrels = reading_of(qrels, "qrels", scoring, mode)
-        job, self.sides = prepare(self.qrels, requests)
+        if isinstance(qrels, Reference):
+            self.qrels = reading_of(qrels.run, "run", scoring, mode)
+            job, self.sides = prepare_reference(self.qrels, requests)
+        else:
+            self.qrels = reading_of(qrels, "qrels", scoring, mode)
+            job, self.sides = prepare(self.qrels, requests)
         job = tried_out(job, measures is None, self.qrels)
         labels = [column.label for column in job.columns]
         queries = with_query_info(job.queries, labels, grouping, job.options, self.qrels.reported)
@@ -46,7 +51,7 @@ class Scorer:
 
     def find(self, runs: RunsLike) -> RunList:
         """The runs behind paths, lists and dicts."""
-        return find_runs(runs, self.job.options, self.qrels.source)
+        return find_runs(runs, self.job.options, self.qrels.source if self.qrels.kind == "qrels" else None)
 
     def plan(self, runs: RunList, running: RunningOptions, collectors: Sequence[Collector[Any, Any]] = ()) -> Plan:
         setting = self.setting
