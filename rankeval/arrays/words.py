@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from rankeval.arrays.segments import Ints, Keys, Mask
 from rankeval.arrays.spans import are_spans, offsets_of
 
 MULTIPLIER = 0x9E3779B97F4A7C15
 LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+HALF_WORD = np.array(32, np.uint64)
 MAX_WORDS = 32
 WORD_OFFSETS = 8 * np.arange(MAX_WORDS)[:, None]
 ROOM_FOR_WORDS = 8 * MAX_WORDS  # With this many spare bytes after it, a text can be read where it is.
@@ -20,11 +23,22 @@ Rows = Ints | slice
 
 def scramble(values: Keys, salt: int = 0, out: Keys | None = None) -> Keys:
     """Spread every bit over the whole word. Zero stays zero."""
-    return _folded(np.multiply(values, np.uint64(MULTIPLIER * (2 * salt + 1) % 2**64), out=out))
+    return _folded(np.multiply(values, _multiplier(salt), out=out))
+
+
+@cache
+def _multiplier(salt: int) -> NDArray[np.uint64]:
+    return np.array(MULTIPLIER * (2 * salt + 1) % 2**64, np.uint64)
+
+
+@cache
+def _multipliers(offset: int, count: int) -> Keys:
+    """A column with one for each word from this offset."""
+    return np.array([[_multiplier(offset + 8 * word)] for word in range(count)])
 
 
 def _folded(products: Keys) -> Keys:
-    products ^= products >> np.uint64(32)
+    products ^= products >> HALF_WORD
     return products
 
 
@@ -34,7 +48,7 @@ def _rounds(lengths: Ints) -> Iterator[tuple[Rows, int, int]]:
     offset = 0
     while len(lengths):
         longest = int(lengths.max())
-        wanted = longest if longest <= 16 else min(longest, 8 + int(lengths.mean()))
+        wanted = longest if longest <= 16 else min(longest, 8 + int(lengths.sum()) // len(lengths))
         count = min(MAX_WORDS, max(1, math.ceil(wanted / 8)))
         yield rows, offset, count
         if longest <= 8 * count:
@@ -83,7 +97,7 @@ class Words:
         keys = np.zeros(len(starts), np.uint64)
         for rows, offset, count in _rounds(lengths):
             words = _within(self._read(starts[rows], count, offset), lengths[rows], offset)
-            words *= (2 * (WORD_OFFSETS[:count] + offset) + 1).view(np.uint64) * np.uint64(MULTIPLIER)
+            words *= _multipliers(offset, count)
             keys[rows] += _folded(words).sum(axis=0) if count > 1 else _folded(words[0])
         return keys
 
