@@ -4,6 +4,7 @@
 """
 
 import re
+import string
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -167,9 +168,12 @@ def _extra_prefixes(ids: pa.Array, others: pa.Array) -> list[str]:
 
 
 # An id's style has a bit for each kind of byte in it, for the kind that it starts with, and for a leading zero.
-_KINDS = ("[0-9]", "[A-Z]", "[a-z]", r"[\x80-\xff]", "[\"']", *map(re.escape, SEPARATORS + " ,;"), "(?s).")
-_KIND_OF_BYTE = np.array([next(1 << _KINDS.index(k) for k in _KINDS if re.match(k, chr(byte))) for byte in range(256)])
-_DIGIT, _LEADING_ZERO = 1, 1 << 2 * len(_KINDS)
+_KINDS = (string.digits, string.ascii_uppercase, string.ascii_lowercase, "\"'", *SEPARATORS, *" ,;")
+_KIND_OF_BYTE = np.repeat([1 << len(_KINDS), 2 << len(_KINDS)], 128)  # Any other ASCII, and what is not ASCII.
+for _bit, _kind in enumerate(_KINDS):
+    _KIND_OF_BYTE[list(_kind.encode())] = 1 << _bit
+_KIND_BITS = len(_KINDS) + 2
+_DIGIT, _LEADING_ZERO = 1, 1 << 2 * _KIND_BITS
 
 
 def styles_of(ids: pa.Array) -> set[int]:
@@ -180,7 +184,7 @@ def styles_of(ids: pa.Array) -> set[int]:
     offsets = offsets_of(ids)
     starts = np.minimum(offsets[:-1] - offsets[0], len(text) - 1)
     kinds = _KIND_OF_BYTE.take(text)
-    first_kinds = kinds[starts] << len(_KINDS)
+    first_kinds = kinds[starts] << _KIND_BITS
     kinds[_leading_zeros(text, starts, (kinds == _DIGIT).nonzero()[0])] |= _LEADING_ZERO
     return set((np.bitwise_or.reduceat(kinds, starts) | first_kinds).tolist())
 
@@ -189,8 +193,9 @@ def _leading_zeros(text: Bytes, starts: Ints, digits: Ints) -> Ints:
     """The places where an id's first number starts with 0 and goes on."""
     first = digits.searchsorted(starts)
     first = first[first < len(digits) - 1]
-    zeros = digits[first[(text[digits[first]] == ord("0")) & (digits[first + 1] == digits[first] + 1)]]
-    return np.setdiff1d(zeros, starts - 1) if len(zeros) else zeros
+    place = digits[first]
+    ends = np.append(starts[1:], len(text))[: len(first)]
+    return place[(text[place] == ord("0")) & (digits[first + 1] == place + 1) & (place + 1 < ends)]
 
 
 def differ_in_style(ours: set[int], theirs: set[int]) -> bool:

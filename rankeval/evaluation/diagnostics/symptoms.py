@@ -76,8 +76,9 @@ class Diagnosis(Collector[_Symptoms, None]):
         if match := match or next(filter(None, (part.other_accents for part in parts)), None):
             separator = match.repair.separator if match.repair.of_ours else ""
             remedy = f"If they are chunks, use --doc-separator '{separator}'" if separator else "Make them agree"
-            start = "document ids" if has_judged else "no document in common with the qrels. Ids"
-            evidence = match.described("the run has", "the qrels have")
+            theirs = _name_of(self.judgments)
+            start = "document ids" if has_judged else f"no document in common with {theirs}. Ids"
+            evidence = match.described("the run has", f"{theirs} have")
             refuse_unless_lenient(reading, "near-ids", f"{start} {evidence}. {remedy}, {OR_EXACT}.")
         elif not has_judged:
             self._report_no_common_document(sample, reading)
@@ -107,13 +108,21 @@ class Diagnosis(Collector[_Symptoms, None]):
 
     def _report_no_common_document(self, sample: TopSample, reading: Reading) -> None:
         """If nobody said which field holds the ids, the wrong one was probably taken."""
-        examples = f"The run has {some(sample.doc_ids[:3])}; the qrels have {some(self.judgments.doc_ids[:3])}."
+        theirs = _name_of(self.judgments)
+        examples = f"The run has {some(sample.doc_ids[:3])}; {theirs} have {some(self.judgments.doc_ids[:3])}."
         if guessed := " ".join(filter(None, [self.guessed, getattr(reading, "guessed", "")])):
-            message = f"no document in common with the qrels. {examples} Name the fields of the ids; these were taken:"
+            message = f"no document in common with {theirs}. {examples} Name the fields of the ids; these were taken:"
             refuse_unless_lenient(reading, "guessed-mapping", f"{message} {guessed}")
         else:
-            message = f"no document in common with the qrels, so every score is 0. {examples}"
+            message = f"no document in common with {theirs}, so every score is 0. {examples}"
             reading.report("warning", "no-common-document", message)
+
+
+def _name_of(judgments: Judgments) -> str:
+    """A reference run, or a list of topics, may stand in for qrels."""
+    if judgments.reference_rank is not None:
+        return "the reference's lists"
+    return "the qrels" if len(judgments.grade) else "the topics"
 
 
 def _sampled_styles(ids: pa.Array, keys: Keys, size: int) -> set[int]:
@@ -173,8 +182,8 @@ def _report_self_hits(block: Block, reading: Reading) -> None:
 
 def _report_queries(unjudged: pa.Array, is_missing: Mask, job: Job, reading: Reading) -> None:
     options = reading.options
-    # Before there are qrels, a list of topics stands in for them.
-    theirs = "the qrels" if len(job.judgments.grade) else "the topics"
+    theirs = _name_of(job.judgments)
+    lacking, noun = ("judgments", "judged query") if job.judgments.reference_rank is None else ("reference", "query")
     match = None if options["exact_ids"] else _near_queries(unjudged, job.queries.ids, is_missing)
     evidence = match and match.described("the run has", f"{theirs} have")
     if is_missing.all() and len(unjudged):
@@ -185,12 +194,12 @@ def _report_queries(unjudged: pa.Array, is_missing: Mask, job: Job, reading: Rea
     if match:
         refuse_unless_lenient(reading, "near-query-ids", f"query ids {evidence}. Make them agree, {OR_EXACT}.")
     if len(unjudged) and options["queries"] is None:
-        message = f"no judgments for {counted(len(unjudged), 'query')}, left out: {some(unjudged)}."
+        message = f"no {lacking} for {counted(len(unjudged), 'query')}, left out: {some(unjudged)}."
         reading.report("note", "unjudged-queries", message, query_id=unjudged[0].as_py(), count=len(unjudged))
     missing = job.queries.ids.filter(is_missing & ~job.queries.set_aside)
     if len(missing):
         fate = {"zero": ", scored as 0", "skip": ", left out", "error": ""}[options["missing"]]
-        message = f"{counted(len(missing), 'judged query')} missing{fate}: {some(missing)}."
+        message = f"{counted(len(missing), noun)} missing{fate}: {some(missing)}."
         where = {"query_id": missing[0].as_py(), "count": len(missing)}
         if options["missing"] == "error":
             reading.refuse("missing-queries", f"{message} Allow that with --missing zero or skip.", **where)
