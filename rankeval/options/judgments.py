@@ -5,7 +5,7 @@ from functools import partial
 from typing import Annotated, Literal
 
 from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import COUNT, GRADE, Option, whole_number
+from rankeval.options.declaration import COUNT, GRADE, Option, whole_number, without
 from rankeval.options.output import OutputOptions
 from rankeval.options.running import BatchOptions, ListenerOption
 from rankeval.options.scoring import QueryInfoOption, RankingOptions, ScoringOptions, SelectingOptions
@@ -13,9 +13,10 @@ from rankeval.options.types import QrelsLike, TableLike
 
 type ManyQrelsLike = QrelsLike | Sequence[QrelsLike] | Mapping[str, QrelsLike]
 AgreementTable = Literal["labels", "confusion", "disagreements", "systems", "runs", "estimates"]
-MergeRule = Literal["error", "first", "last", "majority", "median", "min", "max"]
+MergeRule = Literal["error", "first", "last", "majority", "median", "mean", "min", "max"]
 
 _agreeing = partial(Option, "Agreement")
+_merging = partial(Option, "Merging", metavar="NAME")
 _pooling = partial(Option, "The pool")
 
 
@@ -35,7 +36,7 @@ class ManyRunsOptions(BatchOptions, total=False):
 
 class AgreeOnLabelsOptions(SelectingOptions, TextOptions, OutputOptions, total=False):
     table: Annotated[
-        AgreementTable, _agreeing("The table to write, or a workbook's first sheet", "labels", metavar="NAME")
+        AgreementTable, _agreeing("The table to write, or a workbook's first sheet", "labels", metavar="NAME", is_common=True)
     ]
     other_rel: Annotated[
         float | None, _agreeing("The other sets' lowest relevant grade, if not that of -l", rule=GRADE)
@@ -47,17 +48,22 @@ class AgreeOptions(AgreeOnLabelsOptions, ScoringOptions, SignificanceOptions, Ma
     pass
 
 
+@without("digits", "percent", "sort", "run_format", "run_columns")
 class MergeOptions(SelectingOptions, ListenerOption, OutputOptions, total=False):
-    rule: Annotated[MergeRule, Option("Merging", "Which grade a pair gets if it has several", "error", metavar="NAME")]
-    exact_ids: Annotated[bool, Option("Merging", "Take ids as they stand, even if they nearly match", False)]
+    rule: Annotated[MergeRule, _merging("Which grade a pair gets if it has several", "error", is_common=True)]
+    second_column: Annotated[
+        Literal["keep", "drop"] | None, _merging("Keep it for subtopics, and drop it for assessors or rounds")
+    ]
+    exact_ids: Annotated[bool, _merging("Take ids as they stand, even if they nearly match", False)]
 
 
+@without("percent", "sort")
 class PoolOptions(RankingOptions, TextOptions, ManyRunsOptions, OutputOptions, total=False):
     qrels: Annotated[
         ManyQrelsLike | None,
-        _pooling("Leave out the pairs that these qrels judge", metavar="QRELS", repeatable=True),
+        _pooling("Leave out the pairs that these qrels judge", metavar="QRELS", repeatable=True, is_common=True),
     ]
-    budget: Annotated[int | None, _pooling("Keep the N heaviest documents of each query", rule=COUNT)]
+    budget: Annotated[int | None, _pooling("Keep the N heaviest documents of each query", rule=COUNT, is_common=True)]
     teams: Annotated[TableLike | None, _pooling("A table of runs and their teams, for --per-team", metavar="FILE")]
     per_team: Annotated[int | None, _pooling("Pool each team's first N runs, in the order of --teams", rule=COUNT)]
     blind: Annotated[bool, _pooling("Shuffle each query's documents, and show no ranks or weights", False)]

@@ -22,7 +22,7 @@ from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.assessor_text import with_text
 from rankeval.workflows.judgments.findings import AgreementInfo, on_labels, on_runs, render
 from rankeval.workflows.judgments.label_tables import Labels, confusion_table, disagreements_table, labels_table
-from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets, report_scales
+from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets, report_scales
 from rankeval.workflows.judgments.under_sets import RunComparison, jobs_of, requests_for
 from rankeval.workflows.output import write_report
 from rankeval.workflows.reported import Reported
@@ -30,10 +30,10 @@ from rankeval.workflows.signatures import public
 
 TABLES_ON_RUNS = ("systems", "runs", "estimates")
 METHOD = (
-    "Labels are compared on the pairs that both sets judge; an absent or negative grade is not judged. Kappa is "
+    "Labels are compared on the pairs that both sets judge; a grade of -1 is not judged. Kappa is "
     "Cohen's, weighted by the distance between grades or by its square. Alpha is Krippendorff's, at the ordinal level."
 )
-TWO_SCALES = "Of the statistics on labels, only kappa_binary and overlap suit two scales."
+TWO_SCALES = "If these are two scales, only kappa_binary and overlap compare like with like."
 
 
 @dataclass(frozen=True, repr=False)
@@ -207,5 +207,5 @@ def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tupl
 
 def _labels_of(one: JudgmentSet, job: Job) -> Labels:
     judgments = job.judgments
-    is_judged = judgments.grade >= 0
+    is_judged = judgments.grade != NOT_JUDGED
     return Labels(one.name, one.pair[judgments.first_lines][is_judged], judgments.grade[is_judged], job.options["rel"])

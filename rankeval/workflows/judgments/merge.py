@@ -6,11 +6,16 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from rankeval.arrays.ids import TEXT
+from rankeval.arrays.segments import packed
+from rankeval.readers.reading import Reading
+from rankeval.workflows.judgments.sets import NOT_JUDGED
 
 from rankeval.arrays.ids import Ids, IdSet, equal, take
 from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, stable_order
 from rankeval.errors import InputError, UsageError, counted, quoted, some
-from rankeval.evaluation.provenance import InputInfo
+from rankeval.evaluation.provenance import InputInfo, if_stated
 from rankeval.evaluation.side_inputs import judgments_in
 from rankeval.options.judgments import ManyQrelsLike, MergeOptions, MergeRule
 from rankeval.options.output import format_for
@@ -27,9 +32,12 @@ RULES_IN_WORDS = {
     "last": "A pair gets its last grade, in the order of the sets and then of their lines.",
     "majority": "A pair gets its most common grade, and the lowest of those that are equally common.",
     "median": "A pair gets its middle grade, and the lower of two middle ones.",
+    "mean": "A pair gets the mean of its grades, in which a negative one counts as 0 unless all are negative.",
     "min": "A pair gets its lowest grade.",
     "max": "A pair gets its highest grade.",
 }
+# The columns that qrels may have beside a pair and its grade, and what stands there for a line that has none.
+FURTHER_COLUMNS = {"iteration": "0", "subgroup": "0", "stratum": "none"}
 
 
 @dataclass(frozen=True)
@@ -38,11 +46,14 @@ class MergeInfo:
     method: str
     conflicts: int
     sets: list[InputInfo]
+    second_column: str | None = if_stated()
 
 
 @public
 def merge(qrels: ManyQrelsLike, **options: Unpack[MergeOptions]) -> pd.DataFrame:
     """One grade for each pair that any set judges: query_id, doc_id and relevance.
+
+    A second column of the qrels is kept as iteration, and so is a subgroup or a stratum.
 
     Args:
         qrels: Qrels in any form that `evaluate` takes, a directory of them, or a list of those.
@@ -59,21 +70,29 @@ def merge(qrels: ManyQrelsLike, **options: Unpack[MergeOptions]) -> pd.DataFrame
         options["format"] = "trec"  # Qrels are often named .txt, and other tools cannot read an aligned table.
     call = Call(MergeOptions, options, qrels)
     rule = call.options["rule"]
-    sets = JudgmentSets.read(find_qrels(qrels, call.scoring), call.scoring)
+    second_column = call.options["second_column"]
+    sets = JudgmentSets.read(find_qrels(qrels, call.scoring), call.scoring, groups=True)
     if sets.sides.queries is not None and not len(sets.pairs):
         raise UsageError("No set judges any of the --queries.")
     _refuse_unanswered(sets)
-    votes = Votes.of(sets, rule)
+    lines = AllLines.of(sets)
+    if second_column is None:
+        _require_one_meaning(lines, rule)
+    votes = Votes.of(lines, lines.pair if second_column == "drop" else lines.judgment)
     conflicts = votes.conflicts()
     if conflicts and rule == "error":
-        raise _conflict_error(votes, sets)
+        raise _conflict_error(votes, lines)
     report_scales(sets.sets, "warning" if conflicts else "note", "Grades are merged as they stand.")
 
-    pairs = sets.pairs
-    order = stable_order(pairs.query, len(pairs.queries))
-    columns = {name: ids.to_pandas() for name, ids in pairs.ids(order).items()}
-    table = pd.DataFrame(columns | {"relevance": as_whole(votes.decided(rule)[order])})
-    facts = MergeInfo(rule, RULES_IN_WORDS[rule], conflicts, sets.described())
+    first_rows = votes.row[votes.of_judgment.starts()]
+    order = stable_order(sets.pairs.query[lines.pair[first_rows]], len(sets.pairs.queries))
+    rows = first_rows[order]
+    columns = {name: ids.to_pandas() for name, ids in sets.pairs.ids(lines.pair[rows]).items()}
+    columns["relevance"] = as_whole(votes.decided(rule)[order])
+    if second_column != "drop":
+        columns |= {name: take(values, rows).to_pandas() for name, values in lines.further.items()}
+    table = pd.DataFrame(columns)
+    facts = MergeInfo(rule, RULES_IN_WORDS[rule], conflicts, sets.described(), second_column)
     about = provenance_of(MergeOptions, sets.sides.options).for_table("qrels", merge=facts)
 
     listener = call.listener
@@ -100,106 +119,162 @@ def _refuse_unanswered(sets: JudgmentSets) -> None:
 
 
 @dataclass(frozen=True)
-class Votes:
-    """The grades that count, by pair and then in the order given. Each is at `row` in the set numbered `origin`."""
+class AllLines:
+    """The lines of all sets, one after another. Each is from the set numbered `origin`.
 
-    of_pair: Segments
-    grade: Floats
+    Lines have the same number in `judgment` if they have the same pair, and the same values in the `further` columns.
+    """
+
+    sets: JudgmentSets
     origin: Ints
+    pair: Ints
+    further: dict[str, pa.Array]
+    judgment: Ints
+
+    @classmethod
+    def of(cls, sets: JudgmentSets) -> AllLines:
+        origin = np.arange(len(sets.sets)).repeat([len(each.pair) for each in sets.sets])
+        pair = np.concatenate([each.pair for each in sets.sets])
+        further = {}
+        judgment = pair
+        for name, filler in FURTHER_COLUMNS.items():
+            values = pa.concat_arrays([_stated(each, name) for each in sets.sets])
+            if values.null_count < len(values):
+                further[name] = _shared_within_pairs(values, pair).fill_null(filler)
+                judgment = pd.factorize(packed(judgment, further[name].dictionary_encode().indices.to_numpy()))[0]
+        return cls(sets, origin, pair, further, judgment)
+
+    def place_of(self, row: int) -> tuple[Reading, int]:
+        one = self.sets.sets[self.origin[row]]
+        return one.reading, one.lines["line"][row - self.origin.searchsorted(self.origin[row])]
+
+    def pair_in_words(self, row: int) -> str:
+        ids = self.sets.pairs.ids(self.pair[[row]])
+        return f"document {quoted(ids['doc_id'][0])} of query {quoted(ids['query_id'][0])}"
+
+
+def _stated(one: JudgmentSet, name: str) -> pa.Array:
+    """A set's column, or nulls. A second column that is 0 or Q0 throughout only fills its place."""
+    values = one.lines.get(name)
+    if values is None or (name == "iteration" and pc.all(pc.is_in(values, pa.array(["0", "Q0"], TEXT))).as_py()):
+        return pa.nulls(len(one.pair), TEXT)
+    return values
+
+
+def _shared_within_pairs(values: pa.Array, pair: Ints) -> pa.Array:
+    """A line without a value takes that of its pair, if the pair has just one. So a plain sheet can correct a grade."""
+    encoded = values.dictionary_encode()
+    code = pd.Series(encoded.indices.to_numpy(zero_copy_only=False)).groupby(pair)
+    only = code.transform("min").where(code.transform("min") == code.transform("max"))
+    return pc.coalesce(values, encoded.dictionary.take(pa.array(only, pa.int32())))
+
+
+def _first_rows(number: Ints) -> Ints:
+    """For each row, the first that has the same number."""
+    first = np.full(number.max(initial=0) + 1, len(number))
+    np.minimum.at(first, number, np.arange(len(number)))
+    return first[number]
+
+
+def _require_one_meaning(lines: AllLines, rule: MergeRule) -> None:
+    """A pair's lines for two subtopics are two judgments, and those of two assessors are votes on one.
+
+    If only one set has the pair and no rule is given, its lines come out as they went in, whichever they are.
+    """
+    first = _first_rows(lines.pair)
+    is_unclear = lines.judgment != lines.judgment[first]
+    if rule == "error":
+        is_unclear &= np.isin(lines.pair, lines.pair[lines.origin != lines.origin[first]])
+    if is_unclear.any():
+        row = int(is_unclear.argmax())
+        values = [" ".join(each[place].as_py() for each in lines.further.values()) for place in (first[row], row)]
+        message = (
+            f"{lines.pair_in_words(row)} is judged under both {quoted(values[0])} and {quoted(values[1])}. If those "
+            "are subtopics, merge each on its own with --second-column keep. If they are assessors or rounds, give "
+            "the pair one grade with --second-column drop."
+        )
+        reading, line = lines.place_of(row)
+        raise reading.fatal("second-column", message, line)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """The grades that count, by judgment and then in the order given. Each is at `row` among all lines."""
+
+    of_judgment: Segments
+    grade: Floats
     row: Ints
 
     @classmethod
-    def of(cls, sets: JudgmentSets, rule: MergeRule) -> Votes:
-        rows = [_voting_rows(each, len(sets.pairs), rule) for each in sets.sets]
-        origin = np.arange(len(rows)).repeat(list(map(len, rows)))
-        pair = np.concatenate([each.pair[its] for each, its in zip(sets.sets, rows)])
-        grade = np.concatenate([each.grade[its] for each, its in zip(sets.sets, rows)])
-        # A negative grade means "not judged", so it stands only where no set has another.
-        is_graded = np.bincount(pair[grade >= 0], minlength=len(sets.pairs)) > 0
-        kept = ((grade >= 0) | ~is_graded[pair]).nonzero()[0]
-        kept = kept[pair[kept].argsort(kind="stable")]
-        return cls(Segments(pair[kept], len(sets.pairs)), grade[kept], origin[kept], np.concatenate(rows)[kept])
+    def of(cls, lines: AllLines, judgment: Ints) -> Votes:
+        sets = lines.sets.sets
+        grade = np.concatenate([each.grade for each in sets])
+        is_vote = np.concatenate(
+            [_is_vote(each, lines.judgment[lines.origin == place]) for place, each in enumerate(sets)]
+        )
+        # "Not judged" stands only where no set has a grade.
+        is_graded = np.bincount(judgment, grade != NOT_JUDGED) > 0
+        rows = (is_vote & ((grade != NOT_JUDGED) | ~is_graded[judgment])).nonzero()[0]
+        rows = rows[judgment[rows].argsort(kind="stable")]
+        return cls(Segments(judgment[rows], len(is_graded)), grade[rows], rows)
 
     def dissents(self) -> Mask:
-        """The votes that differ from their pair's first."""
-        return self.grade != self.grade[self.of_pair.starts()][self.of_pair.owner]
+        """The votes that differ from their judgment's first."""
+        return self.grade != self.grade[self.of_judgment.starts()][self.of_judgment.owner]
 
     def conflicts(self) -> int:
-        return int(np.count_nonzero(self.of_pair.sum(self.dissents())))
+        return int(np.count_nonzero(self.of_judgment.sum(self.dissents())))
 
     def decided(self, rule: MergeRule) -> Floats:
-        first = self.of_pair.starts()
-        last = first + self.of_pair.count() - 1
+        votes = self.of_judgment
+        first = votes.starts()
+        last = first + votes.count() - 1
         if rule in ("error", "first", "last"):
             return self.grade[last if rule == "last" else first]
-        rising = self.grade[np.lexsort((self.grade, self.of_pair.owner))]
+        rising = self.grade[np.lexsort((self.grade, votes.owner))]
         if rule == "majority":
-            return _most_common(self.of_pair, rising)
+            return _most_common(votes, rising)
+        if rule == "mean":
+            # Otherwise junk (-2) and 0 would give -1, which is no judgment.
+            return np.minimum(votes.sum(rising.clip(0)) / votes.count(), rising[last])
         return rising[{"min": first, "median": (first + last) // 2, "max": last}[rule]]
 
 
-def _voting_rows(one: JudgmentSet, pairs: int, rule: MergeRule) -> Ints:
+def _is_vote(one: JudgmentSet, judgment: Ints) -> Mask:
     """In a set that holds several opinions, each line is a vote. In any other, a repeated line counts once."""
-    rows = np.arange(len(one.pair))
-    first_row = np.full(pairs, len(rows))
-    np.minimum.at(first_row, one.pair, rows)
-    first = first_row[one.pair]
-    is_repeat = first != rows
+    first = _first_rows(judgment)
+    is_repeat = first != np.arange(len(first))
     if not is_repeat.any():
-        return rows
+        return ~is_repeat
     where = {"line": one.lines["line"][is_repeat.argmax()], "count": is_repeat.sum()}
     start = f"a pair is judged again in {counted(is_repeat.sum(), one.reading.unit)}"
     if (one.grade == one.grade[first]).all():
-        if not _differ_in_second_column(one, first):
-            one.reading.report("note", "repeated", f"{start}. Repeats count once.", **where)
-            return rows[~is_repeat]
-        if rule == "error":
-            message = (
-                f"{start}, for another subtopic or assessor, and merged qrels have no place for that. "
-                "To keep one grade for each pair, choose a --rule."
-            )
-            raise one.reading.fatal("several-opinions", message, **where)
+        one.reading.report("note", "repeated", f"{start}. Repeats count once.", **where)
+        return ~is_repeat
     one.reading.report("note", "several-opinions", f"{start}. Each is a vote.", **where)
-    return rows
+    return np.ones_like(is_repeat)
 
 
-def _differ_in_second_column(one: JudgmentSet, first: Ints) -> bool:
-    """Whether any line has another subtopic or assessor than the `first` line of its pair. It reads the set again."""
-    reading = one.reading.again()
-    reading.groups = True
-    try:
-        lines = judgments_in(reading)
-    except InputError as error:
-        if error.problem.code == "no-groups":
-            return False
-        raise
-    second = take(lines["iteration"], lines["line"].searchsorted(one.lines["line"]))
-    return not equal(second, take(second, first)).all()
-
-
-def _most_common(of_pair: Segments, rising: Floats) -> Floats:
-    starts = (changes(of_pair.owner) | changes(rising)).nonzero()[0]
-    votes = np.diff(starts, append=len(rising))
-    grades = Segments(of_pair.owner[starts], of_pair.size)
-    winners = (votes == grades.max(votes)[grades.owner]).nonzero()[0]
+def _most_common(votes: Segments, rising: Floats) -> Floats:
+    starts = (changes(votes.owner) | changes(rising)).nonzero()[0]
+    counts = np.diff(starts, append=len(rising))
+    grades = Segments(votes.owner[starts], votes.size)
+    winners = (counts == grades.max(counts)[grades.owner]).nonzero()[0]
     lowest = winners[changes(grades.owner[winners])]
     return rising[starts[lowest]]
 
 
-def _conflict_error(votes: Votes, sets: JudgmentSets) -> InputError:
+def _conflict_error(votes: Votes, lines: AllLines) -> InputError:
     """Names both places of the first conflict."""
     dissent = votes.dissents().argmax()
-    pair = votes.of_pair.owner[dissent]
-    first = votes.of_pair.starts()[pair]
-    one = sets.sets[votes.origin[dissent]]
-    other = sets.sets[votes.origin[first]]
-    query_id = sets.pairs.queries[sets.pairs.query[pair]].as_py()
+    first = votes.of_judgment.starts()[votes.of_judgment.owner[dissent]]
+    row = votes.row[dissent]
+    reading, line = lines.place_of(row)
+    other, other_line = lines.place_of(votes.row[first])
     message = (
-        f"document {quoted(sets.pairs.doc_ids[pair])} of query {quoted(query_id)} has the grade "
-        f"{votes.grade[dissent]:g} here, but {votes.grade[first]:g} in {other.reading.source.label}, "
-        f"{other.reading.unit} {other.lines['line'][votes.row[first]]}. "
-        f"Choose a --rule for the {counted(votes.conflicts(), 'pair')} in conflict: "
-        "first, last, majority, median, min or max."
+        f"{lines.pair_in_words(row)} has the grade {votes.grade[dissent]:g} here, but {votes.grade[first]:g} in "
+        f"{other.source.label}, {other.unit} {other_line}. Choose a --rule for the "
+        f"{counted(votes.conflicts(), 'pair')} in conflict: first, last, majority, median, mean, min or max."
     )
-    line = one.lines["line"][votes.row[dissent]]
-    return one.reading.fatal("conflict", message, line, query_id=query_id, count=votes.conflicts())
+    query_id = lines.sets.pairs.ids(lines.pair[[row]])["query_id"][0].as_py()
+    return reading.fatal("conflict", message, line, query_id=query_id, count=votes.conflicts())

@@ -34,7 +34,7 @@ from rankeval.reports.report import Report
 from rankeval.workflows.batch import Plan
 from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.assessor_text import with_text
-from rankeval.workflows.judgments.sets import JudgmentSets, provenance_of
+from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSets, provenance_of
 from rankeval.workflows.signatures import public
 from rankeval.workflows.teams import Teams
 
@@ -207,7 +207,6 @@ class Pool:
         return cls(pairs, best_rank, np.bincount(pair, minlength=len(pairs)), weight)
 
     def is_judged(self, sets: JudgmentSets) -> Mask:
-        """A negative grade stands for a document that has yet to be judged."""
         ours = self.pairs.ids(np.arange(len(self.pairs)))
         theirs = sets.pairs.ids(np.arange(len(sets.pairs)))
         both, number = number_pairs(*(pa.concat_arrays([ours[name], theirs[name]]) for name in ours))
@@ -215,7 +214,7 @@ class Pool:
         is_judged = np.zeros(len(both), bool)
         for each in sets.sets:
             refuse_near_ids(both, of_sets[each.pair], pooled, each.reading, "the runs")
-            is_judged[of_sets[each.pair[each.grade >= 0]]] = True
+            is_judged[of_sets[each.pair[each.grade != NOT_JUDGED]]] = True
         return is_judged[pooled]
 
     def heaviest_first(self, is_wanted: Mask, budget: int | None) -> Ints:

@@ -16,10 +16,13 @@ from rankeval.io.sources import Source, identity
 from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
-from rankeval.ranking.grades import STRAY_SHARE, USUAL_MAX_GRADE
+from rankeval.ranking.grades import USUAL_MAX_GRADE, Scale
 from rankeval.ranking.judgments import Lines, no_judgments, read_judgments, select
 from rankeval.readers.discovery.finding import RunList, named_apart
 from rankeval.readers.reading import Reading
+
+# Other negative grades are judgments, such as the Web track's -2 for junk.
+NOT_JUDGED = -1
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,14 @@ class JudgmentSets:
     skipped: list[Problem]
 
     @classmethod
-    def read(cls, found: RunList, options: ScoringOptions) -> JudgmentSets:
-        """A set that cannot be read is an error, since every result would change without it."""
+    def read(cls, found: RunList, options: ScoringOptions, groups: bool = False) -> JudgmentSets:
+        """A set that cannot be read is an error, since every result would change without it.
+
+        With `groups`, the lines keep their second column.
+        """
         if error := first_error(found.problems):
             raise InputError(error)
-        readings = [Reading(source, "qrels", options) for source in _without_repeats(found.sources)]
+        readings = [Reading(source, "qrels", options, groups=groups) for source in _without_repeats(found.sources)]
         with Threads(options["workers"]) as threads:
             as_read = list(threads.each(lambda reading: _lines_of(reading, threads), readings))
         sides = SideInputs(options, _ids_of(as_read))
@@ -88,6 +94,9 @@ def _lines_of(reading: Reading, threads: Threads) -> Lines:
     try:
         return read_judgments(reading, threads)
     except InputError as error:
+        if error.problem.code == "no-groups":
+            reading.groups, reading.reported = False, []
+            return _lines_of(reading, threads)
         if error.problem.code == "empty" and any(each.code == "not-judged-yet" for each in reading.reported):
             return no_judgments()
         raise
@@ -98,40 +107,32 @@ def _of_chosen_queries(lines: Lines, sides: SideInputs) -> Lines:
 
 
 def report_scales(sets: Sequence[JudgmentSet], severity: Severity, advice: str) -> None:
-    """Points out stray grades, and each set whose grades span another range than the first set's."""
-    graded = [each for each in sets if (each.grade >= 0).any()]
-    if len(graded) == 1:
-        _range_without_strays(graded[0], USUAL_MAX_GRADE)
-    if len(graded) < 2:
+    """Points out stray grades, and each set whose highest grade is not the first set's.
+
+    The lowest grade says nothing of a scale, since many sets list only what is relevant.
+    """
+    graded = [each for each in sets if (each.grade > 0).any()]
+    if not graded:
         return
     first, *others = graded
-    first_range = _range_without_strays(first, float(np.median([each.grade.max() for each in others])))
+    their_tops = [_scale_of(each).usual_top for each in others] or [USUAL_MAX_GRADE]
+    first_top = _top_without_strays(first, float(np.median(their_tops)))
     for other in others:
-        its_range = _range_without_strays(other, first.grade.max())
-        if its_range != first_range:
-            message = (
-                f"its grades run from {its_range[0]:g} to {its_range[1]:g}, and those of {quoted(first.name)} "
-                f"from {first_range[0]:g} to {first_range[1]:g}. {advice}"
-            )
+        if (top := _top_without_strays(other, first_top)) != first_top:
+            message = f"its highest grade is {top:g}, and that of {quoted(first.name)} is {first_top:g}. {advice}"
             other.reading.report(severity, "other-scale", message)
 
 
-def _range_without_strays(one: JudgmentSet, their_top: float) -> tuple[float, float]:
-    """A stray grade is above those of the other side, and rare in its own set. It is reported."""
-    grade = one.grade
-    positive = grade[grade > 0]
-    usual_top = np.quantile(positive, 1 - STRAY_SHARE, method="inverted_cdf") if len(positive) else 0
-    is_stray = grade > max(usual_top, their_top)
-    top = grade[~is_stray].max()
-    if is_stray.any():
-        row = is_stray.argmax()
-        strays = int(is_stray.sum())
-        message = (
-            f"the grade {grade[row]:g} may be a slip: of {counted(len(grade), 'grade')}, only {strays:,} "
-            f"{'is' if strays == 1 else 'are'} above {top:g}. It is taken as it stands."
-        )
-        one.reading.report("warning", "stray-grade", message, one.lines["line"][row], count=strays)
-    return grade[grade >= 0].min(), top
+def _scale_of(one: JudgmentSet, expected_top: float = USUAL_MAX_GRADE) -> Scale:
+    return Scale.of(one.grade, one.lines["line"], one.reading.problem("warning", "", ""), expected_top)
+
+
+def _top_without_strays(one: JudgmentSet, their_top: float) -> float:
+    """Strays are reported in place of those found in the set alone, since the other side shows the scale better."""
+    scale = _scale_of(one, their_top)
+    if scale.stray:
+        one.reading.reported = [*(each for each in one.reading.reported if each.code != scale.stray.code), scale.stray]
+    return scale.usual_top
 
 
 def _without_repeats(sources: list[Source]) -> list[Source]:
