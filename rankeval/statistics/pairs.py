@@ -131,11 +131,6 @@ def _first_that_holds(conditions: dict[str | None, Mask], otherwise: str) -> np.
     return np.array([*conditions, otherwise], object)[place]
 
 
-def deltas_and_p(values: Floats, runs: Ints, against: Ints, method: Method) -> tuple[Floats, Floats]:
-    found = compare_pairs(values, runs, against, method)
-    return found["direction"], found["p"]
-
-
 def _batches(
     values: Floats, runs: Ints, against: Ints, method: Method, weights: Floats | None, strata: Ints | None
 ) -> Iterator[tuple[Ints, Floats, Design, tests.Test]]:

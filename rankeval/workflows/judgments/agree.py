@@ -1,14 +1,16 @@
 """Whether other sets of judgments agree with a reference, in their labels and in their conclusions."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack, get_args
+from typing import Any, Unpack, get_args
 
 import pandas as pd
 
 from rankeval.errors import InputError, Problem, UsageError, quoted
 from rankeval.evaluation.job import Job
-from rankeval.evaluation.provenance import Provenance, as_plain
+from rankeval.evaluation.provenance import InputInfo, Provenance, as_plain
+from rankeval.evaluation.queries import QuerySet
 from rankeval.io.sources import paths_among
 from rankeval.options.declaration import declared
 from rankeval.options.judgments import AgreementTable, AgreeOnLabelsOptions, AgreeOptions, ManyQrelsLike
@@ -18,12 +20,15 @@ from rankeval.options.types import MeasuresLike, PathLike, RunsLike
 from rankeval.parallel.threads import Threads
 from rankeval.readers.discovery.finding import RunList, find_qrels
 from rankeval.reports.report import Report
+from rankeval.statistics.method import Method
 from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.assessor_text import with_text
-from rankeval.workflows.judgments.findings import AgreementInfo, on_labels, on_runs, render
+from rankeval.workflows.judgments.findings import on_labels, on_runs
 from rankeval.workflows.judgments.label_tables import Labels, confusion_table, disagreements_table, labels_table
 from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets, report_scales
-from rankeval.workflows.judgments.under_sets import RunComparison, jobs_of, requests_for
+from rankeval.workflows.judgments.sheets import AgreementInfo
+from rankeval.workflows.judgments.system_tables import ScoredSets, can_estimate, estimates_table, system_tables
+from rankeval.workflows.judgments.under_sets import jobs_of, requests_for, score_under_sets
 from rankeval.workflows.output import write_report
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.signatures import public
@@ -32,6 +37,11 @@ TABLES_ON_RUNS = ("systems", "runs", "estimates")
 METHOD = (
     "Labels are compared on the pairs that both sets judge; a grade of -1 is not judged. Kappa is "
     "Cohen's, weighted by the distance between grades or by its square. Alpha is Krippendorff's, at the ordinal level."
+)
+ORDERS = "Runs are scored on the queries that both sets have. Tau is Kendall's tau-b, and tau_ap is tau_AP-b."
+ESTIMATES = (
+    "An estimate is the mean under the other set on the queries that only it judges, plus the reference's mean "
+    "difference from it on the shared queries, which must be a random sample. Intervals are {:g}%."
 )
 TWO_SCALES = "If these are two scales, only kappa_binary and overlap compare like with like."
 
@@ -64,7 +74,7 @@ class Agreement(Reported):
             raise UsageError(f"There is no table {quoted(name)} here, only {', '.join(self.sheets)}.")
         sheets = {name: self.sheets[name]} | self.sheets | ({"problems": self.problems} if len(self.problems) else {})
         provenance = self.facts.for_table(f"agreement_{name}")
-        return Report(sheets[name], provenance, self.inputs, sheets, view=render)
+        return Report(sheets[name], provenance, self.inputs, sheets)
 
     @public
     def write(
@@ -123,36 +133,66 @@ def agree(
     requests = [] if runs is None else requests_for(measures, given)
     sets = _read(reference, others, call.scoring)
     jobs = jobs_of(sets, requests, measures is None, given["other_rel"])
-    tables, findings = _on_labels(sets, jobs, given)
-    tables["disagreements"], text_problems = with_text(tables["disagreements"], given, sets.sides.options)
+    _require_estimable([job.queries for job in jobs], given)
+    found = _on_labels(sets, jobs, given)
+    found.tables["disagreements"], text_problems = with_text(found.tables["disagreements"], given, sets.sides.options)
 
     problems = sets.problems() + text_problems
     inputs = [*sets.paths(), *texts]
     provenance = Provenance.of_options(sets.sides.options)
-    method = [METHOD]
     if runs is None:
         call.listener.problems(problems)
     else:
-        comparison = RunComparison.of(runs, sets, jobs, problems, call)
-        tables |= comparison.tables
-        problems = comparison.result.reported
-        inputs += comparison.result.inputs
-        provenance = comparison.provenance
-        method += comparison.method
-        findings += on_runs(tables["systems"], tables.get("estimates"))
+        scored, result = score_under_sets(runs, sets, jobs, problems, call)
+        found += _on_runs(scored, given)
+        problems = result.reported
+        inputs += result.inputs
+        provenance = replace(provenance, measures=scored.measures, runs=list(map(InputInfo.of_run, result.runs)))
 
     described = sets.described()
-    facts = AgreementInfo(findings, method, jobs[1].options["rel"], described[1:])
-    provenance = replace(provenance.for_table("", agreement=as_plain(facts)), qrels=described[0], problems=problems)
+    facts = AgreementInfo(found.findings, found.method, jobs[1].options["rel"], described[1:])
+    provenance = provenance.for_table("", **found.parts, agreement=as_plain(facts))
+    provenance = replace(provenance, qrels=described[0], problems=problems)
     agreement = Agreement(
-        **tables,
-        findings=findings,
-        facts=provenance,
-        inputs=inputs,
-        chosen=given["table"],
+        **found.tables, findings=found.findings, facts=provenance, inputs=inputs, chosen=given["table"]
     )
     call.output.write(agreement.as_report())
     return agreement
+
+
+@dataclass(frozen=True)
+class _Found:
+    """Tables, with their `findings` and `method` in words, and their `parts` of provenance."""
+
+    tables: dict[str, pd.DataFrame]
+    findings: list[str]
+    method: list[str]
+    parts: dict[str, Any]
+
+    def __add__(self, more: _Found) -> _Found:
+        return _Found(self.tables | more.tables, self.findings + more.findings, self.method + more.method, more.parts)
+
+
+def _require_estimable(queries: list[QuerySet], given: AgreeOptions) -> None:
+    is_wanted = given["table"] == "estimates" or given["confidence"] != declared(AgreeOptions)["confidence"].default
+    if is_wanted and not any(can_estimate(queries[0], each) for each in queries):
+        raise UsageError(
+            "Estimates and their intervals need a reference that judges some of another set's queries, but not all."
+        )
+
+
+def _on_runs(scored: ScoredSets, given: AgreeOptions) -> _Found:
+    comparisons = math.comb(len(scored.runs), 2)
+    method = Method.of(given).for_family(comparisons)
+    with Threads(given["workers"]) as threads:
+        tables = system_tables(scored, method, threads)
+    queries = tables["systems"]["queries"]
+    tests = method.in_words(comparisons, (queries.min(), queries.max()))
+    words = [ORDERS, f"{tests} A difference is significant below {method.alpha:g}."]
+    if (estimates := estimates_table(scored, method.confidence)) is not None:
+        tables["estimates"] = estimates
+        words.append(ESTIMATES.format(method.confidence * 100))
+    return _Found(tables, on_runs(tables, scored.tau_on_shared_pairs), words, {"significance": method.facts()})
 
 
 def _refuse_options_for_runs(options: AgreeOptions, measures: MeasuresLike | None) -> None:
@@ -183,8 +223,7 @@ def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, options: Scori
     return sets
 
 
-def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The tables and the findings."""
+def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> _Found:
     has_two_scales = jobs[0].options["rel"] != jobs[1].options["rel"]
     if has_two_scales:
         report_scales(sets.sets, "note", TWO_SCALES)
@@ -202,7 +241,7 @@ def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tupl
     for other, shared in zip(sets.sets[1:], pooled["pairs"]):
         if not shared:
             other.reading.report("warning", "no-common-pair", "it judges no pair that the reference judges.")
-    return tables, on_labels(pooled, labels[0].name, has_two_scales)
+    return _Found(tables, [on_labels(pooled, labels[0].name, has_two_scales)], [METHOD], {})
 
 
 def _labels_of(one: JudgmentSet, job: Job) -> Labels:

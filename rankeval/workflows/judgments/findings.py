@@ -1,50 +1,115 @@
-"""What `agree` has found, in a few plain lines, and its tables for a terminal."""
+"""What `agree` has found, in a few plain sentences. Those on runs speak of the first measure."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from rankeval.errors import counted, quoted
-from rankeval.evaluation.provenance import InputInfo
-from rankeval.reports.report import Report
-from rankeval.reports.terminal import tables as terminal
-from rankeval.workflows.judgments.label_tables import OVER_ALL_SETS
-from rankeval.workflows.judgments.system_tables import DECISIONS
+from rankeval.errors import counted, quoted, some
 
-# With more sets than this, one sentence sums them up.
-FEW_SETS = 3
+NAMED_RUNS = 3
 
 
-@dataclass(frozen=True)
-class AgreementInfo:
-    findings: list[str]
-    method: list[str]
-    other_rel: float | None
-    others: list[InputInfo]
-
-
-def on_labels(labels: pd.DataFrame, reference: str, is_binary: bool) -> list[str]:
-    lines = _on_kappa(labels, reference, "kappa_binary" if is_binary else "kappa")
+def on_labels(labels: pd.DataFrame, reference: str, has_two_scales: bool) -> str:
+    compared = labels[labels["pairs"] > 0]
+    if compared.empty:
+        return f"No other set judges a pair that {quoted(reference)} judges."
+    kappa = compared["kappa_binary" if has_two_scales else "kappa"]
+    pairs = "pair that both judge" if compared["pairs"].max() == 1 else "pairs that both judge"
+    text = f"On the {_span(compared['pairs'], ',')} {pairs}, "
+    if has_two_scales:
+        text += f"the binary kappa of {_named(compared)} against {quoted(reference)} is"
+    else:
+        verb = "agrees" if len(compared) == 1 else "agree"
+        same = compared["agreement"]
+        share = _span(same.where(same == 1, same.clip(upper=0.99)), ".0%")  # 100% must mean all.
+        text += f"{_named(compared)} {verb} with {quoted(reference)} on {share} of the grades. Kappa is"
+    text += f" {_span(kappa)}, where 1 is full agreement and 0 is chance."
+    if kappa.count() > 1:
+        text += f" The closest set is {quoted(compared['qrels'][kappa.idxmax()])}."
     if "alpha_all" in labels:
-        alpha, fleiss = map(_number, labels.iloc[0][list(OVER_ALL_SETS)])
-        lines.append(f"Over all {len(labels) + 1} sets, ordinal alpha is {alpha} and Fleiss' kappa is {fleiss}.")
-    return lines
+        alpha, fleiss = _span(labels["alpha_all"]), _span(labels["kappa_fleiss"])
+        text += f" Over all {len(labels) + 1} sets, ordinal alpha is {alpha} and Fleiss' kappa is {fleiss}."
+    return text
 
 
-def on_runs(systems: pd.DataFrame, estimates: pd.DataFrame | None) -> list[str]:
-    """By the first measure."""
-    lines = _on_systems(_of_first_measure(systems))
-    return lines if estimates is None else lines + _on_estimates(_of_first_measure(estimates))
+def on_runs(tables: Mapping[str, pd.DataFrame], tau_on_shared_pairs: Mapping[str, float]) -> list[str]:
+    systems = _of_first_measure(tables["systems"])
+    findings = [
+        _on_decisions(systems),
+        _on_coverage(systems, tau_on_shared_pairs),
+        _on_order(systems, _of_first_measure(tables["runs"])),
+        _on_estimates(_of_first_measure(tables["estimates"])) if "estimates" in tables else "",
+    ]
+    return list(filter(None, findings))
 
 
-def _number(value: float) -> str:
-    return "undefined" if np.isnan(value) else f"{value:.2f}"
+def _on_decisions(systems: pd.DataFrame) -> str:
+    tested = systems[systems["both"].notna()]
+    if tested.empty:
+        return ""
+    changed = tested["opposite"] + tested["reference_only"] + tested["other_only"]
+    decisions = counted(int((changed + tested["both"] + tested["neither"]).max()), "significance decision")
+    text = f"Under {_named(tested)}, by {tested['measure'].iloc[0]}, {_span(changed, ',')} of {decisions} "
+    text += "changes" if (changed == 1).all() else "change"
+    if changed.any():
+        text += f", {_span(tested['opposite'], ',') if tested['opposite'].any() else 'none'} of them to the opposite"
+    return f"{text}. A decision says which of two runs, if either, is significantly better."
+
+
+def _on_coverage(systems: pd.DataFrame, tau_on_shared_pairs: Mapping[str, float]) -> str:
+    """Coverage is the cause if most of the difference between the orders goes with the pairs that one set lacks."""
+    systems = systems.assign(shared=systems["qrels"].map(tau_on_shared_pairs).astype(float)).round(2)
+    caused = systems[1 - systems["shared"] < (1 - systems["tau"]) / 2]
+    if caused.empty:
+        return ""
+    return (
+        f"Under {some(caused['qrels'].tolist())} it is coverage, more than the labels, that changes the order of the "
+        f"runs. With only the pairs that both sets judge, Kendall's tau is {_span(caused['shared'])} and not "
+        f"{_span(caused['tau'])}."
+    )
+
+
+def _on_order(systems: pd.DataFrame, runs: pd.DataFrame) -> str:
+    ordered = systems[systems["tau"].notna()]
+    if ordered.empty:
+        return ""
+    new_best = ordered[ordered["reference_best"] != ordered["other_best"]]
+    if len(systems) > 1:
+        best = f"changes under {len(new_best) or 'none'} of the {len(systems)} sets"
+    else:
+        before, after = map(quoted, ordered.iloc[0][["reference_best", "other_best"]])
+        best = f"changes from {before} to {after}" if len(new_best) else f"stays {before}"
+    text = f"Kendall's tau between the orders of the runs is {_span(ordered['tau'])}. The best run {best}."
+
+    runs = runs.assign(moved=(runs["other_rank"] - runs["reference_rank"]).abs().astype(float))
+    moved = runs[runs["moved"] > 0].sort_values("moved", ascending=False, kind="stable").drop_duplicates("run")
+    moves = [
+        f"{quoted(row['run'])} from rank {row['reference_rank']} to {row['other_rank']}"
+        + f" under {quoted(row['qrels'])}" * (len(systems) > 1)
+        for row in moved.head(NAMED_RUNS).to_dict("records")
+    ]
+    return f"{text} The largest moves: {'; '.join(moves)}." if moves else text
+
+
+def _on_estimates(estimates: pd.DataFrame) -> str:
+    width = estimates["ci_high"] - estimates["ci_low"]
+    ratio = width / (estimates["reference_ci_high"] - estimates["reference_ci_low"])
+    of_set = ratio.groupby(estimates["qrels"]).median().dropna()
+    if of_set.empty:
+        return ""
+    return (
+        f"With the queries that the reference lacks, the median run's interval is {_span(of_set, '.0%')} as wide as "
+        "from the reference alone. The table estimates has each run's."
+    )
+
+
+def _named(sets: pd.DataFrame) -> str:
+    return quoted(sets["qrels"].iloc[0]) if len(sets) == 1 else f"{len(sets)} sets"
 
 
 def _span(values: pd.Series, form: str = ".2f") -> str:
+    if not values.count():
+        return "undefined"
     lowest = format(values.min(), form)
     highest = format(values.max(), form)
     return lowest if lowest == highest else f"{lowest} to {highest}"
@@ -52,69 +117,3 @@ def _span(values: pd.Series, form: str = ".2f") -> str:
 
 def _of_first_measure(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["measure"] == table["measure"].iloc[0]]
-
-
-def _on_kappa(labels: pd.DataFrame, reference: str, column: str) -> list[str]:
-    start = f"{'Kappa' if column == 'kappa' else 'Binary kappa'} against {quoted(reference)} is"
-    kappa = labels[column]
-    if kappa.count() > FEW_SETS:
-        return [f"{start} {_span(kappa)}. The closest set is {quoted(labels['qrels'][kappa.idxmax()])}."]
-    return [
-        f"{start} {_number(value)} for {quoted(name)}, on the {counted(pairs, 'pair')} that both judge."
-        for name, pairs, value in zip(labels["qrels"], labels["pairs"], kappa)
-        if pairs
-    ]
-
-
-def _on_systems(systems: pd.DataFrame) -> list[str]:
-    measure = systems["measure"].iloc[0]
-    tested = systems[systems["both"].notna()]
-    tested = tested.assign(
-        total=tested[list(DECISIONS)].sum(axis=1),
-        changed=tested[["opposite", "reference_only", "other_only"]].sum(axis=1),
-    )
-    if len(tested) <= FEW_SETS:
-        return [_on_one_set(row) for row in tested.to_dict("records")]
-    new_best = (tested["reference_best"] != tested["other_best"]).sum()
-    return [
-        f"By {measure}, {_span(tested['changed'], ',')} of {tested['total'].max():,} significance decisions change, "
-        f"depending on the set. The best run changes under {new_best or 'none'} of the {len(tested)} sets."
-    ]
-
-
-def _on_one_set(row: Mapping[Any, Any]) -> str:
-    before = quoted(row["reference_best"])
-    after = quoted(row["other_best"])
-    best = f"stays {before}" if row["reference_best"] == row["other_best"] else f"changes from {before} to {after}"
-    verb = "changes" if row["changed"] == 1 else "change"
-    reversals = f", {row['opposite'] or 'none'} of them to the opposite" if row["changed"] else ""
-    return (
-        f"Under {quoted(row['qrels'])}, by {row['measure']}, {row['changed']:,} of "
-        f"{counted(row['total'], 'significance decision')} {verb}{reversals}. "
-        f"The best run {best}. Kendall's tau is {_number(row['tau'])}."
-    )
-
-
-def _on_estimates(estimates: pd.DataFrame) -> list[str]:
-    ratio = (estimates["ci_high"] - estimates["ci_low"]) / (
-        estimates["reference_ci_high"] - estimates["reference_ci_low"]
-    )
-    of_set = ratio.groupby(estimates["qrels"]).median().dropna()
-    if of_set.empty:
-        return []
-    return [
-        f"With the queries that the reference lacks, the median run's interval is {_span(of_set, '.0%')} as wide as "
-        "from the reference alone. The table estimates has each run's."
-    ]
-
-
-def render(report: Report, width: int | None) -> str:
-    """Reasons and the values over all sets would repeat in each row, so they follow the table."""
-    table = report.table
-    texts = table["why_null"].dropna().unique() if "why_null" in table else []
-    sentences = dict.fromkeys(sentence for text in texts for sentence in text.removesuffix(".").split(". "))
-    reasons = [f"Why a value is undefined: {sentence}." for sentence in sentences]
-    repeating = ["why_null", *(() if "query_id" in table else OVER_ALL_SETS)]
-    shown = terminal.render(table.drop(columns=repeating, errors="ignore"), width, style=report.numbers)
-    lines = [*report.provenance.part("agreement", AgreementInfo).findings, *reasons]
-    return shown + "\n" + "".join(terminal.wrapped(line, width, hanging="  ") for line in lines)

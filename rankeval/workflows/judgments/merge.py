@@ -7,23 +7,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from rankeval.arrays.ids import TEXT
-from rankeval.arrays.segments import packed
-from rankeval.readers.reading import Reading
-from rankeval.workflows.judgments.sets import NOT_JUDGED
 
-from rankeval.arrays.ids import Ids, IdSet, equal, take
-from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, stable_order
+from rankeval.arrays.ids import TEXT, Ids, IdSet, take
+from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, packed, stable_order
 from rankeval.errors import InputError, UsageError, counted, quoted, some
 from rankeval.evaluation.provenance import InputInfo, if_stated
-from rankeval.evaluation.side_inputs import judgments_in
 from rankeval.options.judgments import ManyQrelsLike, MergeOptions, MergeRule
 from rankeval.options.output import format_for
 from rankeval.readers.discovery.finding import find_qrels
+from rankeval.readers.reading import Reading
 from rankeval.reports.report import Report
 from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.label_tables import as_whole
-from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets, provenance_of, report_scales
+from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets, provenance_of, report_scales
 from rankeval.workflows.signatures import public
 
 RULES_IN_WORDS = {
@@ -247,7 +243,7 @@ def _is_vote(one: JudgmentSet, judgment: Ints) -> Mask:
     if not is_repeat.any():
         return ~is_repeat
     where = {"line": one.lines["line"][is_repeat.argmax()], "count": is_repeat.sum()}
-    start = f"a pair is judged again in {counted(is_repeat.sum(), one.reading.unit)}"
+    start = f"a pair is judged again in {counted(int(is_repeat.sum()), one.reading.unit)}"
     if (one.grade == one.grade[first]).all():
         one.reading.report("note", "repeated", f"{start}. Repeats count once.", **where)
         return ~is_repeat

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rankeval.arrays.pairs import Pairs, number_pairs
 from rankeval.arrays.segments import Floats, Ints
-from rankeval.errors import InputError, Problem, Severity, counted, first_error, quoted, some
+from rankeval.errors import InputError, Problem, Severity, first_error, quoted, some
 from rankeval.evaluation.diagnostics.near_ids import refuse_near_ids
 from rankeval.evaluation.provenance import InputInfo, Provenance
 from rankeval.evaluation.side_inputs import SideInputs

@@ -1,9 +1,14 @@
 """What people are shown of `agree`, `pool` and `merge`."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from rankeval.evaluation.provenance import InputInfo
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import PROVENANCE, Description, Heading, Sheet
+from rankeval.reports.terminal import tables as terminal
+from rankeval.workflows.judgments.label_tables import OVER_ALL_SETS
+
+OPENING_FINDINGS = 2
 
 OF_ANY = {
     "qrels": Heading("Judgments", "The set of judgments that is held against the reference."),
@@ -67,7 +72,11 @@ ESTIMATES = {
 }
 AGREEMENT = {
     "labels": Sheet(
-        "Labels", "How far each set's grades agree with the reference's, on the pairs that both judge.", OF_ANY | LABELS
+        "Labels",
+        "How far each set's grades agree with the reference's, on the pairs that both judge.",
+        OF_ANY | LABELS,
+        deciding=("kappa", "agreement", "pairs"),
+        sort="kappa",
     ),
     "confusion": Sheet(
         "Confusion",
@@ -82,12 +91,18 @@ AGREEMENT = {
         {"spread": Heading("Spread", "The highest grade that the pair gets, minus the lowest.")},
     ),
     "systems": Sheet(
-        "Systems", "Whether the sets order the runs alike, and find the same differences significant.", OF_ANY | SYSTEMS
+        "Systems",
+        "Whether the sets order the runs alike, and find the same differences significant.",
+        OF_ANY | SYSTEMS,
+        deciding=("tau", "opposite", "reference_only", "other_only"),
+        sort="tau",
     ),
     "runs": Sheet(
         "Runs",
         "Each run's score and rank under each set.",
         OF_ANY | RUNS,
+        deciding=("reference_rank", "other_rank"),
+        sort="reference_rank",
         charts=("scores_under_both",),
         charts_first=True,
     ),
@@ -95,6 +110,7 @@ AGREEMENT = {
         "Estimates",
         "Means over all queries, with the other set's bias corrected by the reference.",
         OF_ANY | ESTIMATES,
+        deciding=("estimate", "ci_low", "ci_high"),
         charts=("estimates",),
     ),
 }
@@ -109,15 +125,42 @@ POOL = Sheet(
 )
 
 
+@dataclass(frozen=True)
+class AgreementInfo:
+    """What `agree` adds to provenance. The reference is there as the qrels."""
+
+    findings: list[str]
+    method: list[str]
+    other_rel: float | None
+    others: list[InputInfo]
+
+
 def describe(report: Report) -> Description:
     kind = report.provenance.table
     if kind == "pool":
         return Description("Documents to judge", {kind: POOL})
     if kind == "qrels":
         return Description("Judgments")
-    facts = report.provenance.parts["agreement"]
+    facts = report.provenance.part("agreement", AgreementInfo)
     sheets = AGREEMENT | {
         kind: AGREEMENT[kind.removeprefix("agreement_")],  # A saved report's only sheet is named after its kind.
-        "provenance": replace(PROVENANCE, text=" ".join([PROVENANCE.text, *facts.get("method", ())])),
+        "provenance": replace(PROVENANCE, text=" ".join([PROVENANCE.text, *facts.method])),
     }
-    return Description("Agreement of judgments", sheets, notes=facts.get("findings", ()))
+    finding = " ".join(facts.findings[:OPENING_FINDINGS])
+    return Description("Agreement of judgments", sheets, finding, facts.findings[OPENING_FINDINGS:], _for_terminal)
+
+
+def _for_terminal(report: Report, width: int | None) -> str:
+    """Reasons and the values over all sets would repeat in each row, so they are said in words."""
+    table = report.table
+    texts = table["why_null"].dropna().unique() if "why_null" in table else []
+    sentences = dict.fromkeys(sentence for text in texts for sentence in text.removesuffix(".").split(". "))
+    reasons = [f"Why a value is undefined: {sentence}." for sentence in sentences]
+    repeating = ["why_null", *(() if "query_id" in table else OVER_ALL_SETS)]
+    shown = terminal.render(table.drop(columns=repeating, errors="ignore"), width, style=report.numbers)
+
+    def wrapped(lines: list[str]) -> str:
+        return "".join(terminal.wrapped(line, width, hanging="  ") for line in lines)
+
+    findings = report.provenance.part("agreement", AgreementInfo).findings
+    return "\n".join(filter(None, [wrapped(findings), shown, wrapped(reasons)]))

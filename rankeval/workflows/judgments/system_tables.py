@@ -13,14 +13,15 @@ from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.parallel.threads import Threads
+from rankeval.progress import tracked
 from rankeval.statistics.agreement import correlations, ranks_of
 from rankeval.statistics.estimates import TOO_FEW, mean_of_rows, prediction_powered
 from rankeval.statistics.method import Method
-from rankeval.statistics.pairs import deltas_and_p, mean_intervals, pairs_of
-from rankeval.statistics.tests import corrected
+from rankeval.statistics.pairs import BETTER, NOT_SIGNIFICANT, WORSE, compare_pairs, concluded, mean_intervals, pairs_of
 from rankeval.workflows.judgments.label_tables import as_whole, why_null
 
 DECISIONS = ("both", "opposite", "reference_only", "other_only", "neither")
+SIGNS = {BETTER: 1, NOT_SIGNIFICANT: 0, WORSE: -1}
 RANKS = ("reference_rank", "other_rank")
 
 
@@ -50,17 +51,29 @@ class ScoredSet:
         return ours, theirs[ours]
 
 
-def system_tables(
-    sets: list[ScoredSet], names: list[str], measures: list[MeasureInfo], method: Method, threads: Threads
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+@dataclass(frozen=True)
+class ScoredSets:
+    """The same `runs` under the reference, which is first, and under the other sets.
+
+    For a set that judges other pairs than the reference, `tau_on_shared_pairs` is what the labels alone would give.
+    """
+
+    sets: list[ScoredSet]
+    runs: list[str]
+    measures: list[MeasureInfo]
+    tau_on_shared_pairs: dict[str, float]
+
+
+def system_tables(scored: ScoredSets, method: Method, threads: Threads) -> dict[str, pd.DataFrame]:
     """The tables `systems` and `runs`. Each set is held against the reference on the queries that both have."""
-    reference, *others = sets
+    reference, *others = scored.sets
+    names = scored.runs
     # Most sets share the same queries with the reference, which then has to be tested only once.
     of_reference: dict[tuple[int, bytes], _Standing] = {}
 
     def compared(other: ScoredSet) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
         our_queries, their_queries = reference.shared_with(other)
-        for place, measure in enumerate(measures):
+        for place, measure in enumerate(scored.measures):
             if (key := (place, our_queries.tobytes())) not in of_reference:
                 of_reference[key] = _Standing.of(reference, place, our_queries, measure, method)
             ours = of_reference[key]
@@ -70,8 +83,19 @@ def system_tables(
             row = labels | {"queries": len(our_queries)} | _conclusions(ours, theirs, names)
             yield row, pd.DataFrame(labels | {"run": names} | scores)
 
-    systems, runs = zip(*chain.from_iterable(threads.each(lambda other: list(compared(other)), others)))
-    return _with_reasons(pd.DataFrame(systems), len(names)), _whole(pd.concat(runs, ignore_index=True), RANKS)
+    of_others = threads.each(lambda other: list(compared(other)), others)
+    systems, runs = zip(*chain.from_iterable(tracked(of_others, "Testing under each set", len(others))))
+    return {
+        "systems": _with_reasons(pd.DataFrame(systems), len(names)),
+        "runs": _whole(pd.concat(runs, ignore_index=True), RANKS),
+    }
+
+
+def tau_between(reference: ScoredSet, other: ScoredSet) -> float:
+    """By the first measure."""
+    ours, theirs = reference.shared_with(other)
+    ranks = np.array([ranks_of(reference.means(0, ours), False), ranks_of(other.means(0, theirs), False)])
+    return correlations(*ranks[:, ~np.isnan(ranks).any(axis=0)])["tau"]
 
 
 @dataclass(frozen=True)
@@ -88,8 +112,8 @@ class _Standing:
     @classmethod
     def of(cls, one: ScoredSet, place: int, queries: Ints, measure: MeasureInfo, method: Method) -> _Standing:
         score = one.means(place, queries)
-        delta, p = deltas_and_p(one.values[place][:, queries], *pairs_of(len(score)), method)
-        verdict = np.where(np.isnan(p), np.nan, np.sign(delta) * (corrected(p, method) < method.alpha))
+        found = compare_pairs(one.values[place][:, queries], *pairs_of(len(score)), method)
+        verdict = pd.Series(concluded(found, method, measure.lower_is_better)["verdict"]).map(SIGNS).to_numpy(float)
         return cls(score, ranks_of(score, measure.lower_is_better), verdict)
 
     def columns(self, prefix: str) -> dict[str, Floats]:
@@ -142,18 +166,16 @@ def can_estimate(reference: QuerySet, other: QuerySet) -> bool:
     return bool(is_shared.any() and not is_shared.all())
 
 
-def estimates_table(
-    sets: list[ScoredSet], names: list[str], measures: list[MeasureInfo], confidence: float
-) -> pd.DataFrame | None:
-    reference, *others = sets
+def estimates_table(scored: ScoredSets, confidence: float) -> pd.DataFrame | None:
+    reference, *others = scored.sets
     tables = [
         pd.DataFrame(
-            {"qrels": other.name, "measure": measure.name, "run": names}
+            {"qrels": other.name, "measure": measure.name, "run": scored.runs}
             | _estimates(reference, other, place, confidence)
         )
         for other in others
         if can_estimate(reference.queries, other.queries)
-        for place, measure in enumerate(measures)
+        for place, measure in enumerate(scored.measures)
     ]
     return pd.concat(tables, ignore_index=True) if tables else None
 

@@ -1,21 +1,20 @@
 """Scores each run under several sets of judgments, from one join against all their pairs."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 
 import numpy as np
-import pandas as pd
 
 from rankeval.arrays.ids import Ids
-from rankeval.arrays.segments import Floats
+from rankeval.arrays.segments import Floats, Mask
 from rankeval.errors import Problem, RankevalError, UsageError
-from rankeval.evaluation.job import Collector, Job
+from rankeval.evaluation.job import Collector, Job, ScoredRun
 from rankeval.evaluation.preparation import prepare_job, tried_out
-from rankeval.evaluation.provenance import InputInfo, Provenance
+from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.measures.names import Request, parse_all
-from rankeval.options.declaration import declared
 from rankeval.options.judgments import AgreeOptions
 from rankeval.options.scoring import DEFAULT_MEASURES
 from rankeval.options.types import MeasuresLike, RunsLike
@@ -24,18 +23,15 @@ from rankeval.ranking.join import RankedRun
 from rankeval.ranking.regrading import TIES_BY_GRADE, Regrading
 from rankeval.readers.discovery.finding import find_runs
 from rankeval.readers.reading import Reading
-from rankeval.statistics.method import Method
 from rankeval.workflows.batch import Plan
 from rankeval.workflows.call import Call
-from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets
-from rankeval.workflows.judgments.system_tables import ScoredSet, can_estimate, estimates_table, system_tables
-from rankeval.workflows.result import Result
-
-ORDERS = "Runs are scored on the queries that both sets have. Tau is Kendall's tau-b, and tau_ap is tau_AP-b."
-ESTIMATES = (
-    "An estimate is the mean under the other set on the queries that only it judges, plus the reference's mean "
-    "difference from it on the shared queries, which must be a random sample. Intervals are {:g}% (Student's t)."
+from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets
+from rankeval.workflows.judgments.system_tables import (
+    ScoredSet,
+    ScoredSets,
+    tau_between,
 )
+from rankeval.workflows.result import Result
 
 
 def requests_for(measures: MeasuresLike | None, given: AgreeOptions) -> list[Request]:
@@ -71,96 +67,74 @@ def jobs_of(sets: JudgmentSets, requests: list[Request], are_defaults: bool, oth
 
 
 @dataclass(frozen=True)
-class RunComparison:
-    tables: dict[str, pd.DataFrame]
-    method: list[str]
-    provenance: Provenance
-    result: Result
+class UnderSet:
+    """A set's job, which holds its scale and its threshold, and the way from a run's ranking to its grades."""
 
-    @classmethod
-    def of(
-        cls,
-        runs: RunsLike,
-        sets: JudgmentSets,
-        jobs: list[Job],
-        problems: list[Problem],
-        call: Call[AgreeOptions],
-    ) -> RunComparison:
-        """`problems` are those of the sets."""
-        given = call.options
-        wants_estimates = (
-            given["table"] == "estimates" or given["confidence"] != declared(AgreeOptions)["confidence"].default
-        )
-        if wants_estimates and not any(can_estimate(jobs[0].queries, job.queries) for job in jobs):
-            raise UsageError(
-                "Estimates and their intervals need a reference that judges some of another set's queries, but not all."
-            )
-        found = find_runs(runs, sets.sides.options, sets.sets[0].reading.source)
-        plan = Plan(job_for_all(sets, jobs), found.sources, problems + found.problems, Provenance(), [])
-        result = call.score(plan)
-        if not result.runs:
-            raise RankevalError("No run could be scored.")
+    name: str
+    job: Job
+    regrading: Regrading
 
-        names = [run.name for run in result.runs]
-        measures = list(map(MeasureInfo.of, jobs[0].columns))
-        scored = [_scored(result, place, each.name, jobs[place]) for place, each in enumerate(sets.sets)]
-        comparisons = len(names) * (len(names) - 1) // 2
-        method = Method.of(given).for_family(comparisons)
-        with Threads(given["workers"]) as threads:
-            systems, scores = system_tables(scored, names, measures, method, threads)
-        tables = {"systems": systems, "runs": scores}
-        tests = method.in_words(comparisons, (systems["queries"].min(), systems["queries"].max()))
-        words = [ORDERS, f"{tests} A difference is significant below {method.alpha:g}."]
-        if (estimates := estimates_table(scored, names, measures, method.confidence)) is not None:
-            tables["estimates"] = estimates
-            words.append(ESTIMATES.format(method.confidence * 100))
-        provenance = replace(
-            Provenance.of_options(sets.sides.options),
-            measures=measures,
-            runs=list(map(InputInfo.of_run, result.runs)),
-            parts={"significance": method.facts()},
-        )
-        return cls(tables, words, provenance, result)
-
-
-def _scored(result: Result, place: int, name: str, job: Job) -> ScoredSet:
-    of_run = [run.collected(UnderSets).of_set[place] for run in result.runs]
-    values = np.stack([each.values for each in of_run], axis=1)
-    return ScoredSet(name, job.queries, values, np.array([each.is_missing for each in of_run]))
+    def keeping(self, is_kept: Mask) -> UnderSet:
+        """With only some of its judgments, and only the first measure."""
+        regrading = self.regrading
+        if not is_kept.all():
+            fewer = Regrading.keeping(self.job.judgments, is_kept)
+            regrading = Regrading(fewer.qrels, np.append(fewer.row, -1)[regrading.row], regrading.query)
+        return UnderSet(self.name, replace(self.job, columns=self.job.columns[:1]), regrading)
 
 
 @dataclass(frozen=True)
 class SetValues:
-    """A run's values under one set: measures by that set's queries, with NaN for a query that is not listed."""
+    """For each set, a run's values by measure and query, with NaN where it is not listed, and the queries it lacks."""
 
-    values: Floats
-    is_missing: np.ndarray
-
-
-@dataclass(frozen=True)
-class UnderSets:
-    of_set: list[SetValues]
+    values: list[Floats]
+    is_missing: list[Mask]
 
 
-class SetScorer(Collector[None, UnderSets]):
-    """Each set has a job, which holds its judgments, its scale and its threshold."""
+class SetScorer(Collector[None, SetValues]):
+    def __init__(self, sets: Sequence[UnderSet]) -> None:
+        self.sets = sets
+        self.orders = {column.order for each in sets for column in each.job.columns}
 
-    def __init__(self, jobs: Sequence[Job], regradings: Sequence[Regrading]) -> None:
-        self.jobs = jobs
-        self.regradings = regradings
-        self.orders = {column.order for job in jobs for column in job.columns}
+    def from_run(self, job: Job, run: RankedRun, parts: list[None], reading: Reading) -> SetValues:
+        found = SetValues([], [])
+        for each in self.sets:
+            regraded = each.regrading.apply(run)
+            values = each.job.values(regraded, each.job.columns)
+            found.values.append(np.where(each.job.listed(regraded), values, np.nan))
+            found.is_missing.append(regraded.length == 0)
+        return found
 
-    def from_run(self, job: Job, run: RankedRun, parts: list[None], reading: Reading) -> UnderSets:
-        of_set = []
-        for its_job, regrading in zip(self.jobs, self.regradings):
-            regraded = regrading.apply(run)
-            values = np.where(its_job.listed(regraded), its_job.values(regraded, its_job.columns), np.nan)
-            of_set.append(SetValues(values, regraded.length == 0))
-        return UnderSets(of_set)
+    def scored(self, runs: Sequence[ScoredRun]) -> Iterator[ScoredSet]:
+        found = [run.collected(SetValues) for run in runs]
+        for place, each in enumerate(self.sets):
+            values = np.stack([of_run.values[place] for of_run in found], axis=1)
+            is_missing = np.array([of_run.is_missing[place] for of_run in found])
+            yield ScoredSet(each.name, each.job.queries, values, is_missing)
 
 
-def job_for_all(sets: JudgmentSets, jobs: Sequence[Job]) -> Job:
-    """A job that joins a run against every judged pair, and collects `UnderSets`. It has no measures of its own."""
+def score_under_sets(
+    runs: RunsLike, sets: JudgmentSets, jobs: list[Job], problems: list[Problem], call: Call[AgreeOptions]
+) -> tuple[ScoredSets, Result]:
+    """`problems` are those of the sets."""
+    union, under_sets = _job_for_all(sets, jobs)
+    scorer = SetScorer([*under_sets, *_on_shared_pairs(sets, under_sets)])
+    found = find_runs(runs, sets.sides.options, sets.sets[0].reading.source)
+    job = replace(union, collectors=(*union.collectors, scorer))
+    result = call.score(Plan(job, found.sources, problems + found.problems, Provenance(), []))
+    if not result.runs:
+        raise RankevalError("No run could be scored.")
+
+    scored = list(scorer.scored(result.runs))
+    taus = {
+        other.name: tau_between(reference, other) for reference, other in batched(scored[len(jobs) :], 2, strict=True)
+    }
+    measures = list(map(MeasureInfo.of, jobs[0].columns))
+    return ScoredSets(scored[: len(jobs)], [run.name for run in result.runs], measures, taus), result
+
+
+def _job_for_all(sets: JudgmentSets, jobs: Sequence[Job]) -> tuple[Job, list[UnderSet]]:
+    """A job that joins a run against every judged pair. It has no measures of its own."""
     pairs = sets.pairs
     highest = np.full(len(pairs), -np.inf)
     for each in sets.sets:
@@ -172,10 +146,22 @@ def job_for_all(sets: JudgmentSets, jobs: Sequence[Job]) -> Job:
     reading.empty_queries = [job.queries.ids for job in jobs]
     union = prepare_job(reading, [], sets.sides, lines)
 
-    regradings = []
+    under_sets = []
     for each, job in zip(sets.sets, jobs):
         row_of_pair = np.full(len(pairs), -1)
         row_of_pair[each.pair[job.judgments.first_lines]] = np.arange(len(job.judgments.grade))
         query = union.judgments.query_ids.find(Ids(job.queries.ids))
-        regradings.append(Regrading(job.judgments, row_of_pair[union.judgments.first_lines], query))
-    return replace(union, collectors=(*union.collectors, SetScorer(jobs, regradings)))
+        regrading = Regrading(job.judgments, row_of_pair[union.judgments.first_lines], query)
+        under_sets.append(UnderSet(each.name, job, regrading))
+    return union, under_sets
+
+
+def _on_shared_pairs(sets: JudgmentSets, under_sets: list[UnderSet]) -> Iterator[UnderSet]:
+    """For each set that judges other pairs than the reference: the two, with only the pairs that both judge."""
+    pairs = [each.pair[under.job.judgments.first_lines] for each, under in zip(sets.sets, under_sets)]
+    judged = [its[under.job.judgments.grade != NOT_JUDGED] for its, under in zip(pairs, under_sets)]
+    for place in range(1, len(pairs)):
+        judges = np.bincount(np.append(judged[0], judged[place]), minlength=len(sets.pairs))
+        if (judges == 1).any():
+            yield under_sets[0].keeping(judges[pairs[0]] == 2)
+            yield under_sets[place].keeping(judges[pairs[place]] == 2)

@@ -17,8 +17,8 @@ import rankeval
 STATISTICS = ["agreement", "kappa", "kappa_linear", "kappa_quadratic", "kappa_binary", "alpha", "overlap"]
 
 
-def random_sets(count, absent=0.2, grades=(0, 0, 1, 2, 5)):
-    """Sets that mostly follow one truth. The scale has a gap, and some labels are absent or negative."""
+def random_sets(count, absent=0.2, grades=(-2, 0, 0, 1, 2, 5)):
+    """Sets that mostly follow one truth. The scale has gaps and a grade for junk, and some labels are absent or -1."""
     chance = random.Random(count)
     truth = {query: {f"d{doc}": chance.choice(grades) for doc in range(60)} for query in ("2", "10", "1")}
 
@@ -38,7 +38,7 @@ def side_by_side(sets):
     """A row for each pair and a column for each set, with NaN for what is not judged."""
     columns = [{(query, doc): grade for query, docs in one.items() for doc, grade in docs.items()} for one in sets]
     table = pd.DataFrame(dict(enumerate(map(pd.Series, columns))))
-    return table.where(table >= 0).dropna(how="all")
+    return table.where(table != -1).dropna(how="all")
 
 
 def ordinal_alpha(table):
@@ -53,8 +53,8 @@ def expected_row(table, rel, other_rel):
         "only_other": table[1].count() - len(ours),
         "agreement": np.mean(ours == theirs),
         "kappa": cohen_kappa_score(ours, theirs),
-        "kappa_linear": cohen_kappa_score(ours, theirs, labels=range(6), weights="linear"),
-        "kappa_quadratic": cohen_kappa_score(ours, theirs, labels=range(6), weights="quadratic"),
+        "kappa_linear": cohen_kappa_score(ours, theirs, labels=range(-2, 6), weights="linear"),
+        "kappa_quadratic": cohen_kappa_score(ours, theirs, labels=range(-2, 6), weights="quadratic"),
         "kappa_binary": cohen_kappa_score(ours >= rel, theirs >= other_rel),
         "alpha": ordinal_alpha(table),
         "overlap": np.sum((ours >= rel) & (theirs >= other_rel)) / np.sum((ours >= rel) | (theirs >= other_rel)),
@@ -149,6 +149,31 @@ def test_a_stray_grade_is_not_taken_for_another_scale():
     assert codes(rankeval.agree(slipped, reference).problems) == {"stray-grade"}
     assert codes(rankeval.agree(reference, binary).problems) == {"other-scale"}
     assert rankeval.agree(reference, binary, rel=2, other_rel=1).labels["kappa_binary"].item() == 1
+
+
+@pytest.mark.parametrize("strays", [[4], [10], [5, 5]])
+def test_stray_grades_are_counted_once(strays):
+    reference = {"q": {f"d{doc}": doc % 4 for doc in range(400)}}
+    slipped = {"q": reference["q"] | {f"d{doc}": grade for doc, grade in enumerate(strays)}}
+
+    assert rankeval.agree(reference, slipped).problems[["code", "count"]].to_numpy().tolist() == [
+        ["stray-grade", len(strays)]
+    ]
+
+
+@pytest.mark.parametrize("theirs", [(1, 1, 1), (0, 0, 0), (1, 1, -2)])
+def test_a_judge_who_never_gave_some_grade_has_no_other_scale(theirs):
+    agreement = rankeval.agree({"q": {"a": 1, "b": 1, "c": 0}}, {"q": dict(zip("abc", theirs))})
+
+    assert "other-scale" not in codes(agreement.problems)
+
+
+def test_the_finding_comes_first_and_rounds_no_disagreement_away():
+    reference = {"q": {f"d{doc}": doc % 2 for doc in range(1000)}}
+
+    text = rankeval.render(rankeval.agree(reference, {"q": reference["q"] | {"d0": 1}})).decode()
+
+    assert text.startswith('On the 1,000 pairs that both judge, "other" agrees with "reference" on 99% of the grades.')
 
 
 @pytest.mark.parametrize(("query", "prefix"), [("q1", "d00"), ("Q1", "d")])

@@ -138,6 +138,39 @@ def test_decisions_are_those_of_compare(sample, options):
     assert systems["opposite"][1] > 0
 
 
+def on_the_pool_of(qrels, run):
+    pooled = rankeval.pool(run, depth=10).groupby("query_id")["doc_id"].agg(set)
+    return {query: {doc: docs[doc] for doc in sorted(pooled[query] & docs.keys())} for query, docs in qrels.items()}
+
+
+@pytest.mark.parametrize("pool_is_reference", [False, True])
+def test_it_says_when_coverage_changes_the_order(sample, pool_is_reference):
+    pool = on_the_pool_of(sample, RUNS / "coordination.txt")
+    labels = noisy(pool, 0, 0.2)
+    # With only the pairs that both judge, the two sets are `pool` and `labels`.
+    means = [rankeval.evaluate(qrels, RUNS, "nDCG@10").summary["nDCG@10"] for qrels in (pool, labels)]
+
+    agreement = rankeval.agree(*[sample, labels][:: -1 if pool_is_reference else 1], RUNS, "nDCG@10")
+
+    taus = f"tau is {stats.kendalltau(*means).statistic:.2f} and not {agreement.systems['tau'].item():.2f}."
+    assert "it is coverage" in agreement.findings[2] and agreement.findings[2].endswith(taus)
+
+
+def test_coverage_is_not_blamed_for_what_the_labels_do(sample):
+    inverted = {query: {doc: 3 - grade for doc, grade in list(docs.items())[1:]} for query, docs in sample.items()}
+
+    agreement = rankeval.agree(sample, inverted, RUNS, "nDCG@10")
+
+    assert agreement.systems["tau"].item() < 0
+    assert "coverage" not in " ".join(agreement.findings)
+
+
+def test_the_runs_that_move_most_are_named():
+    agreement = ranked_by_rr([1, 5, 9, 13, 17], [37, 25, 21, 29, 33])
+
+    assert 'moves: "run0" from rank 1 to 5; "run2" from rank 3 to 1; "run3" from rank 4 to 3.' in agreement.findings[-1]
+
+
 def test_the_estimate_follows_its_formula(sample):
     model = noisy(sample, 1)
     reference = dict(list(sample.items())[:10])
@@ -150,8 +183,15 @@ def test_the_estimate_follows_its_formula(sample):
 
     table = rankeval.agree(reference, model, RUNS / "bm25.txt", "nDCG@10", confidence=0.9).estimates
 
-    expected = [10, 20, estimate, *interval, true.mean(), *alone, predicted.mean()]
-    assert table.loc[0, "queries":"other_mean"].tolist() == pytest.approx(expected)
+    row = table.iloc[0]
+    means = [10, 20, estimate, true.mean(), predicted.mean()]
+    assert row[["queries", "other_queries", "estimate", "reference_mean", "other_mean"]].tolist() == pytest.approx(
+        means
+    )
+    # Few or skewed values widen the textbook's intervals.
+    for (low, high), prefix in ((interval, "ci"), (alone, "reference_ci")):
+        assert row[f"{prefix}_low"] <= low and high <= row[f"{prefix}_high"]
+        assert row[f"{prefix}_high"] - row[f"{prefix}_low"] < 1.5 * (high - low)
     assert rankeval.agree(sample, model, RUNS, "AP").estimates is None
 
 
@@ -170,7 +210,7 @@ def test_the_interval_covers_the_true_mean_though_the_model_is_biased():
     table = rankeval.agree(reference, model, runs, f"P@{depth}", workers=1).estimates
 
     true_mean = 2 / (2 + 3)
-    assert 0.93 < ((table["ci_low"] < true_mean) & (true_mean < table["ci_high"])).mean() < 0.99
+    assert ((table["ci_low"] < true_mean) & (true_mean < table["ci_high"])).mean() > 0.93
     assert table["estimate"].mean() == pytest.approx(true_mean, abs=0.006)
     assert table["other_mean"].mean() > true_mean + 0.05
     assert (table["ci_high"] - table["ci_low"]).mean() < (table["reference_ci_high"] - table["reference_ci_low"]).mean()
@@ -239,4 +279,12 @@ def test_public_systems(shared, correction, counts):
     row = agreement.systems.iloc[0]
     assert row[["tau", "spearman", "tau_ap"]].tolist() == pytest.approx([0.915916, 0.984353, 0.889415], abs=1e-6)
     assert row[DECISIONS].tolist() == counts
-    assert f"{sum(counts[1:4])} of 666 significance decisions change" in agreement.findings[-1]
+    assert f"{sum(counts[1:4])} of 666 significance decisions change" in agreement.findings[1]
+
+
+def test_a_public_pool_changes_the_order_by_its_coverage(shared):
+    dl19 = shared / "data" / "dl19-assessors"
+
+    findings = rankeval.agree(dl19 / "nist.qrels", dl19 / "bm25-pool.qrels", dl19 / "runs", "nDCG@10").findings
+
+    assert "it is coverage" in findings[2] and "tau is 1.00 and not -0.30" in findings[2]

@@ -47,7 +47,7 @@ def test_the_pool_is_the_union_in_the_order_of_scoring():
 def test_the_budget_is_spent_on_what_is_not_judged():
     run = run_of(q="a b c d e", r="a")
 
-    table = rankeval.pool(run, depth=5, qrels=[{"q": {"a": 0, "b": -1}}, {"q": {"c": 2}}], budget=2)
+    table = rankeval.pool(run, depth=5, qrels=[{"q": {"a": 0, "b": -1}}, {"q": {"c": -2}}], budget=2)
 
     assert pairs_of(table) == [("q", "b"), ("q", "d"), ("r", "a")]
 
