@@ -85,7 +85,10 @@ class QueryDetails:
 
 @dataclass(frozen=True)
 class ComparisonInfo:
-    """The method of the tests. `means` has each measure's mean for each run, over the queries that were compared."""
+    """The method of the tests. `means` has each measure's mean for each run, over the queries that were compared.
+
+    `unjudged` says whether the verdicts were checked on condensed lists.
+    """
 
     test: str
     correction: str
@@ -100,10 +103,13 @@ class ComparisonInfo:
     means: dict[str, dict[str, float | None]] = if_stated({})
     baseline: str | None = if_stated(beside=("means",))
     max_drop: str | None = if_stated(beside=("means",))
+    margin: str | None = if_stated()
+    margin_test: str = if_stated("")
+    unjudged: str = if_stated("")
 
     @property
     def in_words(self) -> str:
-        return f"{self.description} {self.intervals}"
+        return " ".join(filter(None, [self.description, self.intervals, self.margin_test, self.unjudged]))
 
 
 @dataclass(frozen=True)

@@ -37,11 +37,21 @@ def summary_of(values: Floats, aggregate: str = "mean") -> float:
 
 @dataclass(frozen=True)
 class Grouping:
-    """The queries split `by` one column. `group` is each query's place in `names`."""
+    """The queries split `by` one column. Each `query` is in the `group` beside it, which is a place in `names`.
+
+    A query with several tags comes once for each.
+    """
 
     by: str
     names: list[str]
     group: Ints
+    query: Ints | slice = field(default_factory=lambda: slice(None))
+
+    def members(self) -> list[Ints]:
+        """The queries of each group."""
+        query = np.arange(len(self.group)) if isinstance(self.query, slice) else self.query
+        sizes = np.bincount(self.group, minlength=len(self.names))
+        return np.split(query[np.argsort(self.group, kind="stable")], sizes.cumsum()[:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,5 +103,6 @@ class QuerySet:
         rows = len(values)
         groups = len(grouping.names)
         cell = grouping.group + groups * np.arange(rows)[:, None]
-        weights = None if self.weights is None else np.tile(self.weights, rows)
+        weights = None if self.weights is None else np.tile(self.weights[grouping.query], rows)
+        values = values[:, grouping.query]
         return summarise(values.ravel(), aggregate, cell.ravel(), rows * groups, weights).reshape(rows, groups)

@@ -1,5 +1,6 @@
 """The values of many runs, and the tables that show them."""
 
+from rankeval.measures.registry import ANY_NUMBER, measure_of
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -30,6 +31,17 @@ class MeasureInfo:
     @classmethod
     def of(cls, column: Column) -> MeasureInfo:
         return cls(column.label, column.meaning, column.measure.aggregate, column.measure.lower_is_better)
+
+    @property
+    def is_coverage(self) -> bool:
+        """Whether it says how much of a run is judged, and not how good the run is."""
+        known = measure_of(self.definition)
+        return known is not None and known.is_coverage
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        known = measure_of(self.definition)
+        return ANY_NUMBER if known is None else known.bounds
 
 
 @dataclass(repr=False, eq=False)

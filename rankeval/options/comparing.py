@@ -13,7 +13,7 @@ RESAMPLES = whole_number(1, 100_000_000)
 type AllowanceLike = str | float | Mapping[Any, str | float]
 
 _testing = partial(Option, "Significance")
-_gating = partial(Option, "The gate", metavar="AMOUNT", repeatable=True)
+_AMOUNTS: dict[str, Any] = {"metavar": "AMOUNT", "repeatable": True, "is_common": True}
 
 
 class HasScores(Protocol):
@@ -37,18 +37,29 @@ class SignificanceOptions(TypedDict, total=False):
         int | None,
         _testing("For the random tests. By default 10,000, or more if the correction needs it", None, RESAMPLES),
     ]
-    seed: Annotated[int, _testing("For the random tests", 0, whole_number(0))]
+    seed: Annotated[int | None, _testing("For the random tests. By default 0", None, whole_number(0))]
 
 
-class MethodOptions(SignificanceOptions, total=False):
+class MarginOption(TypedDict, total=False):
+    margin: Annotated[
+        AllowanceLike | Sequence[AllowanceLike] | None,
+        _testing("Test whether a run is as good, to within 0.01, 2% or nDCG@10=0.01", **_AMOUNTS),
+    ]
+
+
+class MethodOptions(SignificanceOptions, MarginOption, total=False):
     max_drop: Annotated[
         AllowanceLike | Sequence[AllowanceLike] | None,
-        _gating("Fail if a mean falls further than this: 0.01 or 2% for all measures, nDCG@10=0.01 for one"),
+        Option("The gate", "Fail if a mean falls by more than 0.01, 2% or nDCG@10=0.01", **_AMOUNTS),
+    ]
+    fail_on: Annotated[
+        Literal["drop", "significant", "unproven"] | None,
+        Option("The gate", "What fails, if not the mean's drop itself", metavar="RULE"),
     ]
 
 
 class CompareOptions(ScoreManyOptions, MethodOptions, total=False):
     baseline: Annotated[
         RunLike | HasScores | None,
-        _testing("Compare each run with this one, and not all pairs", metavar="NAME", repeatable=True),
+        _testing("Compare each run with this one, and not all pairs", metavar="NAME", repeatable=True, is_common=True),
     ]

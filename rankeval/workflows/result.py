@@ -88,7 +88,7 @@ class Result(Scores, Reported):
             >>> len(rankeval.evaluate("data/sample/qrels.txt", "data/sample/runs", "AP").compare("bm25.txt"))
             5
         """
-        from rankeval.workflows.compare.pairs import comparison_report
+        from rankeval.workflows.compare.table import comparison_report
 
         return described(comparison_report(self, self.facts, self.inputs, baseline, options))
 

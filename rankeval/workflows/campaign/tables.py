@@ -17,7 +17,7 @@ from rankeval.reports.workbook import MOST_ROWS
 from rankeval.statistics import overview
 from rankeval.statistics.method import MOST_CHOSEN_RESAMPLES, Method
 from rankeval.statistics.pairs import COLUMNS
-from rankeval.workflows.compare.pairs import comparison_report
+from rankeval.workflows.compare.table import comparison_report
 from rankeval.workflows.result import Result
 from rankeval.workflows.run_names import place_of
 from rankeval.workflows.teams import rows_naming

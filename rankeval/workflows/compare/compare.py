@@ -1,5 +1,7 @@
 """Comparing runs, or scores that come without their runs."""
 
+from rankeval.workflows.compare import unjudged
+from dataclasses import replace
 from typing import Any, Unpack
 
 import pandas as pd
@@ -15,7 +17,7 @@ from rankeval.workflows.call import Call
 from rankeval.workflows.compare.allowances import Allowances
 from rankeval.workflows.compare.compared_scores import read_with_baselines
 from rankeval.workflows.compare.inputs import Lineup
-from rankeval.workflows.compare.pairs import NEEDS_BASELINE, compared
+from rankeval.workflows.compare.table import allowances_in, compared
 from rankeval.workflows.result import Result
 from rankeval.workflows.scorer import Scorer
 from rankeval.workflows.signatures import public
@@ -46,9 +48,7 @@ def compare(
     if (qrels is None, runs is None) != (scores is not None,) * 2:
         raise UsageError("compare takes either qrels and runs, or scores.")
     baselines = as_tuple(options.get("baseline"))
-    allowances = Allowances.of(options.get("max_drop"))
-    if allowances is not None and not baselines:
-        raise UsageError(NEEDS_BASELINE)
+    allowances, _ = allowances_in(options, bool(baselines))
     if options.get("weights") is not None:
         Method.of(options).require_weighted_form()
     call = Call(CompareOptions, options, qrels, runs, scores, baselines)
@@ -62,6 +62,9 @@ def compare(
         result, places = read_with_baselines(scores, measures, options)
     listener = call.listener
     report = compared(result, result.facts, result.inputs, places, {**options, "listener": listener}, are_named)
+    doubts = unjudged.warning(report.table, result, qrels, runs, options)
+    listener.problems(doubts)
+    report = replace(report, provenance=replace(report.provenance, problems=[*doubts, *report.provenance.problems]))
     if allowances is not None:
         verdicts = (terminal.wrapped(line, None, hanging="  ") for line in comparison_text.verdicts(report))
         listener.status("".join(verdicts).rstrip())
@@ -74,7 +77,8 @@ def _scored_with_baselines(
     """All runs' scores, and the baselines' places among them."""
     baselines = as_tuple(call.options["baseline"])
     lineup = Lineup(qrels, runs, call, baselines)
-    result = lineup.score(Scorer(qrels, lineup.measures(measures), call.scoring, call.grouping), call)
+    scorer = Scorer(qrels, lineup.measures(measures), call.scoring, call.grouping)
+    result = lineup.score(scorer, call, unjudged.Condenser(scorer.job))
     if first_error(result.reported) and (call.options["max_drop"] is not None or len(result.runs) < 2):
         raise RankevalError("Nothing was compared.")
     return result, [lineup.place_of(baseline, result) for baseline in baselines]
