@@ -1,13 +1,13 @@
 """The values of many runs, and the tables that show them."""
 
-from rankeval.measures.registry import ANY_NUMBER, measure_of
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.internals import create_dataframe_from_blocks
 
 from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.arrays.segments import Floats
@@ -15,7 +15,9 @@ from rankeval.errors import Problem
 from rankeval.evaluation.job import ScoredRun
 from rankeval.evaluation.queries import ALL, Grouping, QuerySet
 from rankeval.measures.column import Column
+from rankeval.measures.registry import ANY_NUMBER, measure_of
 
+PANDAS_TEXT = pd.StringDtype(na_value=np.nan)
 PROBLEM_COLUMNS = ("run", "severity", "code", "line", "query_id", "count", "message")
 
 
@@ -144,24 +146,37 @@ class Scores:
         return np.array([getattr(run, mask) for run in self.runs], bool).reshape(len(self.runs), len(self.queries))
 
     def _summary(self, grouping: Grouping) -> pd.DataFrame:
-        columns: dict[str, Any] = {"run": [run.name for run in self.runs for _ in grouping.names]}
+        labels = {"run": [run.name for run in self.runs for _ in grouping.names]}
         if grouping is not self.queries.whole:
-            columns |= {"by": grouping.by, "group": grouping.names * len(self.runs)}
+            labels |= {"by": [grouping.by] * len(labels["run"]), "group": grouping.names * len(self.runs)}
         means = []
         nulls = {}
         for place, measure in enumerate(self.measures):
             values = self.matrix(place)
             means.append(self.queries.summarise(values, measure.aggregate, grouping).ravel())
-            if (is_null := np.isnan(values) & self.counted).any():
+            if np.count_nonzero(is_null := np.isnan(values) & self.counted):
                 nulls[f"{measure.name} null"] = self.queries.total(is_null, grouping)
         counts = {name: count.ravel() for name, count in (self.counts(grouping) | nulls).items()}
-        return pd.DataFrame(columns | self._by_measure(means) | counts, copy=False)
+        return _frame(labels, self._by_measure(means) | counts)
 
     def _by_measure(self, values: Any) -> dict[str, Any]:
         return {
             measure.name: row.astype(np.int64) if measure.aggregate == "sum" and not (row % 1).any() else row
             for measure, row in zip(self.measures, values)
         }
+
+
+def _frame(labels: dict[str, list[str]], numbers: dict[str, np.ndarray]) -> pd.DataFrame:
+    """`pd.DataFrame` would work out the columns' types, which takes a tenth of a small call."""
+    texts = [pd.arrays.ArrowStringArray(pa.array(column, TEXT), dtype=PANDAS_TEXT) for column in labels.values()]
+    columns = [*texts, *(column[None] for column in numbers.values())]
+    blocks = [(column, np.array([place])) for place, column in enumerate(columns)]
+    return create_dataframe_from_blocks(blocks, pd.RangeIndex(len(texts[0])), _header(*labels, *numbers).view())
+
+
+@lru_cache
+def _header(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def problem_table(problems: list[Problem]) -> pd.DataFrame:

@@ -12,8 +12,6 @@ from rankeval.errors import InputError, Listener, Problem, UnknownMeasureError, 
 from rankeval.evaluation import provenance, saved
 from rankeval.evaluation.provenance import MISSING_IN_WORDS, Provenance
 from rankeval.evaluation.query_info import with_query_info
-from rankeval.evaluation.score_joining import joined
-from rankeval.evaluation.score_tables import long_rows, scores_in
 from rankeval.evaluation.scores import Scores
 from rankeval.io.sources import Source, paths_among
 from rankeval.measures.names import parse_all
@@ -25,6 +23,8 @@ from rankeval.options.types import MeasuresLike, RunsLike
 from rankeval.readers import side_tables
 from rankeval.readers.discovery.finding import find_runs
 from rankeval.readers.reading import Reading
+from rankeval.saved.joining import joined
+from rankeval.saved.tables import long_rows, scores_in
 from rankeval.trec_compat.saved_output import is_printed, printed_rows
 from rankeval.workflows.result import Result
 from rankeval.workflows.signatures import public

@@ -111,7 +111,9 @@ class Allowances:
             same = [measure.name for measure in measures if measure.name == label or measure.definition == definition]
             if not same:
                 held = some([measure.name for measure in measures], limit=10)
-                raise UsageError(f"{self.flag} names {quoted(label)}, but the measures are {held}. Name it with -m too.")
+                raise UsageError(
+                    f"{self.flag} names {quoted(label)}, but the measures are {held}. Name it with -m too."
+                )
             names += same
         return names
 

@@ -1,6 +1,5 @@
 """Comparing runs, or scores that come without their runs."""
 
-from rankeval.workflows.compare import unjudged
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -14,7 +13,7 @@ from rankeval.reports.terminal import comparison as comparison_text
 from rankeval.reports.terminal import tables as terminal
 from rankeval.statistics.method import Method
 from rankeval.workflows.call import Call
-from rankeval.workflows.compare.allowances import Allowances
+from rankeval.workflows.compare import unjudged
 from rankeval.workflows.compare.compared_scores import read_with_baselines
 from rankeval.workflows.compare.inputs import Lineup
 from rankeval.workflows.compare.table import allowances_in, compared

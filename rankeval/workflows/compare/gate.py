@@ -1,6 +1,5 @@
 """The regression gate. It passes only if every candidate was compared with a baseline that could have failed it."""
 
-from rankeval.workflows.compare.allowances import NO_ALLOWANCE
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +16,7 @@ from rankeval.reports import files
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import Columns, against_margin
 from rankeval.statistics.sample import ROUNDING
-from rankeval.workflows.compare.allowances import Allowance
+from rankeval.workflows.compare.allowances import NO_ALLOWANCE, Allowance
 from rankeval.workflows.compare.family import Family
 
 FALLS_LISTED = 10
@@ -159,7 +158,9 @@ class Gate:
         if cannot_fail[: len(family.runs)].any():
             row = cannot_fail.argmax()
             mean = family.means(values)[1][row]
-            advice = "Check the baseline, or " + ("gate with --fail-on drop" if self.fail_on != "drop" else "allow less")
+            advice = "Check the baseline, or " + (
+                "gate with --fail-on drop" if self.fail_on != "drop" else "allow less"
+            )
             raise UsageError(
                 f"{UNDECIDED} the baseline {quoted(labels['baseline'][row])} has {measure.name} {mean:.4g}, so even a "
                 f"candidate with {worst:g} on every query would pass. {advice}."
@@ -188,7 +189,9 @@ class Gate:
         drop = after - before if self.scores.measures[place].lower_is_better else before - after
         fallen = largest_first(drop, queries.weights)
         worst = fallen[:FALLS_LISTED]
-        labels = {name: column.take(worst).to_pylist() for name, column in ({"query_id": queries.ids} | queries.info).items()}
+        labels = {
+            name: column.take(worst).to_pylist() for name, column in ({"query_id": queries.ids} | queries.info).items()
+        }
         return Falls(measure, run, baseline, len(fallen), labels, before[worst].tolist(), after[worst].tolist())
 
 

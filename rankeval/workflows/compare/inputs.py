@@ -13,8 +13,8 @@ from rankeval.evaluation.scores import MeasureInfo
 from rankeval.io.sources import Source, is_path, source_of
 from rankeval.measures.names import parse
 from rankeval.readers.discovery.finding import RunList, find_runs, named_apart
+from rankeval.saved.scores import StandIn, named_apart_from
 from rankeval.workflows.call import Call
-from rankeval.workflows.compare.saved_baselines import StandIn, named_apart_from
 from rankeval.workflows.result import Result, result_from
 from rankeval.workflows.run_names import ambiguous, as_path, is_unlisted, place_of, places_at, places_named
 from rankeval.workflows.scorer import Scorer

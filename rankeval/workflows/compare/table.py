@@ -1,34 +1,29 @@
 """The table of a comparison, with its method."""
 
-from dataclasses import dataclass
-from rankeval.arrays.segments import Floats
-from rankeval.evaluation.scores import MeasureInfo
-from rankeval.statistics.pairs import Columns, concluded
-from rankeval.progress import tracked
-from rankeval.workflows.compare import unjudged
-from rankeval.workflows.compare.allowances import Allowance, NO_ALLOWANCE
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankeval.arrays.segments import Floats
 from rankeval.errors import Listener, UsageError, some
 from rankeval.evaluation.provenance import ComparisonInfo, Provenance
-from rankeval.evaluation.scores import Scores
+from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.io.sources import is_path, paths_among
 from rankeval.options.declaration import as_tuple, with_defaults
 from rankeval.options.scoring import DEFAULT_MEASURES, ScoringOptions
+from rankeval.progress import tracked
 from rankeval.reports.report import Report
+from rankeval.saved.scores import StandIn, named_apart_from
 from rankeval.statistics.method import Method
-from rankeval.statistics.pairs import pairs_of
+from rankeval.statistics.pairs import Columns, concluded, pairs_of
+from rankeval.workflows.compare import unjudged
+from rankeval.workflows.compare.allowances import NO_ALLOWANCE, Allowance, Allowances
 from rankeval.workflows.compare.family import Family
-from rankeval.workflows.compare.allowances import Allowances
 from rankeval.workflows.compare.gate import Gate, require_every_candidate
-from rankeval.workflows.compare.saved_baselines import StandIn, named_apart_from
 from rankeval.workflows.run_names import place_of
-
 
 
 def comparison_report(
@@ -78,7 +73,11 @@ def compared(
         raise UsageError(f"Only means of per-query values can be tested, which leaves out {some(not_means)}.")
 
     queries = scores.queries
-    family = gate.family() if gate else Family(*pairs_of(len(names), baselines), queries, queries.groupings or [queries.whole])
+    family = (
+        gate.family()
+        if gate
+        else Family(*pairs_of(len(names), baselines), queries, queries.groupings or [queries.whole])
+    )
     method = Method.of(options).for_family(len(family), family.groups)
     warnings = gate.require_decidable(family, method) if gate else []
     margins = margin.by_measure(list(means.values()), scoring) if margin else None
@@ -89,7 +88,9 @@ def compared(
     span = (table["queries"].min(), table["queries"].max())
     facts = ComparisonInfo(
         **method.facts(),
-        description=method.in_words(int(table.groupby("measure")["p"].count().max()), span, within, queries.weighted_by),
+        description=method.in_words(
+            int(table.groupby("measure")["p"].count().max()), span, within, queries.weighted_by
+        ),
         intervals=method.interval_in_words(),
         not_tested=not_means,
         baseline=names[baselines[0]] if len(baselines) == 1 else None,

@@ -159,7 +159,9 @@ def warning(table: pd.DataFrame, scores: Scores, qrels: Any, runs: Any, options:
     cutoffs = [cutoff for measure, cutoff in zip(scores.measures, pooled[0].cutoffs) if measure.name in measures]
     depth, to_judge = _to_judge(pooled, cutoffs)
     verdicts = f"{counted(len(marked), 'verdict')} {'depends' if len(marked) == 1 else 'depend'} on unjudged documents"
-    left = f"Within the top {depth:,}, {counted(to_judge, 'document')} {'is' if to_judge == 1 else 'are'} still to judge"
+    left = (
+        f"Within the top {depth:,}, {counted(to_judge, 'document')} {'is' if to_judge == 1 else 'are'} still to judge"
+    )
     if not to_judge:
         left = f"The top {DEEPEST_COUNTED} is judged, and the documents still to judge lie below it"
     message = f"{verdicts}: without those, the same test gives another. {left}. To list them: "
@@ -190,6 +192,10 @@ def _pool_command(runs: list[str], qrels: Any, depth: int, options: Mapping[str,
     for name, option in declared(RankingOptions).items():
         value = options.get(name)
         if name != "depth" and option.has_flag and option.is_recorded and value is not None and value is not False:
-            stated = ",".join(map("=".join, value.items())) if name.endswith("_columns") and isinstance(value, Mapping) else value
+            stated = (
+                ",".join(map("=".join, value.items()))
+                if name.endswith("_columns") and isinstance(value, Mapping)
+                else value
+            )
             words += [f"--{name.replace('_', '-')}", *[str(stated)] * (value is not True)]
     return shlex.join([*words, "-o", "pool.csv"])

@@ -9,8 +9,8 @@ from rankeval.arrays.ids import Ids, IdSet
 from rankeval.errors import InputError, Problem, Severity, UsageError, counted, some
 from rankeval.evaluation.job import ScoredRun
 from rankeval.evaluation.queries import QuerySet
-from rankeval.evaluation.score_tables import FOREIGN, measure_named, queries_of
 from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.saved.tables import FOREIGN, measure_named, queries_of
 
 
 def joined(parts: dict[str, Scores], wanted: list[str] | None, chosen: pa.Array | None, missing: str) -> Scores:
