@@ -231,13 +231,3 @@ def _rules(options: ScoringOptions) -> dict[str, str]:
         "missing_queries": MISSING_IN_WORDS[options["missing"]],
         "no_relevant_document": "scores 0" if options["no_relevant"] == "zero" else "listed, but left out of means",
     }
-
-
-def other_conventions(saved: Provenance, now: Provenance, ignored: Collection[str] = ()) -> list[str]:
-    """The options under which saved scores do not mean the same as new ones."""
-    before = {name: option.default for name, option in declared(ScoringOptions).items()} | dict(saved.conventions)
-    return [
-        f"{name}={before[name]} instead of {value}"
-        for name, value in now.conventions.items()
-        if name not in ignored and before[name] != value
-    ]

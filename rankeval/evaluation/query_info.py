@@ -1,5 +1,6 @@
 """The user's table of queries: their text, groups and weights."""
 
+from rankeval.evaluation.scores import ROW_MARKS
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -36,7 +37,7 @@ def with_query_info(
         return pc.if_else(pc.equal(values, ""), None, values)
 
     # A column that is named like one of ours gets a longer name in our tables.
-    taken = {*RESERVED, *measures} - {"text"}
+    taken = {*RESERVED, *ROW_MARKS, *measures} - {"text"}
     name_of = {name: f"query {name}" if name in taken else name for name in (*by, *filter(None, [weights]))}
     info = {"text": of_each_query(table.column("text"))} if table.has("text") else {}
     info |= {name_of[name]: of_each_query(table.column(name)) for name in by}

@@ -1,5 +1,6 @@
-"""Opens the Parquet and JSON reports that any release has written, and rebuilds their scores."""
+"""Opens the Parquet and JSON reports that any release has written, and our workbooks, and rebuilds their scores."""
 
+from typing import IO, Any
 import base64
 import json
 import re
@@ -25,7 +26,10 @@ from rankeval.readers.reading import Reading
 from rankeval.readers.streams import opened
 
 METADATA_KEY = b"rankeval"
+PROVENANCE_SHEET = "provenance_json"
 NOT_A_REPORT = "not-a-report"
+UNREADABLE = "changed-report"
+CHANGED = "this report has been changed since it was written. Write it again, or save its table as CSV."
 
 
 def read_saved(source: Source) -> tuple[pd.DataFrame, Provenance]:
@@ -47,6 +51,8 @@ def read_saved(source: Source) -> tuple[pd.DataFrame, Provenance]:
                 raise reading.fatal("damaged", "the report is cut off or damaged.") from None
             provenance = document["provenance"]
             table = pd.DataFrame(document["rows"], columns=document["columns"])
+        elif content.head.startswith(b"PK") and (in_workbook := _in_workbook(content.seekable(), reading)):
+            table, provenance = in_workbook
         else:
             raise not_ours
     if provenance.get("format_version", 0) > FORMAT_VERSION:
@@ -54,12 +60,44 @@ def read_saved(source: Source) -> tuple[pd.DataFrame, Provenance]:
     return table, Provenance.from_dict(provenance)
 
 
+def _in_workbook(file: IO[bytes], reading: Reading) -> tuple[pd.DataFrame, dict[str, Any]] | None:
+    """Only per-query scores are read back from a workbook."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+    except CalamineError:
+        return None
+
+    def rows_of(sheet: str) -> list[list[Any]]:
+        return book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
+
+    sheet = next((name for name in ("per_query", "per_query_long") if name in book.sheet_names), None)
+    if sheet is None or "provenance" not in book.sheet_names:
+        return None
+    if PROVENANCE_SHEET not in book.sheet_names:
+        # Release 0.2.0 kept too little of it to read back, but enough to tell that the rows would mislead.
+        items = {row[0]: row[-1] for row in rows_of("provenance")}
+        if "set_aside 1" in items or items.get("weights", "none") != "none":
+            raise reading.fatal(UNREADABLE, "this workbook does not say how its queries count. Score the runs again.")
+        return None
+    try:
+        provenance = json.loads("".join(row[0] for row in rows_of(PROVENANCE_SHEET)[1:]))
+    except ValueError, TypeError:
+        raise reading.fatal(UNREADABLE, CHANGED) from None
+    if "per_query" not in provenance:
+        return None
+    header, *rows = rows_of(sheet)
+    table = pd.DataFrame(rows, columns=header, dtype=object)
+    return table.mask(table == ""), provenance | {"table": sheet}
+
+
 def read_if_saved(source: Source) -> tuple[pd.DataFrame, Provenance] | None:
     """None for anything else. If it is a broken run, reading it as one will name the fault."""
     try:
         return read_saved(source) if source.open else None
     except InputError as error:
-        if error.problem.code == "newer-format":
+        if error.problem.code in ("newer-format", UNREADABLE):
             raise
         return None
 
@@ -88,8 +126,25 @@ def summary_from(table: pd.DataFrame, saved: Provenance) -> pd.DataFrame:
     return pd.concat([wide(table, saved).drop(columns="query_id"), counts], axis=1)
 
 
-def scores_from(table: pd.DataFrame, saved: Provenance) -> Scores:
-    """Those of a per-query report."""
+def scores_from(table: pd.DataFrame, saved: Provenance, file: str = "") -> Scores:
+    """Those of a per-query report. Its rows must be those that its provenance counts, since a workbook invites edits."""
+    changed = InputError(Problem("error", UNREADABLE, CHANGED, file=file))
+    if saved.table.endswith("_long") and table["measure"].tolist() != [each.name for each in saved.measures] * (
+        len(table) // len(saved.measures)
+    ):
+        raise changed
+    try:
+        scores = _scores_from(table, saved)
+    except KeyError, ValueError, TypeError, IndexError, pa.ArrowException:
+        raise changed from None
+    stated = [(run.counts or {}).get("queries") for run in saved.runs]
+    rows = sum(run.listed.sum() for run in scores.runs) * (len(saved.measures) if saved.table.endswith("_long") else 1)
+    if scores.counted.sum(axis=1).tolist() != stated or rows != len(table):
+        raise changed
+    return scores
+
+
+def _scores_from(table: pd.DataFrame, saved: Provenance) -> Scores:
     table = wide(table, saved)
     measures = measures_from(saved)
     details = saved.per_query

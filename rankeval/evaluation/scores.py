@@ -1,5 +1,6 @@
 """The values of many runs, and the tables that show them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -18,6 +19,8 @@ from rankeval.measures.column import Column
 from rankeval.measures.registry import ANY_NUMBER, measure_of
 
 PANDAS_TEXT = pd.StringDtype(na_value=np.nan)
+# What a plain per-query table needs to give its means and verdicts again.
+ROW_MARKS = ("missing", "set_aside", "weighted_by")
 PROBLEM_COLUMNS = ("run", "severity", "code", "line", "query_id", "count", "message")
 
 
@@ -65,7 +68,7 @@ class Scores:
     @cached_property
     def per_query(self) -> pd.DataFrame:
         """One row for each run and query."""
-        return self.per_query_table()
+        return self.per_query_table(["set_aside"])
 
     def summary_table(self) -> pd.DataFrame:
         if not self.queries.by:
@@ -79,7 +82,8 @@ class Scores:
         """One row for each run, over all queries."""
         return self._summary(self.queries.whole)
 
-    def per_query_table(self) -> pd.DataFrame:
+    def per_query_table(self, marks: Sequence[str] = ()) -> pd.DataFrame:
+        """It ends in those of the `marks` that apply to some row."""
         run, query = self._stacked("listed").nonzero()
         parts = [each.values if each.listed.all() else each.values[:, each.listed] for each in self.runs]
         values = np.concatenate([np.empty((len(self.measures), 0)), *parts], axis=1)
@@ -88,16 +92,25 @@ class Scores:
             name: take(column, query) for name, column in ({"query_id": self.queries.ids} | self.queries.info).items()
         }
         labels = {name: column.to_pandas().values for name, column in columns.items()}
-        return pd.DataFrame(labels | self._by_measure(values), copy=False)
+        marked: dict[str, Any] = {}
+        if "missing" in marks and (missing := self._stacked("missing")[run, query]).any():
+            marked["missing"] = missing
+        if "set_aside" in marks and self.queries.set_aside.any():
+            marked["set_aside"] = self.queries.set_aside[query]
+        if "weighted_by" in marks and self.queries.weighted_by:
+            marked["weighted_by"] = self.queries.weighted_by
+        return pd.DataFrame(labels | self._by_measure(values) | marked, copy=False)
 
     def long(self, per_query: bool = False) -> pd.DataFrame:
         """A table with one value in each row. That of the summary has "all" for its query."""
-        wide = self.per_query_table() if per_query else self.summary_table()
+        wide = self.per_query_table(ROW_MARKS) if per_query else self.summary_table()
         names = [measure.name for measure in self.measures]
         labels = wide.iloc[:, : wide.columns.get_loc(names[0])]
         table = labels.take(np.arange(len(wide)).repeat(len(names))).reset_index(drop=True)
         table = table if per_query else table.assign(query_id=ALL)
-        return table.assign(measure=names * len(wide), value=wide[names].to_numpy(np.float64).ravel())
+        table = table.assign(measure=names * len(wide), value=wide[names].to_numpy(np.float64).ravel())
+        marks = [name for name in ROW_MARKS if per_query and name in wide]
+        return table.assign(**{name: wide[name].to_numpy().repeat(len(names)) for name in marks})
 
     def matrix(self, measure: int) -> Floats:
         """Runs by queries, with NaN where a query is not in a run's mean."""

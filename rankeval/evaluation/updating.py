@@ -1,10 +1,11 @@
 """Takes the scores of unchanged runs from an earlier report."""
 
+from rankeval.saved.scores import SavedScores
 from dataclasses import dataclass, replace
 
 from rankeval.errors import InputError, OutputError, Problem, some
 from rankeval.evaluation.job import Job, Outcome, ScoredRun
-from rankeval.evaluation.provenance import Provenance, other_conventions
+from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.saved import read_saved, scores_from
 from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.io.sources import Source, exists, source_of
@@ -53,12 +54,13 @@ class EarlierReport:
 
     @classmethod
     def of(cls, file: str, scores: Scores, saved: Provenance, job: Job, now: Provenance) -> EarlierReport:
-        obstacles = other_conventions(saved, now)
-        if saved.qrels and now.qrels and saved.qrels.digest != now.qrels.digest:
-            obstacles.append(f"other qrels ({saved.qrels.name})")
+        measures = list(map(MeasureInfo.of, job.columns))
+        obstacles = SavedScores(file, file, scores, saved).differences(now, job.queries, measures, for_same_run=True)
+        if not obstacles and not scores.queries.ids.equals(job.queries.ids):
+            obstacles.append("other queries")
         if saved.rankeval != now.rankeval:
             obstacles.append(f"rankeval {saved.rankeval}")
-        if scores.measures != list(map(MeasureInfo.of, job.columns)):
+        if scores.measures != measures:
             obstacles.append("other measures")
         if not all(column.measure.is_built_in for column in job.columns):
             obstacles.append("a measure of your own, whose code may have changed")

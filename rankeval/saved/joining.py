@@ -1,5 +1,8 @@
 """Puts the scores from several files on one set of queries and measures."""
 
+from collections.abc import Sequence
+from rankeval.saved.scores import SavedScores, require_comparable
+from rankeval.saved.tables import Choice
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +16,16 @@ from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.saved.tables import FOREIGN, measure_named, queries_of
 
 
-def joined(parts: dict[str, Scores], wanted: list[str] | None, chosen: pa.Array | None, missing: str) -> Scores:
-    """`parts` are named after their files. `wanted` names measures, and `chosen` queries."""
-    reported = [problem for part in parts.values() for problem in part.reported]
+def joined(sets: Sequence[SavedScores], choice: Choice, missing: str) -> Scores:
+    """It is refused if their provenance shows that they do not mean the same."""
+    parts = {each.name: each.scores for each in sets}
+    wanted = choice.measures or None
+    reported = [problem for each in sets for problem in (*each.scores.reported, *each.problems())]
     measures = _shared_measures(parts, reported) if wanted is None else list(map(measure_named, wanted))
     if foreign := [measure.name for measure in measures if measure.definition.startswith(FOREIGN)]:
         message = f"rankeval does not know {some(foreign)}, and takes each for a mean of which more is better."
         reported.append(Problem("note", "unknown-measure", message))
-    queries = _all_queries(list(parts.values()), chosen)
+    queries = _all_queries(list(parts.values()), choice.queries)
     names = [run.name for part in parts.values() for run in part.runs]
     runs = []
     for file, part in parts.items():
@@ -30,8 +35,14 @@ def joined(parts: dict[str, Scores], wanted: list[str] | None, chosen: pa.Array 
             runs.append(replace(run, name=name, values=run.values[rows]))
     first = next(iter(parts.values()))
     measures = [replace(first.measures[_place_of(each, first)], name=each.name) for each in measures]
+    require_comparable(sets, measures)
+    if len(sets) > 1 and (unknown := [each.name for each in sets if each.provenance.qrels is None]):
+        message = f"{some(unknown)} cannot show which qrels and options made the scores. Make sure that they agree."
+        reported.append(Problem("note", "unknown-setting", message))
     expected = np.any([run.listed for run in runs], axis=0) & ~queries.set_aside
-    runs = [_completed(run, expected & ~run.listed, queries, missing, reported) for run in runs]
+    # A report says what its missing queries count as. Any query that it has no row for was not its to answer.
+    fates = [missing if missing != "error" or each.provenance.qrels is None else "skip" for each in sets for _ in each.scores.runs]
+    runs = [_completed(run, expected & ~run.listed, queries, fate, reported) for run, fate in zip(runs, fates)]
     return Scores(measures, queries, runs, reported, any(part.counts_no_relevant for part in parts.values()))
 
 

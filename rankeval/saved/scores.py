@@ -1,121 +1,140 @@
-"""Earlier scores that stand in for their runs: a saved per-query report, or a result."""
+"""Per-query scores from any source, and the one rule for whether two sets of them mean the same."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rankeval.arrays.ids import Ids, IdSet
 from rankeval.errors import InputError, Problem, counted, some
 from rankeval.evaluation.job import ScoredRun
-from rankeval.evaluation.provenance import Provenance, other_conventions
+from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.measures.names import parse
+from rankeval.measures.registry import measure_of
 from rankeval.options.declaration import declared
 from rankeval.options.reading import ReadingOptions
+from rankeval.options.scoring import ScoringOptions
 from rankeval.ranking.grades import USUAL_MAX_GRADE
 
 # These say how a run was to be read, and not what its scores mean.
 OF_EACH_RUN = ("order", "doc_separator", "doc_map", "doc_ids", "exact_ids", "duplicates")
-SCORE_AGAIN = "score its runs again with rankeval eval -q"
+SAVED_WITH_ERRORS = "saved-with-errors"
+KEEP_THE_RUN = (
+    "Score its runs again. A baseline that is kept as a run, cut to the depth that matters, outlives any change of "
+    "the judgments: see docs/gate.md."
+)
 
 
 @dataclass(frozen=True)
-class StandIn:
-    """`name` and `label` are those of where the scores came from."""
+class SavedScores:
+    """`name`, `label` and `paths` are those of the source. Only our own reports have qrels in their `provenance`."""
 
     name: str
     label: str
     scores: Scores
-    provenance: Provenance
+    provenance: Provenance = field(default_factory=Provenance)
+    paths: Sequence[str] = ()
+
+    def differences(
+        self, other: Provenance, queries: QuerySet, measures: Sequence[MeasureInfo], *, for_same_run: bool = False
+    ) -> list[str]:
+        """Why a query's value here need not be what it would be under the `other` setting, which has these `queries`.
+
+        Queries that only one side has are no difference. `for_same_run` also asks how each run was read.
+        """
+        mine = self.provenance
+        if mine.qrels is None or other.qrels is None:
+            return []
+        free = () if for_same_run else ("queries", *OF_EACH_RUN, *declared(ReadingOptions))
+        found = _other_options(mine, other, [name for name in declared(ScoringOptions) if name not in free])
+        if self.scores.queries.fingerprints is not None and queries.fingerprints is not None:
+            if len(changed := self.scores.queries.ids.filter(self._has_other_judgments(queries))):
+                found.append(f"other judgments for {counted(len(changed), 'query')} ({some(changed)})")
+        elif mine.qrels.digest != other.qrels.digest or _other_options(mine, other, ["subset", "qrels_columns", "grades"]):
+            found.append(f"other qrels ({mine.qrels.name}), and a report is too old to say which judgments differ")
+        tops = mine.qrels.top_grade, other.qrels.top_grade
+        if rescaled := [each.name for each in measures if _is_rescaled(each, *tops)]:
+            found.append(f"the highest grade {tops[0]:g} and not {tops[1]:g}, which rescales {some(rescaled)}")
+        return found
+
+    def _has_other_judgments(self, queries: QuerySet) -> np.ndarray:
+        own = self.scores.queries
+        assert own.fingerprints is not None and queries.fingerprints is not None
+        place = IdSet(Ids(queries.ids)).find(Ids(own.ids))
+        return self._is_answered() & (place >= 0) & (own.fingerprints != queries.fingerprints[place])
+
+    def _is_answered(self) -> np.ndarray:
+        """A query that every run lacks has the same value under any judgments."""
+        return np.asarray(np.any([~run.missing for run in self.scores.runs], axis=0))
 
     def runs_for(self, queries: QuerySet, measures: Sequence[MeasureInfo], now: Provenance) -> list[ScoredRun]:
         """Its runs as if they had just been scored. It is refused if their values could then be different."""
-        if not self.provenance.qrels or not now.qrels:
-            raise self._refusal("scores that come without their qrels can be compared only through --scores.")
-        if differences := other_conventions(self.provenance, now, ["queries", *OF_EACH_RUN, *declared(ReadingOptions)]):
-            made_with = ", ".join(differences)
-            raise self._refusal(f"it was made with {made_with}. Give the same options, or {SCORE_AGAIN}.")
-        self._require_same_judgments(queries, now)
-        self._require_same_scale(measures, now)
-        rows = self._rows_of(measures)
-        runs = self.scores.runs_on(queries)
-        return [replace(run, file=self.label, values=run.values[rows], outcomes=()) for run in runs]
-
-    def unused_columns(self, queries: QuerySet) -> list[Problem]:
-        """A warning if it was saved with weights or groups that the comparison will not have."""
-        earlier = self.scores.queries
-        flags = [f"--by {column}" for column in earlier.by if not queries.by]
-        if earlier.weighted_by and not queries.weighted_by:
-            flags.append(f"--weights {earlier.weighted_by}")
-        message = (
-            f"it was saved with {' '.join(flags)}, but is compared without. To keep that, give it with --query-info."
-        )
-        return [Problem("warning", "saved-options", message, self.name, self.label)] if flags else []
-
-    def _require_same_judgments(self, queries: QuerySet, now: Provenance) -> None:
-        """Only those of its own queries count, and of these only the ones that are chosen now."""
-        if _are_the_same_qrels(self.provenance, now):
-            return
-        other_qrels = f"it was made with other qrels ({self.provenance.qrels.name})"
-        earlier = self.scores.queries
-        if earlier.fingerprints is None or queries.fingerprints is None:
-            raise self._refusal(
-                f"{other_qrels}, and is too old to say which judgments its queries had. Give those very qrels, "
-                f"or {SCORE_AGAIN}."
-            )
-        is_its_own = np.any([~run.missing for run in self.scores.runs], axis=0)
-        place = IdSet(Ids(queries.ids)).find(Ids(earlier.ids))
-        changed = is_its_own & (place >= 0) & (earlier.fingerprints != queries.fingerprints[place])
-        gone = is_its_own & (place < 0) & (now.conventions["queries"] is None)
-        differences = [
-            f"{counted(len(ids), 'query')} with {what} ({some(ids)})"
-            for what, which in (("other judgments now", changed), ("no judgments now", gone))
-            if len(ids := earlier.ids.filter(which))
-        ]
+        if self.provenance.qrels is None or now.qrels is None:
+            raise self.refusal("scores that come without their qrels can be compared only through --scores.")
+        differences = self.differences(now, queries, measures)
+        own = self.scores.queries.ids
+        is_gone = self._is_answered() & (IdSet(Ids(queries.ids)).find(Ids(own)) < 0)
+        if is_gone.any() and now.conventions["queries"] is None:
+            differences.append(f"{counted(int(is_gone.sum()), 'query')} that the qrels now lack ({some(own.filter(is_gone))})")
         if differences:
-            advice = f"Choose the other queries with --queries, or {SCORE_AGAIN}."
-            raise self._refusal(f"{other_qrels}. It has {' and '.join(differences)}. {advice}")
-
-    def _require_same_scale(self, measures: Sequence[MeasureInfo], now: Provenance) -> None:
-        """The highest grade of any query rescales some measures on every query."""
-        top = now.qrels.top_grade
-        earlier_top = self.provenance.qrels.top_grade
-        if top is None or earlier_top is None or top == earlier_top:
-            return
-        if rescaled := [each.name for each in measures if _scale_of(each, top) != _scale_of(each, earlier_top)]:
-            raise self._refusal(
-                f"the highest grade was {earlier_top:g} and is now {top:g}, which rescales {some(rescaled)}. "
-                f"Choose other measures with -m, or {SCORE_AGAIN}."
-            )
-
-    def _rows_of(self, measures: Sequence[MeasureInfo]) -> list[int]:
+            raise self.refusal(f"it was made with {'; '.join(differences)}. {KEEP_THE_RUN}")
         held = [measure.definition for measure in self.scores.measures]
         if absent := [measure.name for measure in measures if measure.definition not in held]:
             names = some([measure.name for measure in self.scores.measures], limit=10)
-            raise self._refusal(f"it lacks {some(absent)}. It has {names}.")
-        return [held.index(measure.definition) for measure in measures]
+            raise self.refusal(f"it lacks {some(absent)}. It has {names}.")
+        rows = [held.index(measure.definition) for measure in measures]
+        return [replace(run, values=run.values[rows]) for run in self.scores.runs_on(queries)]
 
-    def _refusal(self, message: str) -> InputError:
+    def problems(self, queries: QuerySet | None = None) -> list[Problem]:
+        """What a user of these scores should know. `queries` are those that they will be compared on."""
+        problems = []
+        if failed := [each.run or each.file for each in self.provenance.problems if each.severity == "error"]:
+            message = f"it was written in spite of errors, and may lack {some(list(dict.fromkeys(failed)))}."
+            problems.append(Problem("warning", SAVED_WITH_ERRORS, message, self.name, self.label))
+        earlier = self.scores.queries
+        flags = [f"--by {column}" for column in earlier.by if queries is not None and not queries.by]
+        if earlier.weighted_by and queries is not None and not queries.weighted_by:
+            flags.append(f"--weights {earlier.weighted_by}")
+        if flags:
+            message = f"it was saved with {' '.join(flags)}, but is compared without. To keep that, give --query-info."
+            problems.append(Problem("warning", "saved-options", message, self.name, self.label))
+        return problems
+
+    def refusal(self, message: str) -> InputError:
         return InputError(Problem("error", "saved-report", message, self.name, self.label))
-
-
-def _are_the_same_qrels(earlier: Provenance, now: Provenance) -> bool:
-    """One file can hold several sets of judgments."""
-    return earlier.qrels.digest == now.qrels.digest and all(
-        earlier.conventions.get(name) == now.conventions.get(name) for name in ("subset", "qrels_columns")
-    )
-
-
-def _scale_of(measure: MeasureInfo, top_grade: float) -> float | None:
-    """The highest grade as the measure sees it, if it takes that from the qrels."""
-    (request,) = parse(measure.definition)
-    if not any(name in request.measure.parameters and name not in request.given for name in ("max_grade", "max_rel")):
-        return None
-    return max(top_grade, USUAL_MAX_GRADE) if request.measure.name == "ERR" else top_grade
 
 
 def named_apart_from(runs: list[ScoredRun], source: str, taken: set[str]) -> list[ScoredRun]:
     """A run whose name is taken becomes SOURCE/NAME."""
     return [replace(run, name=f"{source}/{run.name}") if run.name in taken else run for run in runs]
+
+
+def require_comparable(sets: Sequence[SavedScores], measures: Sequence[MeasureInfo]) -> None:
+    """Reports of one setting are held against the others only once."""
+    of_setting: dict[str, SavedScores] = {}
+    for each in sets:
+        for earlier in of_setting.values():
+            if found := each.differences(earlier.provenance, earlier.scores.queries, measures):
+                raise each.refusal(f"it is not comparable with {earlier.label}: it was made with {'; '.join(found)}.")
+        if qrels := each.provenance.qrels:
+            of_setting.setdefault(f"{qrels.digest} {each.provenance.conventions}", each)
+
+
+def _other_options(saved: Provenance, now: Provenance, names: Sequence[str]) -> list[str]:
+    """An option that a report does not state had its default."""
+    defaults = {name: option.default for name, option in declared(ScoringOptions).items()}
+    before = defaults | dict(saved.conventions)
+    after = defaults | dict(now.conventions)
+    return [f"{name}={before[name]} instead of {after[name]}" for name in names if before.get(name) != after.get(name)]
+
+
+def _is_rescaled(measure: MeasureInfo, top: float | None, other_top: float | None) -> bool:
+    """The highest grade of any query rescales some measures on every query."""
+    if top is None or other_top is None or top == other_top or measure_of(measure.definition) is None:
+        return False
+    (request,) = parse(measure.definition)
+    if not any(name in request.measure.parameters and name not in request.given for name in ("max_grade", "max_rel")):
+        return False
+    return request.measure.name != "ERR" or max(top, other_top) > USUAL_MAX_GRADE

@@ -1,5 +1,9 @@
 """Scores from a table of per-query values, for runs that are not at hand."""
 
+import re
+from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from rankeval.evaluation.scores import ROW_MARKS
 from collections.abc import Collection
 
 import numpy as np
@@ -26,16 +30,36 @@ FOREIGN = "foreign:"
 # A run or qrels of three columns would pass for scores with a "measure" for each document.
 SPARSEST = 100
 NAMES_TRIED = 50
+OTHER_NAMES = {
+    "run": ("runid", "runtag", "runname", "system"),
+    "measure": ("metric",),
+    "value": ("score",),
+}
+TREC_EVAL_8 = {
+    r"(P|recall)(\d+)": r"\1_\2",
+    "R-prec": "Rprec",
+    "gm_ap": "gm_map",
+    "11-pt_avg": "11pt_avg",
+    r"ircl_prn\.(.*)": r"iprec_at_recall_\1",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The names of the measures and the ids of the queries that the user has chosen, if any."""
+
+    measures: Sequence[str] = ()
+    queries: pa.Array | None = None
 
 
 def measure_named(name: str) -> MeasureInfo:
     """A name that is not ours is taken for a mean, of which more is better."""
+    renamed = (re.sub(old, new, name) for old, new in TREC_EVAL_8.items() if re.fullmatch(old, name))
     try:
-        (request,) = parse(name)
+        (request,) = parse(next(renamed, name))
     except MeasureError, ValueError:
         return MeasureInfo(name, FOREIGN + name, "mean", False)
-    known = MeasureInfo.of(column_for(request, with_defaults(ScoringOptions, {})))
-    return MeasureInfo(name, known.definition, known.aggregate, known.lower_is_better)
+    return replace(MeasureInfo.of(column_for(request, with_defaults(ScoringOptions, {}))), name=name)
 
 
 def queries_of(ids: pa.Array) -> QuerySet:
@@ -43,52 +67,100 @@ def queries_of(ids: pa.Array) -> QuerySet:
     return QuerySet(take(distinct, Ids(distinct).order()), np.zeros(len(distinct), bool))
 
 
-def _is_measure(name: str, wanted: Collection[str]) -> bool:
-    return name in wanted or not measure_named(name).definition.startswith(FOREIGN)
+def _is_measure(name: str, choice: Choice) -> bool:
+    return name in choice.measures or not measure_named(name).definition.startswith(FOREIGN)
 
 
 def _no_scores(found: str, reading: Reading) -> InputError:
     message = (
-        f"it has no per-query scores: found {found}. They are what trec_eval or ir_measures print with -q, or what "
-        "rankeval eval -q writes as CSV, JSON, Parquet or xlsx. Name a measure that rankeval lacks with -m."
+        f"it has no per-query scores: found {found}. They are what `trec_eval -q` or `ir_measures -q` prints, or what "
+        "`rankeval eval -q` writes as CSV, JSON, Parquet or xlsx. Name a measure that rankeval lacks with -m."
     )
     return reading.fatal("no-scores", message)
 
 
-def long_rows(columns: dict[str, pa.Array], wanted: Collection[str], reading: Reading) -> pd.DataFrame:
-    """The columns run, query_id, measure and value, from the cells of a wide or a long table."""
+def scores_in_printed(printed: pd.DataFrame, choice: Choice, reading: Reading) -> Scores:
+    """From the rows that trec_eval or ir_measures print. Both keep the query "all" for their means."""
+    rows = printed.rename(columns={"saved": "value"}).assign(run=reading.source.name)
+    is_mean = rows["query_id"] == ALL
+    names = rows["measure"].unique()
+    if not is_mean.any() and not any(_is_measure(name, choice) for name in names[:NAMES_TRIED]):
+        raise _no_scores(f"{some(names)} in the place of measures", reading)
+    if other := _other_mean(rows[is_mean], rows[~is_mean]):
+        reading.report("warning", "other-mean", f"{other} That mean was taken over other queries, as `trec_eval -c` does.")
+    return _scores(_without_means(rows[~is_mean], False, choice, reading), reading)
+
+
+def scores_in_table(columns: dict[str, pa.Array], choice: Choice, reading: Reading) -> Scores:
+    """From the cells of a table with a column for each measure, a row for each value, or a column for each run."""
+    columns = _with_our_names(columns)
     if "query_id" not in columns:
         raise _no_scores(f"no column query_id among {some(list(columns), limit=8)}", reading)
     for name in ("collection", "seed"):
         if name in columns and len(columns[name].unique()) > 1:
-            raise reading.fatal(
-                "columns", f"it holds the scores of more than one {name}. Use rankeval suite on the runs."
-            )
+            message = f"it holds the scores of more than one {name}. Use rankeval suite on the runs."
+            raise reading.fatal("columns", message)
     labels = pd.DataFrame({"query_id": columns["query_id"].to_pandas()})
     labels["run"] = columns["run"].to_pandas() if "run" in columns else reading.source.name
     if (is_blank := (labels == "").any(axis=1)).any():
         raise reading.fatal("empty-id", f"row {is_blank.argmax() + 1:,} has no run or no query.")
+    marks = {name: _is_true(columns, name, reading) for name in ROW_MARKS[:2] if name in columns}
+    weights = columns["weighted_by"][0].as_py() if "weighted_by" in columns else None
+    if weights is not None:
+        if weights not in columns:
+            raise reading.fatal("columns", f"it is weighted by {quoted(weights)}, but lacks that column.")
+        marks["weight"] = _values(columns, weights, reading)
+    labels = labels.assign(**marks)
+
+    names = [name for name in columns if name not in (*RESERVED, *ROW_MARKS, weights)]
     if "measure" in columns and "value" in columns:
-        return labels.assign(measure=columns["measure"].to_pandas(), value=_values(columns, "value", reading))
-    parts = [
-        labels.assign(measure=name, value=_values(columns, name, reading))
-        for name in _measures(columns, wanted, reading)
-    ]
-    return pd.concat(parts, ignore_index=True)
+        parts = [labels.assign(measure=columns["measure"].to_pandas(), value=_values(columns, "value", reading))]
+    else:
+        held = _what_columns_hold(names, columns, choice, reading)
+        parts = [labels.assign(**its, value=_values(columns, name, reading)) for name, its in held.items()]
+    rows = _without_means(pd.concat(parts, ignore_index=True), "run" in columns, choice, reading)
+    return _scores(rows, reading, weights)
 
 
-def _measures(columns: dict[str, pa.Array], wanted: Collection[str], reading: Reading) -> list[str]:
-    """In our own tables, whatever stands before the first measure describes the query."""
-    names = [name for name in columns if name not in RESERVED]
-    known = [name for name in names if _is_measure(name, wanted)]
-    if not known:
+def _with_our_names(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """A column `score` holds the values only beside one of measures."""
+    for ours, others in OTHER_NAMES.items():
+        found = [name for name in columns if re.sub(r"[\W_]", "", name.lower()) in (ours, *others)]
+        if ours not in columns and len(found) == 1 and (ours != "value" or "measure" in columns):
+            columns = {ours if name == found[0] else name: column for name, column in columns.items()}
+    return columns
+
+
+def _what_columns_hold(
+    names: list[str], columns: dict[str, pa.Array], choice: Choice, reading: Reading
+) -> dict[str, dict[str, str]]:
+    """For each column of values, its measure, and its run if it has one of its own."""
+    known = [name for name in names if _is_measure(name, choice)]
+    # In our own tables, whatever stands before the first measure describes the query.
+    candidates = names[names.index(known[0]) :] if known else names
+    numeric = [name for name in candidates if name in known or not np.isnan(numbers_or_nan(columns[name])).all()]
+    if not numeric or {"doc_id", "docno", "corpus-id"} & set(names):
         raise _no_scores("no column that is named after a measure", reading)
-    candidates = names[names.index(known[0]) :]
-    measures = [name for name in candidates if name in known or not np.isnan(numbers_or_nan(columns[name])).all()]
-    if others := [name for name in names if name not in measures]:
+    if others := [name for name in names if name not in numeric]:
         message = f"the columns {some(others)} are left out. Groups and weights come from --query-info."
         reading.report("warning", "not-scores", message)
-    return measures
+    if known or "run" in columns:
+        return {name: {"measure": name} for name in numeric}
+    if len(choice.measures) != 1:
+        raise reading.fatal(
+            "no-scores",
+            f"its columns {some(numeric)} could be measures or runs. If they are measures, name them with -m. "
+            "If they are runs, give -m with the one measure that they hold.",
+        )
+    reading.report("note", "columns-are-runs", f"the columns {some(numeric)} are read as runs.")
+    return {name: {"run": name, "measure": choice.measures[0]} for name in numeric}
+
+
+def _is_true(columns: dict[str, pa.Array], name: str, reading: Reading) -> np.ndarray:
+    texts = columns[name].to_pandas().str.lower()
+    if len(wrong := texts[~texts.isin(["true", "1", "false", "0", ""])]):
+        raise reading.fatal("bad-score", f"{quoted(wrong.iloc[0])} in the column {name} is neither true nor false.")
+    return texts.isin(["true", "1"]).to_numpy()
 
 
 def _values(columns: dict[str, pa.Array], name: str, reading: Reading) -> Floats:
@@ -99,11 +171,40 @@ def _values(columns: dict[str, pa.Array], name: str, reading: Reading) -> Floats
     return values
 
 
-def scores_in(rows: pd.DataFrame, wanted: Collection[str], reading: Reading) -> Scores:
-    """`rows` has run, query_id, measure and value. Those of a query such as "all" are summaries."""
-    is_summary = rows["query_id"].str.lower().isin(SUMMARY_IDS)
-    stated = rows[is_summary]
-    rows = rows[~is_summary]
+def _without_means(rows: pd.DataFrame, names_runs: bool, choice: Choice, reading: Reading) -> pd.DataFrame:
+    """A row such as "average" holds the means if its values are those of the other rows. It may also be a query."""
+    could_be_mean = rows["query_id"].str.lower().isin(SUMMARY_IDS)
+    queries = rows[~could_be_mean]
+    if choice.queries is not None or queries.empty:
+        return rows if choice.queries is not None else queries
+    for name, stated in rows[could_be_mean].groupby("query_id"):
+        other = _other_mean(stated, queries)
+        has_spread = (queries.groupby(["run", "measure"])["value"].nunique() > 1).any()
+        # Our own tables name their runs, and have no such rows. Equal values have their mean whatever they are.
+        if names_runs and name != ALL and (other or not has_spread):
+            continue
+        if other:
+            raise reading.fatal(
+                "mean-or-query",
+                f"{quoted(name)} could be a query or a row of means: {other} List the queries with --queries.",
+            )
+        rows = rows[rows["query_id"] != name]
+    return rows
+
+
+def _other_mean(stated: pd.DataFrame, rows: pd.DataFrame) -> str:
+    """A sentence on a stated mean that the rows do not give, as far as its decimals tell."""
+    means = rows.groupby(["run", "measure"])["value"].mean().rename("mean")
+    both = stated.join(means, on=["run", "measure"]).dropna(subset=["value", "mean"])
+    both = both[both["measure"].isin([name for name in both["measure"].unique() if measure_named(name).aggregate == "mean"])]
+    places = next((each for each in range(2, 6) if (both["value"].round(each) == both["value"]).all()), 6)
+    for row in both[(both["value"] - both["mean"]).abs() > 10.0**-places + 5e-5].head(1).itertuples():
+        return f"it states {row.value:g} for {row.measure}, but its other queries give {row.mean:.4f}."
+    return ""
+
+
+def _scores(rows: pd.DataFrame, reading: Reading, weights: str | None = None) -> Scores:
+    """`rows` has run, query_id, measure and value, and perhaps missing, set_aside and weight."""
     if rows.empty:
         raise _no_scores("only means", reading)
     if np.isinf(rows["value"]).any():
@@ -112,8 +213,7 @@ def scores_in(rows: pd.DataFrame, wanted: Collection[str], reading: Reading) -> 
     run, run_names = pd.factorize(rows["run"])
     measure, measure_names = pd.factorize(rows["measure"])
     queries, query = _numbered(rows["query_id"])
-    is_sparse = len(run_names) * len(measure_names) * len(queries) > SPARSEST * len(rows)
-    if is_sparse or not (len(stated) or any(_is_measure(name, wanted) for name in measure_names[:NAMES_TRIED])):
+    if len(run_names) * len(measure_names) * len(queries) > SPARSEST * len(rows):
         raise _no_scores(f"{some(measure_names)} in the place of measures", reading)
     values = np.full((len(run_names), len(measure_names), len(queries)), np.nan)
     values[run, measure, query] = rows["value"]
@@ -133,20 +233,26 @@ def scores_in(rows: pd.DataFrame, wanted: Collection[str], reading: Reading) -> 
         values[gaps] = 0
     measures = list(map(measure_named, measure_names))
     _refuse_impossible(values, measures, reading)
-    _compare_summaries(stated, rows, measures, reading)
-    nothing = np.zeros(0, np.int64)
+
+    missing = ~listed
+    missing[run, query] = rows.get("missing", False)
+    queries.set_aside[query] = rows.get("set_aside", False)
+    if weights is not None:
+        weight = np.zeros(len(queries))
+        weight[query] = rows["weight"]
+        queries = replace(queries, info={weights: pa.array(weight)}, weighted_by=weights)
+    returned = np.zeros(queries.set_aside.sum(), np.int64)
     runs = [
-        ScoredRun(name, reading.source.label, reading.digest, [], values[place], listed[place], ~listed[place], nothing)
+        ScoredRun(name, reading.source.label, reading.digest, [], values[place], listed[place], missing[place], returned)
         for place, name in enumerate(run_names)
     ]
-    return Scores(measures, queries, runs, reading.problems(), False)
+    return Scores(measures, queries, runs, reading.problems(), bool(queries.set_aside.any()))
 
 
 def _refuse_impossible(values: Floats, measures: list[MeasureInfo], reading: Reading) -> None:
     for place, measure in enumerate(measures):
-        bounds = None if measure.definition.startswith(FOREIGN) else parse(measure.definition)[0].measure.bounds
         highest = np.nan_to_num(values[:, place]).max()
-        if bounds and highest > bounds[1] * (1 + 1e-6):
+        if highest > measure.bounds[1] * (1 + 1e-6):
             message = f"{measure.name} cannot be {highest:g}. If the scores are in percent, divide them by 100."
             raise reading.fatal("bad-score", message)
 
@@ -167,19 +273,3 @@ def _refuse_repeats(rows: pd.DataFrame, reading: Reading) -> None:
             "Give each run a file of its own, or name it in a column run."
         )
         raise reading.fatal("duplicate", message, count=len(repeats))
-
-
-def _compare_summaries(stated: pd.DataFrame, rows: pd.DataFrame, measures: list[MeasureInfo], reading: Reading) -> None:
-    """trec_eval -c can count queries that it does not list, and a file may have been cut."""
-    if "half_unit" not in stated:
-        return
-    means = [measure.name for measure in measures if measure.aggregate == "mean"]
-    for row in stated[stated["measure"].isin(means)].head(1).itertuples():
-        own = rows[rows["measure"] == row.measure]
-        mean = summary_of(own["value"].to_numpy())
-        if abs(mean - row.value) > row.half_unit + own["half_unit"].max() + 1e-9:
-            message = (
-                f"it states {row.value:g} for {row.measure}, but its {len(own):,} queries give {mean:.4f}. "
-                "That mean was taken over other queries, as trec_eval -c does."
-            )
-            reading.report("warning", "other-mean", message)

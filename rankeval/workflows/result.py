@@ -1,5 +1,6 @@
 """What an evaluation returns, and a saved report opened as the same thing."""
 
+from rankeval.evaluation.scores import ROW_MARKS
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -40,7 +41,7 @@ class Result(Scores, Reported):
         return self.setting.with_scores(self)
 
     def as_report(self, per_query: bool = False, long: bool = False) -> Report:
-        table = self.long(per_query) if long else self.per_query_table() if per_query else self.summary_table()
+        table = self.long(per_query) if long else self.per_query_table(ROW_MARKS) if per_query else self.summary_table()
         facts = self.facts.for_table(("per_query" if per_query else "summary") + ("_long" if long else ""))
         if per_query:
             facts = replace(facts, per_query=QueryDetails.of(self))

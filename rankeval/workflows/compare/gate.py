@@ -1,5 +1,6 @@
 """The regression gate. It passes only if every candidate was compared with a baseline that could have failed it."""
 
+from rankeval.saved.scores import SAVED_WITH_ERRORS
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,6 +51,9 @@ def require_every_candidate(problems: Sequence[Problem], own_files: Sequence[str
         raise InputError(replace(error, message=f"the gate cannot be decided, since {error.message}"))
     known = set(map(files.identity, own_files))
     for problem in problems:
+        if problem.code == SAVED_WITH_ERRORS:
+            message = f"the gate cannot be decided, since {problem.message}"
+            raise InputError(replace(problem, severity="error", message=message))
         if problem.code == NOT_A_RUN and problem.message != BY_ITS_NAME and files.identity(problem.file) not in known:
             message = (
                 f"the gate cannot be decided, since this could be a candidate, and was skipped: {problem.message} "

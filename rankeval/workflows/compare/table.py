@@ -1,5 +1,7 @@
 """The table of a comparison, with its method."""
 
+from rankeval.saved.opening import open_report
+from rankeval.io.sources import source_of
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +18,7 @@ from rankeval.options.declaration import as_tuple, with_defaults
 from rankeval.options.scoring import DEFAULT_MEASURES, ScoringOptions
 from rankeval.progress import tracked
 from rankeval.reports.report import Report
-from rankeval.saved.scores import StandIn, named_apart_from
+from rankeval.saved.scores import named_apart_from
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import Columns, concluded, pairs_of
 from rankeval.workflows.compare import unjudged
@@ -47,7 +49,8 @@ def comparison_report(
 def _with_result(scores: Scores, provenance: Provenance, result: Any) -> Scores:
     if not isinstance(result, Scores) or len(result.runs) != 1:
         raise UsageError("A baseline is the name or path of one of the runs, or a result that holds one run.")
-    stand_in = StandIn("baseline", "baseline", result, getattr(result, "facts", Provenance()))
+    stand_in = open_report(source_of(result, "baseline"))
+    assert stand_in is not None
     runs = stand_in.runs_for(scores.queries, scores.measures, provenance)
     return replace(scores, runs=scores.runs + named_apart_from(runs, "baseline", {run.name for run in scores.runs}))
 
