@@ -26,6 +26,7 @@ from .workflows.arrays import run_from_arrays as run_from_arrays
 from .workflows.campaign.report import Campaign as Campaign
 from .workflows.campaign.report import report as report
 from .workflows.compare.compare import compare as compare
+from .workflows.diff import diff as diff
 from .workflows.evaluate import Evaluator as Evaluator
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.explain import explain as explain

@@ -78,8 +78,9 @@ class Command(TwoHelps):
         if given.get("workers") != 1:
             arguments = [given.get(each.name or "") for each in self.params if isinstance(each, click.Argument)]
             digest_ahead([path for argument in arguments for path in as_tuple(argument)])
-        # A wrong name is found before pandas loads. Scores without runs may have any names.
-        if "measures" in given and "scores" not in given:
+        # A wrong name is found before pandas loads. Scores without runs may have any names,
+        # and a gate must see the error itself, to say in its comment that nothing was decided.
+        if "measures" in given and not {"scores", "max_drop"} & given.keys():
             given["measures"] = rankeval.parse_measures(given["measures"], given.get("convention", "trec_eval-10"))
         ctx.params = given
         return super().invoke(ctx)

@@ -7,7 +7,7 @@ from rankeval.evaluation.diagnostics.symptoms import Diagnosis, report_on_qrels
 from rankeval.evaluation.job import Job
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.side_inputs import SideInputs, judgments_in
-from rankeval.measures.column import column_for
+from rankeval.measures.column import column_for, need_one_grade, notes_on
 from rankeval.measures.names import Request
 from rankeval.ranking.join import empty_ranking
 from rankeval.ranking.judgments import Judgments, Lines
@@ -24,8 +24,9 @@ def prepare(qrels: Reading, requests: list[Request]) -> tuple[Job, SideInputs]:
 def prepare_job(qrels: Reading, requests: list[Request], sides: SideInputs, lines: Lines) -> Job:
     options = sides.options
     columns = [column_for(request, options) for request in requests]
-    one_grade = not qrels.groups or any(column.measure.uses_grades for column in columns)
-    judgments = Judgments(lines, qrels, one_grade, sides.queries)
+    judgments = Judgments(lines, qrels, need_one_grade(columns), sides.queries)
+    for code, message in notes_on(columns, judgments).items():
+        qrels.report("note", code, message)
     report_on_qrels(judgments, sides.collection, qrels)
     set_aside = (judgments.num_relevant(options["rel"]) == 0) & (options["no_relevant"] == "skip")
     queries = QuerySet(judgments.query_ids.array, set_aside, judgments.fingerprints)

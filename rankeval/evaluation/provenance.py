@@ -2,7 +2,7 @@
 
 import base64
 import platform
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ ORDERS_IN_WORDS = {
     "distance": "The scores are distances, and are negated; ",
     "rank": "The ranks are negated, as scores; ",
 }
+NO_RELEVANT_IN_WORDS = {"zero": "scores 0", "skip": "listed, but left out of means", "one": "0 over 0 scores 1"}
 MISSING_IN_WORDS = {"zero": "score 0", "skip": "left out", "error": "refused"}
 
 
@@ -223,11 +224,13 @@ def _as_record[Record](stated: Any, kind: type[Record]) -> Record:
 
 def _rules(options: ScoringOptions) -> dict[str, str]:
     order = ORDERS_IN_WORDS.get(options["order"] or "", "") + CONVENTIONS[options["convention"]].order_in_words
+    if not options["sort_ties"]:
+        order += "; a list keeps its own order among equal scores"
     return {
         "order": order + ("" if options["ties"] == "doc-id" else f"; but ties in the {options['ties']} order"),
         "relevant": "a grade above 0" if options["rel"] is None else f"a grade of {options['rel']:g} or more",
         "gain": "the grade, unless the measure's definition says otherwise; 0 for negative grades",
         "short_lists": "P@k divides by k, however short the list",
         "missing_queries": MISSING_IN_WORDS[options["missing"]],
-        "no_relevant_document": "scores 0" if options["no_relevant"] == "zero" else "listed, but left out of means",
+        "no_relevant_document": NO_RELEVANT_IN_WORDS[options["no_relevant"]],
     }

@@ -1,6 +1,5 @@
 """The user's table of queries: their text, groups and weights."""
 
-from rankeval.evaluation.scores import ROW_MARKS
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 from rankeval.arrays.ids import Ids, IdSet
 from rankeval.errors import Problem, UsageError, counted, quoted, some
 from rankeval.evaluation.queries import NO_GROUP, QuerySet
+from rankeval.evaluation.scores import ROW_MARKS
 from rankeval.measures.registry import RESERVED
 from rankeval.options.declaration import as_tuple
 from rankeval.options.scoring import QueryOptions, ScoringOptions

@@ -1,12 +1,12 @@
 """Opens the Parquet and JSON reports that any release has written, and our workbooks, and rebuilds their scores."""
 
-from typing import IO, Any
 import base64
 import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ from rankeval.readers.reading import Reading
 from rankeval.readers.streams import opened
 
 METADATA_KEY = b"rankeval"
-PROVENANCE_SHEET = "provenance_json"
+FOR_PROGRAMS = "provenance_json"  # A workbook's sheet.
 NOT_A_REPORT = "not-a-report"
 UNREADABLE = "changed-report"
 CHANGED = "this report has been changed since it was written. Write it again, or save its table as CSV."
@@ -75,14 +75,14 @@ def _in_workbook(file: IO[bytes], reading: Reading) -> tuple[pd.DataFrame, dict[
     sheet = next((name for name in ("per_query", "per_query_long") if name in book.sheet_names), None)
     if sheet is None or "provenance" not in book.sheet_names:
         return None
-    if PROVENANCE_SHEET not in book.sheet_names:
+    if FOR_PROGRAMS not in book.sheet_names:
         # Release 0.2.0 kept too little of it to read back, but enough to tell that the rows would mislead.
         items = {row[0]: row[-1] for row in rows_of("provenance")}
         if "set_aside 1" in items or items.get("weights", "none") != "none":
             raise reading.fatal(UNREADABLE, "this workbook does not say how its queries count. Score the runs again.")
         return None
     try:
-        provenance = json.loads("".join(row[0] for row in rows_of(PROVENANCE_SHEET)[1:]))
+        provenance = json.loads("".join(row[0] for row in rows_of(FOR_PROGRAMS)[1:]))
     except ValueError, TypeError:
         raise reading.fatal(UNREADABLE, CHANGED) from None
     if "per_query" not in provenance:
@@ -127,7 +127,7 @@ def summary_from(table: pd.DataFrame, saved: Provenance) -> pd.DataFrame:
 
 
 def scores_from(table: pd.DataFrame, saved: Provenance, file: str = "") -> Scores:
-    """Those of a per-query report. Its rows must be those that its provenance counts, since a workbook invites edits."""
+    """Those of a per-query report. A workbook invites edits, so its rows must be those that provenance counts."""
     changed = InputError(Problem("error", UNREADABLE, CHANGED, file=file))
     if saved.table.endswith("_long") and table["measure"].tolist() != [each.name for each in saved.measures] * (
         len(table) // len(saved.measures)

@@ -1,6 +1,5 @@
 """Takes the scores of unchanged runs from an earlier report."""
 
-from rankeval.saved.scores import SavedScores
 from dataclasses import dataclass, replace
 
 from rankeval.errors import InputError, OutputError, Problem, some
@@ -13,6 +12,7 @@ from rankeval.options.types import PathLike
 from rankeval.parallel.threads import Threads
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import digest_of
+from rankeval.saved.scores import SavedScores
 
 
 @dataclass(frozen=True)

@@ -157,11 +157,10 @@ def html(report: Report, file: IO[bytes]) -> None:
 
 
 def markdown(report: Report, file: IO[bytes]) -> None:
-    from rankeval.reports import gate_comment
     from rankeval.reports.papers import paper
 
-    if report.provenance.parts.get("gate"):
-        file.write(gate_comment.markdown(report).encode())
+    if report.description.markdown:
+        file.write(report.description.markdown(report).encode())
     else:
         file.write(paper.markdown(report.table, report.provenance, report.numbers).encode())
 

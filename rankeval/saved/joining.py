@@ -1,8 +1,6 @@
 """Puts the scores from several files on one set of queries and measures."""
 
 from collections.abc import Sequence
-from rankeval.saved.scores import SavedScores, require_comparable
-from rankeval.saved.tables import Choice
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +11,8 @@ from rankeval.errors import InputError, Problem, Severity, UsageError, counted, 
 from rankeval.evaluation.job import ScoredRun
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo, Scores
-from rankeval.saved.tables import FOREIGN, measure_named, queries_of
+from rankeval.saved.scores import SavedScores, require_comparable
+from rankeval.saved.tables import FOREIGN, Choice, measure_named, queries_of
 
 
 def joined(sets: Sequence[SavedScores], choice: Choice, missing: str) -> Scores:
@@ -41,7 +40,11 @@ def joined(sets: Sequence[SavedScores], choice: Choice, missing: str) -> Scores:
         reported.append(Problem("note", "unknown-setting", message))
     expected = np.any([run.listed for run in runs], axis=0) & ~queries.set_aside
     # A report says what its missing queries count as. Any query that it has no row for was not its to answer.
-    fates = [missing if missing != "error" or each.provenance.qrels is None else "skip" for each in sets for _ in each.scores.runs]
+    fates = [
+        missing if missing != "error" or each.provenance.qrels is None else "skip"
+        for each in sets
+        for _ in each.scores.runs
+    ]
     runs = [_completed(run, expected & ~run.listed, queries, fate, reported) for run, fate in zip(runs, fates)]
     return Scores(measures, queries, runs, reported, any(part.counts_no_relevant for part in parts.values()))
 

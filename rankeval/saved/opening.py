@@ -1,7 +1,6 @@
 """The one way to open saved scores, whatever holds them."""
 
-from collections.abc import Sequence
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -29,8 +28,10 @@ def open_report(source: Source) -> SavedScores | None:
     if (report := read_if_saved(source)) is None:
         return None
     table, provenance = report
-    if not provenance.table.startswith("per_query"):
-        raise _refusal(source, "this report has no per-query values of one collection. Write it with `rankeval eval -q`.")
+    if not provenance.table.startswith(("per_query", "report_per_query")):
+        raise _refusal(
+            source, "this report has no per-query values of one collection. Write it with `rankeval eval -q`."
+        )
     return _saved(source, scores_from(table, provenance, source.label), provenance, source.paths)
 
 

@@ -19,7 +19,9 @@ from rankeval.options.scoring import ScoringOptions
 from rankeval.ranking.grades import USUAL_MAX_GRADE
 
 # These say how a run was to be read, and not what its scores mean.
-OF_EACH_RUN = ("order", "doc_separator", "doc_map", "doc_ids", "exact_ids", "duplicates")
+OF_EACH_RUN = ("order", "doc_separator", "doc_map", "doc_ids", "exact_ids", "duplicates", "sort_ties")
+# One file can hold several sets of judgments.
+OF_THE_QRELS = ("subset", "qrels_format", "qrels_columns", "grades", "list_separator")
 SAVED_WITH_ERRORS = "saved-with-errors"
 KEEP_THE_RUN = (
     "Score its runs again. A baseline that is kept as a run, cut to the depth that matters, outlives any change of "
@@ -49,21 +51,20 @@ class SavedScores:
             return []
         free = () if for_same_run else ("queries", *OF_EACH_RUN, *declared(ReadingOptions))
         found = _other_options(mine, other, [name for name in declared(ScoringOptions) if name not in free])
-        if self.scores.queries.fingerprints is not None and queries.fingerprints is not None:
-            if len(changed := self.scores.queries.ids.filter(self._has_other_judgments(queries))):
-                found.append(f"other judgments for {counted(len(changed), 'query')} ({some(changed)})")
-        elif mine.qrels.digest != other.qrels.digest or _other_options(mine, other, ["subset", "qrels_columns", "grades"]):
-            found.append(f"other qrels ({mine.qrels.name}), and a report is too old to say which judgments differ")
+        if mine.qrels.digest != other.qrels.digest or _other_options(mine, other, OF_THE_QRELS):
+            found += self._other_judgments(queries, mine.qrels.name)
         tops = mine.qrels.top_grade, other.qrels.top_grade
         if rescaled := [each.name for each in measures if _is_rescaled(each, *tops)]:
             found.append(f"the highest grade {tops[0]:g} and not {tops[1]:g}, which rescales {some(rescaled)}")
         return found
 
-    def _has_other_judgments(self, queries: QuerySet) -> np.ndarray:
+    def _other_judgments(self, queries: QuerySet, qrels: str) -> list[str]:
         own = self.scores.queries
-        assert own.fingerprints is not None and queries.fingerprints is not None
+        if own.fingerprints is None or queries.fingerprints is None:
+            return [f"other qrels ({qrels}), and a report is too old to say which judgments differ"]
         place = IdSet(Ids(queries.ids)).find(Ids(own.ids))
-        return self._is_answered() & (place >= 0) & (own.fingerprints != queries.fingerprints[place])
+        changed = own.ids.filter(self._is_answered() & (place >= 0) & (own.fingerprints != queries.fingerprints[place]))
+        return [f"other judgments for {counted(len(changed), 'query')} ({some(changed)})"] if len(changed) else []
 
     def _is_answered(self) -> np.ndarray:
         """A query that every run lacks has the same value under any judgments."""
@@ -77,7 +78,9 @@ class SavedScores:
         own = self.scores.queries.ids
         is_gone = self._is_answered() & (IdSet(Ids(queries.ids)).find(Ids(own)) < 0)
         if is_gone.any() and now.conventions["queries"] is None:
-            differences.append(f"{counted(int(is_gone.sum()), 'query')} that the qrels now lack ({some(own.filter(is_gone))})")
+            differences.append(
+                f"{counted(int(is_gone.sum()), 'query')} that the qrels now lack ({some(own.filter(is_gone))})"
+            )
         if differences:
             raise self.refusal(f"it was made with {'; '.join(differences)}. {KEEP_THE_RUN}")
         held = [measure.definition for measure in self.scores.measures]

@@ -1,10 +1,8 @@
 """Scores from a table of per-query values, for runs that are not at hand."""
 
 import re
-from dataclasses import dataclass, replace
 from collections.abc import Sequence
-from rankeval.evaluation.scores import ROW_MARKS
-from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,8 +12,8 @@ from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import InputError, MeasureError, quoted, some
 from rankeval.evaluation.job import ScoredRun
-from rankeval.evaluation.queries import ALL, QuerySet, summary_of
-from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.evaluation.queries import ALL, QuerySet
+from rankeval.evaluation.scores import ROW_MARKS, MeasureInfo, Scores
 from rankeval.measures.column import column_for
 from rankeval.measures.names import parse
 from rankeval.measures.registry import RESERVED
@@ -87,7 +85,9 @@ def scores_in_printed(printed: pd.DataFrame, choice: Choice, reading: Reading) -
     if not is_mean.any() and not any(_is_measure(name, choice) for name in names[:NAMES_TRIED]):
         raise _no_scores(f"{some(names)} in the place of measures", reading)
     if other := _other_mean(rows[is_mean], rows[~is_mean]):
-        reading.report("warning", "other-mean", f"{other} That mean was taken over other queries, as `trec_eval -c` does.")
+        reading.report(
+            "warning", "other-mean", f"{other} That mean was taken over other queries, as `trec_eval -c` does."
+        )
     return _scores(_without_means(rows[~is_mean], False, choice, reading), reading)
 
 
@@ -196,7 +196,9 @@ def _other_mean(stated: pd.DataFrame, rows: pd.DataFrame) -> str:
     """A sentence on a stated mean that the rows do not give, as far as its decimals tell."""
     means = rows.groupby(["run", "measure"])["value"].mean().rename("mean")
     both = stated.join(means, on=["run", "measure"]).dropna(subset=["value", "mean"])
-    both = both[both["measure"].isin([name for name in both["measure"].unique() if measure_named(name).aggregate == "mean"])]
+    both = both[
+        both["measure"].isin([name for name in both["measure"].unique() if measure_named(name).aggregate == "mean"])
+    ]
     places = next((each for each in range(2, 6) if (both["value"].round(each) == both["value"]).all()), 6)
     for row in both[(both["value"] - both["mean"]).abs() > 10.0**-places + 5e-5].head(1).itertuples():
         return f"it states {row.value:g} for {row.measure}, but its other queries give {row.mean:.4f}."
@@ -243,7 +245,9 @@ def _scores(rows: pd.DataFrame, reading: Reading, weights: str | None = None) ->
         queries = replace(queries, info={weights: pa.array(weight)}, weighted_by=weights)
     returned = np.zeros(queries.set_aside.sum(), np.int64)
     runs = [
-        ScoredRun(name, reading.source.label, reading.digest, [], values[place], listed[place], missing[place], returned)
+        ScoredRun(
+            name, reading.source.label, reading.digest, [], values[place], listed[place], missing[place], returned
+        )
         for place, name in enumerate(run_names)
     ]
     return Scores(measures, queries, runs, reading.problems(), bool(queries.set_aside.any()))

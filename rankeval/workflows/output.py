@@ -4,7 +4,6 @@ import hashlib
 import io
 import threading
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, Protocol, Unpack, runtime_checkable
 
 import numpy as np
@@ -23,12 +22,8 @@ from rankeval.readers.frames import contiguous
 from rankeval.reports import files, writers
 from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import comparison as comparison_text
-from rankeval.reports.terminal import explanation as explanation_text
-from rankeval.reports.terminal import problems as problems_text
 from rankeval.workflows.signatures import public
 
-VIEWS = {"comparison": comparison_text.render, "explanation": explanation_text.render, "problems": problems_text.render}
 # pandas saves and restores the process's warning filters as it reshapes tables, and two threads that do so at once
 # leave them changed. Scoring needs no such turns.
 ONE_AT_A_TIME = threading.RLock()
@@ -109,7 +104,7 @@ class Output:
             require_style_fits(given, self.format)
             self.require_apart_from(*inputs)
         elif unused := [name for name, value in given.items() if value is not None and value is not False]:
-            raise UsageError(f"{unused[0]} says how to write a file, so it needs one: name it with output (-o).")
+            raise UsageError(f"{unused[0]} says how to write a file, so it needs one: name it with -o.")
 
     def require_apart_from(self, *inputs: Any) -> None:
         if self.path is not None:
@@ -124,7 +119,7 @@ class Output:
         """Write the report, and give its table for the caller to keep."""
         table = described(report)
         if self.path is not None:
-            self.write(_with_view(report))
+            self.write(report)
         return table
 
 
@@ -144,12 +139,8 @@ def report_of(table: pd.DataFrame | Reportable) -> Report:
     attrs = table.attrs
     table = pd.DataFrame(table, copy=False)  # Without `attrs`, which pandas would copy in every operation.
     if "content" in attrs and attrs["content"] == _content(table):
-        return _with_view(Report(table, Provenance.from_dict(attrs["provenance"]), attrs["inputs"]))
+        return Report(table, Provenance.from_dict(attrs["provenance"]), attrs["inputs"])
     return Report(_plain(table), Provenance("data"), attrs.get("inputs", ()))
-
-
-def _with_view(report: Report) -> Report:
-    return replace(report, view=VIEWS.get(report.provenance.table))
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,33 +1,25 @@
 """Per-query scores that come without their runs, as campaigns often publish them."""
 
-from rankeval.saved.opening import open_scores
-from rankeval.saved.scores import SavedScores
-from rankeval.saved.tables import Choice
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Unpack
 
-import pandas as pd
 import pyarrow as pa
 
-from rankeval.arrays.ids import TEXT
 from rankeval.errors import InputError, Listener, Problem, UnknownMeasureError, UsageError, first_error
-from rankeval.evaluation import provenance, saved
 from rankeval.evaluation.provenance import MISSING_IN_WORDS, Provenance
 from rankeval.evaluation.query_info import with_query_info
-from rankeval.evaluation.scores import Scores
 from rankeval.io.sources import Source, paths_among
 from rankeval.measures.names import parse_all
-from rankeval.options.declaration import declared, with_defaults
-from rankeval.options.reading import ReadingOptions
+from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import QueryOptions, ScoringOptions
 from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, RunsLike
 from rankeval.readers import side_tables
 from rankeval.readers.discovery.finding import find_runs
-from rankeval.readers.reading import Reading
 from rankeval.saved.joining import joined
-from rankeval.trec_compat.saved_output import is_printed, printed_rows
+from rankeval.saved.opening import open_scores
+from rankeval.saved.scores import SavedScores
+from rankeval.saved.tables import Choice
 from rankeval.workflows.result import Result
 from rankeval.workflows.signatures import public
 

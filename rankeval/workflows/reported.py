@@ -1,10 +1,12 @@
 """What `Result`, `Suite`, `Campaign` and `Agreement` share: their provenance, and how they are shown and written."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Unpack
 
 import pandas as pd
 
+from rankeval.errors import spelled
 from rankeval.evaluation.check import Check
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.scores import problem_table
@@ -40,7 +42,7 @@ class Reported:
     @cached_property
     def problems(self) -> pd.DataFrame:
         """Errors, warnings and notes, one row for each input and kind."""
-        return problem_table(list(self.facts.problems))
+        return problem_table([replace(each, message=spelled(each.message)) for each in self.facts.problems])
 
     @cached_property
     def check(self) -> Check | None:

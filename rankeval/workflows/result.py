@@ -1,6 +1,5 @@
 """What an evaluation returns, and a saved report opened as the same thing."""
 
-from rankeval.evaluation.scores import ROW_MARKS
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +12,7 @@ from rankeval.errors import UsageError
 from rankeval.evaluation import saved
 from rankeval.evaluation.provenance import Provenance, QueryDetails
 from rankeval.evaluation.queries import Grouping
-from rankeval.evaluation.scores import Scores
+from rankeval.evaluation.scores import ROW_MARKS, Scores
 from rankeval.options.comparing import MethodOptions
 from rankeval.options.output import FileOptions, OutputFormat
 from rankeval.options.types import PathLike

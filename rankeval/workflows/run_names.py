@@ -2,7 +2,8 @@
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from rankeval.errors import UsageError, quoted, some
 from rankeval.evaluation.job import ScoredRun
@@ -17,10 +18,18 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/")
 
 
+def finder(names: Sequence[str]) -> Callable[[str], list[int]]:
+    """Finds those that are spelled exactly as typed, or else those that are the same name in another spelling."""
+    exact = defaultdict(list)
+    alike = defaultdict(list)
+    for place, name in enumerate(names):
+        exact[name].append(place)
+        alike[name_key(name)].append(place)
+    return lambda typed: exact.get(typed) or alike.get(name_key(typed), [])
+
+
 def places_named(typed: str, names: Sequence[str]) -> list[int]:
-    """Those spelled exactly as typed, or else those that are the same name in another spelling."""
-    exact = [place for place, name in enumerate(names) if name == typed]
-    return exact or [place for place, name in enumerate(names) if name_key(name) == name_key(typed)]
+    return finder(names)(typed)
 
 
 def places_at(typed: str, paths: Sequence[str]) -> list[int]:

@@ -28,5 +28,7 @@ def command(inputs: tuple[str, ...], scores: bool = False, **options: Any) -> in
     destination.show(table)
     if destination.format != "table":
         method = table.attrs["provenance"]["comparison"]
-        console.say(f"{method['description']} {method['intervals']}")
+        console.say(
+            " ".join(method[key] for key in ("description", "intervals", "margin_test", "unjudged") if key in method)
+        )
     return int(table["regressed"].any()) if "max_drop" in options else watcher.exit_status

@@ -9,7 +9,6 @@ from typing import Any, Unpack
 import pandas as pd
 
 from rankeval.errors import Problem, RankevalError, UsageError, first_error
-from rankeval.evaluation.documents import TopDocuments
 from rankeval.io.sources import is_path, paths_among
 from rankeval.options.commands import EvaluatorOptions
 from rankeval.options.comparing import CompareOptions, HasScores
@@ -53,7 +52,11 @@ def _leaving_no_earlier_verdict[**Arguments, Table](compare: Callable[Arguments,
             given: dict[str, Any] = dict(keywords)
             path = given.pop("output", None)
             with suppress(RankevalError):
-                if given.get("max_drop") is not None and is_path(path) and format_for(path, given.get("format")) == "markdown":
+                if (
+                    given.get("max_drop") is not None
+                    and is_path(path)
+                    and format_for(path, given.get("format")) == "markdown"
+                ):
                     inputs = paths_among(*(each for value in (*arguments, *given.values()) for each in as_tuple(value)))
                     with files.replacing(path, inputs, given.get("force", False)) as file:
                         file.write(comment.undecided(error, getattr(error, "problems", [])).encode())

@@ -1,6 +1,5 @@
 """The regression gate. It passes only if every candidate was compared with a baseline that could have failed it."""
 
-from rankeval.saved.scores import SAVED_WITH_ERRORS
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +13,7 @@ from rankeval.evaluation.queries import ALL
 from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.readers.discovery.finding import BY_ITS_NAME
 from rankeval.reports import files
+from rankeval.saved.scores import SAVED_WITH_ERRORS
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import Columns, against_margin
 from rankeval.statistics.sample import ROUNDING
@@ -84,7 +84,7 @@ class Gate:
         return Family(runs, against, queries, [queries.whole, *queries.groupings])
 
     def values(self, scores: Scores, place: int) -> Floats:
-        """A baseline has no value for the queries that it lacks. As zeros, they would make any candidate look better."""
+        """A baseline has no value for queries that it lacks. As zeros, they would flatter any candidate."""
         values = scores.matrix(place)
         if scores.queries.weights is not None:
             values[:, scores.queries.weights == 0] = np.nan

@@ -1,23 +1,21 @@
 """Gathers what a comparison is given: runs to score, earlier scores, and baselines that are not among the runs."""
 
-from rankeval.saved.scores import SavedScores, named_apart_from
-from rankeval.saved.opening import open_report
-from collections.abc import Callable
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from rankeval.errors import InputError, Problem, UsageError, counted
+from rankeval.errors import UsageError, counted
 from rankeval.evaluation.job import Collector, ScoredRun
-from rankeval.evaluation.saved import read_if_saved
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.io.sources import Source, is_path, source_of
 from rankeval.measures.names import parse
 from rankeval.readers.discovery.finding import RunList, find_runs, named_apart
+from rankeval.saved.opening import open_report
+from rankeval.saved.scores import SavedScores, named_apart_from
 from rankeval.workflows.call import Call
-from rankeval.workflows.result import Result, result_from
+from rankeval.workflows.result import Result
 from rankeval.workflows.run_names import ambiguous, as_path, is_unlisted, place_of, places_at, places_named
 from rankeval.workflows.scorer import Scorer
 

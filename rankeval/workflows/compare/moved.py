@@ -29,7 +29,9 @@ class TopLists(Collector[pa.Table, Top]):
     reads_hits = False
 
     def __init__(self, job: Job) -> None:
-        self._documents = TopDocuments(job.columns[0].order, job.judgments.grade, min(DEPTH, job.options["depth"] or DEPTH))
+        self._documents = TopDocuments(
+            job.columns[0].order, job.judgments.grade, min(DEPTH, job.options["depth"] or DEPTH)
+        )
 
     def from_block(self, joined: JoinedBlock, reading: Reading) -> pa.Table | None:
         return self._documents.from_block(joined, reading)
@@ -44,15 +46,21 @@ def side_by_side(comparison: pd.DataFrame, scores: Scores) -> pd.DataFrame | Non
     """By the first measure, for the pairs that differ most. A pair with a saved run has no lists."""
     places = {run.name: place for place, run in enumerate(scores.runs) if run.has(Top)}
     measure = comparison["measure"].iloc[0]
-    pairs = comparison[(comparison["measure"] == measure) & comparison["run"].isin(places) & comparison["baseline"].isin(places)]
+    pairs = comparison[
+        (comparison["measure"] == measure) & comparison["run"].isin(places) & comparison["baseline"].isin(places)
+    ]
     pairs = pairs.sort_values("delta", key=abs, ascending=False).drop_duplicates(["run", "baseline"]).head(PAIRS_SHOWN)
     values = scores.matrix([each.name for each in scores.measures].index(measure))
-    texts = {"query_id": scores.queries.ids} | {name: text for name, text in scores.queries.info.items() if name == "text"}
+    texts = {"query_id": scores.queries.ids} | {
+        name: text for name, text in scores.queries.info.items() if name == "text"
+    }
     tables = []
     for run, baseline in zip(pairs["run"], pairs["baseline"]):
         change = values[places[run]] - values[places[baseline]]
         queries = largest_first(np.abs(change), scores.queries.weights)[:QUERIES_OF_A_PAIR]
-        labels = {"run": run, "baseline": baseline} | {name: column.take(queries).to_pandas() for name, column in texts.items()}
+        labels = {"run": run, "baseline": baseline} | {
+            name: column.take(queries).to_pandas() for name, column in texts.items()
+        }
         rows = pd.DataFrame(labels | {"change": change[queries], "query": queries})
         before, after = (_lists(scores.runs[places[name]], queries) for name in (baseline, run))
         lists = before.add_prefix("baseline_").join(after, how="outer").reset_index()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import Description, Heading, Sheet
 from rankeval.reports.terminal import comparison
+from rankeval.workflows.compare import comment
 
 TESTS = Sheet(
     "Significance",
@@ -59,8 +60,34 @@ TESTS = Sheet(
 )
 
 
+MOVED = Sheet(
+    "What changed",
+    "The two top lists side by side, for the queries where the first measure moved most. No grade means unjudged.",
+    {
+        "baseline": TESTS.headings["baseline"],
+        "change": Heading("Change", "The run's value for the query, minus the baseline's."),
+        "rank": Heading("Rank", "The place in both lists."),
+        "baseline_doc_id": Heading("Baseline's document", "What the baseline has at this rank."),
+        "baseline_grade": Heading("Baseline's grade", "The grade of the baseline's document."),
+        "doc_id": Heading("Run's document", "What the run has at this rank."),
+        "grade": Heading("Run's grade", "The grade of the run's document."),
+    },
+    keys=("query_id", "rank"),
+    deciding=("baseline_doc_id", "baseline_grade", "doc_id", "grade", "change"),
+)
+
+
 def describe(report: Report) -> Description:
-    text = f"{TESTS.text} {report.method.in_words}"
     first = next(iter(report.method.means), None)
-    sheet = replace(TESTS, title="Comparison", text=text, sort=first, charts=("deltas",))
-    return Description("Comparison of runs", {"comparison": sheet}, view=comparison.render)
+    tests = replace(
+        TESTS, title="Comparison", text=f"{TESTS.text} {report.method.in_words}", sort=first, charts=("deltas",)
+    )
+    overall = replace(
+        tests, title="All queries", text="The same tests on all queries together, corrected among themselves."
+    )
+    sheets = {"comparison": tests, "overall": overall, "moved": MOVED}
+    description = Description("Comparison of runs", sheets, view=comparison.render)
+    if "gate" not in report.provenance.parts:
+        return description
+    finding = f"{comment.outcome(report)}. {comment.finding(report)}"
+    return replace(description, finding=finding, notes=comment.rule(report), markdown=comment.markdown)

@@ -1,7 +1,5 @@
 """The table of a comparison, with its method."""
 
-from rankeval.saved.opening import open_report
-from rankeval.io.sources import source_of
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,11 +11,12 @@ from rankeval.arrays.segments import Floats
 from rankeval.errors import Listener, UsageError, some
 from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.evaluation.scores import MeasureInfo, Scores
-from rankeval.io.sources import is_path, paths_among
+from rankeval.io.sources import is_path, paths_among, source_of
 from rankeval.options.declaration import as_tuple, with_defaults
 from rankeval.options.scoring import DEFAULT_MEASURES, ScoringOptions
 from rankeval.progress import tracked
 from rankeval.reports.report import Report
+from rankeval.saved.opening import open_report
 from rankeval.saved.scores import named_apart_from
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import Columns, concluded, pairs_of

@@ -173,7 +173,7 @@ def _is_file(given: Any) -> bool:
 
 
 def _to_judge(runs: list[Condensed], cutoffs: list[int | None]) -> tuple[int, int]:
-    """A depth, and the unjudged documents within it. It starts at the measures' cutoff, and grows until there are some."""
+    """A depth, and the unjudged documents within it. It is the measures' cutoff, or deeper if that is all judged."""
     keys = np.concatenate([run.keys for run in runs])
     ranks = np.concatenate([run.ranks for run in runs])
     longest = max(run.length for run in runs)
