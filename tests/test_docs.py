@@ -58,7 +58,7 @@ def test_examples(page):
         assert main_job.startswith("python3 -m venv") and tests in (ROOT / ".ci" / "run").read_text("utf-8")
         assert on_windows.replace("\\", "/").split("\n")[0].endswith(main_job.partition("bin/rankeval")[2].strip())
     for kind, text in found:
-        if kind != "pycon":
+        if kind not in ("pycon", "python"):  # tests/recipes runs the latter, with their libraries.
             {"console": run_console, "sh": run_script}[kind](text)
     if session := "\n".join(text for kind, text in found if kind == "pycon"):
         run_pycon(session)

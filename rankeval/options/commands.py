@@ -1,5 +1,6 @@
 """The options that the basic commands take."""
 
+from rankeval.options.declaration import without
 from functools import partial
 from typing import Annotated
 
@@ -41,11 +42,12 @@ class EvaluateOptions(EvaluatorOptions, EvaluateRunsOptions, total=False):
     pass
 
 
+@without("sort", "percent", "digits", "judged_only", "no_relevant")
 class ValidateOptions(ScoringOptions, BatchOptions, OutputOptions, total=False):
     topics: Annotated[
-        IdsLike | None, _validating("The queries that each run must have. It needs no qrels", metavar="FILE")
+        IdsLike | None, _validating("The queries that each run must have. It needs no qrels", metavar="FILE", is_common=True)
     ]
-    max_depth: Annotated[int | None, _validating("The most documents that a query may have", rule=COUNT)]
+    max_depth: Annotated[int | None, _validating("The most documents that a query may have", rule=COUNT, is_common=True)]
     min_judged: Annotated[float, _validating("Warn if less of the top 10 is judged", 0.5, FRACTION)]
 
 

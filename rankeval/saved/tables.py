@@ -1,5 +1,6 @@
 """Scores from a table of per-query values, for runs that are not at hand."""
 
+from rankeval.trec_compat.saved_output import todays_name
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,16 +30,10 @@ FOREIGN = "foreign:"
 SPARSEST = 100
 NAMES_TRIED = 50
 OTHER_NAMES = {
+    "query_id": ("queryid", "qid", "topicid", "topic"),
     "run": ("runid", "runtag", "runname", "system"),
     "measure": ("metric",),
     "value": ("score",),
-}
-TREC_EVAL_8 = {
-    r"(P|recall)(\d+)": r"\1_\2",
-    "R-prec": "Rprec",
-    "gm_ap": "gm_map",
-    "11-pt_avg": "11pt_avg",
-    r"ircl_prn\.(.*)": r"iprec_at_recall_\1",
 }
 
 
@@ -52,9 +47,8 @@ class Choice:
 
 def measure_named(name: str) -> MeasureInfo:
     """A name that is not ours is taken for a mean, of which more is better."""
-    renamed = (re.sub(old, new, name) for old, new in TREC_EVAL_8.items() if re.fullmatch(old, name))
     try:
-        (request,) = parse(next(renamed, name))
+        (request,) = parse(todays_name(name))
     except MeasureError, ValueError:
         return MeasureInfo(name, FOREIGN + name, "mean", False)
     return replace(MeasureInfo.of(column_for(request, with_defaults(ScoringOptions, {}))), name=name)

@@ -1,5 +1,6 @@
 """Reads what trec_eval and ir_measures print."""
 
+import re
 import json
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -23,6 +24,13 @@ from rankeval.readers.reading import Reading
 from rankeval.readers.streams import as_utf8, opened
 
 LINES_TRIED = 100
+TREC_EVAL_8 = {
+    r"(P|recall)(\d+)": r"\1_\2",
+    "R-prec": "Rprec",
+    "gm_ap": "gm_map",
+    "11-pt_avg": "11pt_avg",
+    r"ircl_prn\.(.*)": r"iprec_at_recall_\1",
+}
 
 
 @dataclass(frozen=True)
@@ -156,9 +164,14 @@ def _with_half_unit(text: str) -> tuple[float, float] | None:
     return float(value), 0.5 * 10.0 ** min(exponent, -1) if isinstance(exponent, int) and "." in text else 0
 
 
+def todays_name(name: str) -> str:
+    """NIST returned trec_eval 8's names as late as 2018."""
+    return next((re.sub(old, new, name) for old, new in TREC_EVAL_8.items() if re.fullmatch(old, name)), name)
+
+
 def _request(name: str) -> Request | None:
     try:
-        requests = parse(name)
+        requests = parse(todays_name(name))
     except MeasureError:
         return None
     return replace(requests[0], label=name) if len(requests) == 1 else None

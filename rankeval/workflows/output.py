@@ -1,5 +1,9 @@
 """Tables on their way to a file or a screen."""
 
+import os
+from pathlib import PurePath
+from dataclasses import replace
+from rankeval.io.sources import label_of
 import hashlib
 import io
 import threading
@@ -86,7 +90,7 @@ def render(
 def write_report(report: Report, path: PathLike, format: str | None, options: FileOptions) -> None:
     format = format_for(path, format)
     with ONE_AT_A_TIME:
-        report = arranged(report, format, options)
+        report = arranged(replace(report, name=PurePath(label_of(os.fspath(path))).stem), format, options)
         with files.replacing(path, report.inputs, options.get("force", False)) as file:
             getattr(writers, format)(report, file)
 

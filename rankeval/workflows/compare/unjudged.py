@@ -1,5 +1,6 @@
 """Whether a verdict depends on unjudged documents: it does if condensed lists, which lack them, give another."""
 
+from collections.abc import Collection
 import os
 import shlex
 from collections.abc import Mapping, Sequence
@@ -149,23 +150,32 @@ def warning(table: pd.DataFrame, scores: Scores, qrels: Any, runs: Any, options:
     marked = table[table["depends_on_unjudged"].fillna(False)]
     if marked.empty:
         return []
-    names = {*marked["run"], *marked["baseline"]}
+    verdicts = f"{counted(len(marked), 'verdict')} {'depends' if len(marked) == 1 else 'depend'} on unjudged documents"
+    left = still_to_judge(scores, {*marked["run"], *marked["baseline"]}, set(marked["measure"]), qrels, runs, options)
+    return [Problem("warning", "depends-on-unjudged", f"{verdicts}: without those, the same test gives another. {left}")]
+
+
+def still_to_judge(
+    scores: Scores,
+    names: Collection[str],
+    measures: Collection[str],
+    qrels: Any,
+    runs: Any,
+    options: Mapping[str, Any],
+    output: str = "pool.csv",
+) -> str:
+    """How many documents the runs of these `names` have unjudged, and the command that lists them."""
     files = list(dict.fromkeys(run.file for run in scores.runs if run.name in names))
     pooled = [run.collected(Condensed) for run in scores.runs if run.has(Condensed) and run.file in files]
     if len(files) > FILES_NAMED or not all(map(os.path.isfile, files)):
         files = paths_among(*as_tuple(runs), *filter(_is_file, as_tuple(options.get("baseline"))))
         pooled = [run.collected(Condensed) for run in scores.runs if run.has(Condensed)]
-    measures = set(marked["measure"])
     cutoffs = [cutoff for measure, cutoff in zip(scores.measures, pooled[0].cutoffs) if measure.name in measures]
-    depth, to_judge = _to_judge(pooled, cutoffs)
-    verdicts = f"{counted(len(marked), 'verdict')} {'depends' if len(marked) == 1 else 'depend'} on unjudged documents"
-    left = (
-        f"Within the top {depth:,}, {counted(to_judge, 'document')} {'is' if to_judge == 1 else 'are'} still to judge"
-    )
-    if not to_judge:
+    depth, count = _to_judge(pooled, cutoffs)
+    left = f"Within the top {depth:,}, {counted(count, 'document')} {'is' if count == 1 else 'are'} still to judge"
+    if not count:
         left = f"The top {DEEPEST_COUNTED} is judged, and the documents still to judge lie below it"
-    message = f"{verdicts}: without those, the same test gives another. {left}. To list them: "
-    return [Problem("warning", "depends-on-unjudged", message + _pool_command(files, qrels, depth, options))]
+    return f"{left}. To list them: {_pool_command(files, qrels, depth, options, output)}"
 
 
 def _is_file(given: Any) -> bool:
@@ -184,7 +194,7 @@ def _to_judge(runs: list[Condensed], cutoffs: list[int | None]) -> tuple[int, in
     return min(longest, max(cutoff or longest for cutoff in cutoffs)), 0
 
 
-def _pool_command(runs: list[str], qrels: Any, depth: int, options: Mapping[str, Any]) -> str:
+def _pool_command(runs: list[str], qrels: Any, depth: int, options: Mapping[str, Any], output: str) -> str:
     """With every stated option that decides which documents a run has at the top."""
     if not runs or not paths_among(qrels):
         return f"rankeval.pool(runs, qrels=qrels, depth={depth})"
@@ -198,4 +208,4 @@ def _pool_command(runs: list[str], qrels: Any, depth: int, options: Mapping[str,
                 else value
             )
             words += [f"--{name.replace('_', '-')}", *[str(stated)] * (value is not True)]
-    return shlex.join([*words, "-o", "pool.csv"])
+    return f"`{shlex.join([*words, '-o', output])}`"

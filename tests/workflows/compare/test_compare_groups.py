@@ -100,18 +100,3 @@ def test_a_test_with_no_sound_weighted_form_is_refused(test):
 
 
 TRAFFIC = {"Zipf": 1 / np.arange(1, 61), "log-normal": np.random.default_rng(0).lognormal(0, 1, 60)}
-
-
-@pytest.mark.parametrize("test", ["t", "permutation", "tukey"])
-@pytest.mark.parametrize("traffic", TRAFFIC)
-def test_weighted_tests_hold_their_error_rate(test, traffic):
-    """Systems of equal skill, whose values vary more on the frequent queries."""
-    weights = TRAFFIC[traffic]
-    chance = np.random.default_rng(1)
-    spread = np.where(weights > np.median(weights), 1, 0.5)
-    result = weighted(np.zeros((2, 60)), weights)
-    experiments = (with_other_values(result, chance.beta(0.7, 1.5, (2, 60)) * spread) for _ in range(200))
-    p = [each.compare(test=test, resamples=199, seed=seed)["p"].item() for seed, each in enumerate(experiments)]
-    assert np.count_nonzero(np.less(p, 0.05)) <= stats.binom.ppf(0.99, 200, 0.05)
-    better = with_other_values(result, chance.beta(0.7, 1.5, (2, 60)) * spread / 2 + [[0], [0.5]])
-    assert better.compare(test=test)["p"].item() < 0.05

@@ -122,8 +122,63 @@ def test_an_allowance_that_can_never_be_exceeded_is_refused(measure, limit):
     assert "could never fail" in gate("-m", measure, "--max-drop", limit, status=2)
 
 
-def test_an_allowance_above_the_baseline_is_pointed_out():
-    assert "DCG@5 cannot fail this gate" in gate("-m", "DCG@5", "--max-drop", 2, status=0)
+def test_a_baseline_that_cannot_fail_decides_nothing():
+    assert "would pass" in gate("-m", "DCG@5", "--max-drop", 2, status=2)
+    saved("old", run_text(run_of(q1="x", q2="z", q3="z", q4="z")))
+    for allowance in ("0", "2%", "0.01"):
+        assert "has RR 0," in gate("-m", "RR", "--max-drop", allowance, status=2)
+
+
+def test_an_error_replaces_an_earlier_comment():
+    saved("broken", "q1 Q0 a 1\nq1 Q0\n")
+    for arguments, run in ((["-m", "RR"], "broken"), (["-m", "RR@1O"], "old"), (["--seed", "2"], "old")):
+        saved("comment.md", "## Gate passed\n")
+        gate(*arguments, "--max-drop", "2%", "-o", "comment.md", run=run, status=2)
+        assert Path("comment.md").read_text().startswith("## Gate not decided")
+
+
+def test_an_input_is_not_replaced_by_that_comment():
+    saved("run.md", run_text(PERFECT))
+    gate("--max-drop", "2%", "-o", "run.md", "--force", run="run.md", status=2)
+    assert Path("run.md").read_text() == run_text(PERFECT)
+
+
+def test_a_report_that_was_written_despite_errors_is_no_list_of_candidates():
+    saved("broken", "q1 Q0 a 1\nq1 Q0\n")
+    cli("eval", "qrels", "old", "broken", "-q", "-o", "candidates.json", status=2)
+    saved("older", run_text(PERFECT))
+    assert "broken" in gate("--max-drop", "2%", run="candidates.json", baseline="older", status=2)
+
+
+def test_the_comment_fits_on_github():
+    names = [f"{'😀' * 200}{number}" for number in range(300)]
+    table = rankeval.compare(
+        JUDGMENTS, dict.fromkeys(names, WORSE_ON_Q1) | {"old": PERFECT}, baseline="old", max_drop=0
+    )
+    comment = rankeval.render(table, "markdown").decode()
+    assert len(comment.encode("utf-16-le")) // 2 <= 65_536 and "paired t-test" in comment
+
+
+@pytest.mark.parametrize(
+    "falls, statuses",
+    [(0, (0, 0, 0)), (3, (0, 0, 1)), (5, (1, 0, 1)), (20, (1, 1, 1))],
+)
+def test_what_fails_a_gate(falls, statuses):
+    """Of 40 queries, some fall from 1 to 0. The allowance is four of them."""
+    queries = [f"q{number}" for number in range(40)]
+    saved("qrels", qrels_text(dict.fromkeys(queries, {"a": 1})))  # noqa: RUF024
+    saved("old", run_text(run_of(**dict.fromkeys(queries, "a x"))))
+    saved("new", run_text(run_of(**dict.fromkeys(queries, "a x") | dict.fromkeys(queries[:falls], "x a"))))
+    for rule, status in zip(("drop", "significant", "unproven"), statuses):
+        gate("-m", "P@1", "--max-drop", 0.1, "--fail-on", rule, status=status)
+
+
+def test_a_rule_needs_a_gate_and_enough_queries():
+    assert "--max-drop" in gate("--fail-on", "unproven", status=2)
+    saved("chosen", "q1\n")
+    one_query = ("-m", "RR", "--max-drop", 0.1, "--queries", "chosen")
+    assert "would pass" in gate(*one_query, "--fail-on", "significant", status=2)
+    gate(*one_query, "--fail-on", "unproven", status=1)
 
 
 @pytest.mark.parametrize(
@@ -181,8 +236,8 @@ def test_markdown_is_a_comment_for_a_pull_request():
     gate("-m", "RR", "--max-drop", "2%", "--query-info", "info.csv", "-o", "comment.md", status=1)
     comment = Path("comment.md").read_text(encoding="utf-8")
     assert comment.startswith("## Gate failed")
-    assert r"| **REGRESSION** | RR | 4 | 1.0000 | 0.6250 | -0.3750 | \[-1.1367,+0.3867\] | 0.0200 |" in comment
-    assert "### Warnings" in comment and "paired t-test on 4 queries" in comment
+    assert r"| **REGRESSION** | RR | 4 | 1.0000 | 0.6250 | -0.3750 |" in comment
+    assert "### Messages" in comment and "paired t-test on 4 queries" in comment
     fallen = [line for line in comment.splitlines() if line.startswith(("| q4", "| q1", "| q2"))]
     assert fallen == [
         "| q4 | four | 1.0000 | 0.0000 | -1.0000 |",
@@ -196,7 +251,12 @@ def test_markdown_is_a_comment_for_a_pull_request():
 def test_a_saved_report_stands_in_for_its_run():
     cli("eval", QRELS, BM25, "-q", "-o", "baseline.parquet")
     expected = rankeval.compare(QRELS, [BM25, DENSE], "map", baseline="bm25.txt")
-    pd.testing.assert_frame_equal(rankeval.compare(QRELS, [DENSE], "map", baseline="baseline.parquet"), expected)
+    table = rankeval.compare(QRELS, [DENSE], "map", baseline="baseline.parquet")
+    pd.testing.assert_frame_equal(table.loc[:, :"judged"], expected.loc[:, :"judged"])
+    assert (
+        table["depends_on_unjudged"].isna().all()
+        and "not checked" in table.attrs["provenance"]["comparison"]["unjudged"]
+    )
     for options, words in ((["-l", 2], "rel="), (["-m", "P@5"], "lacks")):
         assert words in cli("compare", QRELS, "baseline.parquet", DENSE, *options, status=2).stderr
 
@@ -224,9 +284,9 @@ def test_a_saved_baseline_needs_only_the_same_judgments(report, qrels):
 @pytest.mark.parametrize(
     "judgments, words",
     [
-        (JUDGMENTS | {"q2": {"b": 2}}, '1 query with other judgments now ("q2")'),
-        (JUDGMENTS | {"q2": {"b": 1, "y": 0}}, '1 query with other judgments now ("q2")'),
-        ({query: docs for query, docs in JUDGMENTS.items() if query != "q2"}, '1 query with no judgments now ("q2")'),
+        (JUDGMENTS | {"q2": {"b": 2}}, 'other judgments for 1 query ("q2")'),
+        (JUDGMENTS | {"q2": {"b": 1, "y": 0}}, 'other judgments for 1 query ("q2")'),
+        ({query: docs for query, docs in JUDGMENTS.items() if query != "q2"}, '1 query that the qrels now lack ("q2")'),
     ],
 )
 def test_a_saved_baseline_says_which_judgments_differ(report, judgments, words):

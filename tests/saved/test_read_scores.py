@@ -47,7 +47,7 @@ def test_our_own_tables_are_read_back_exactly(name, long):
 
 def test_differing_queries_are_refused_unless_missing_says_what_to_do():
     tables = {"a": {"1": {"map": 0.5}, "2": {"map": 1.0}}, "b": {"1": {"map": 0.25}}}
-    with pytest.raises(rankeval.InputError, match=r'lacks 1 query that other runs have: "2".*--missing'):
+    with pytest.raises(rankeval.InputError, match=r'lacks 1 query that other runs have: "2".*missing='):
         rankeval.read_scores(tables)
     assert rankeval.read_scores(tables, missing="zero").summary["map"].tolist() == [0.75, 0.125]
     assert rankeval.read_scores(tables, missing="skip").summary["map"].tolist() == [0.75, 0.25]
@@ -57,7 +57,7 @@ def test_differing_queries_are_refused_unless_missing_says_what_to_do():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("map\tall\t0.5\n", "with -q"),
+        ("map\tall\t0.5\n", "only means"),
         ("map\t1\t0.5\nmap\t1\t0.6\n", "more than one value"),
         ("map\t1\t0.5\nP_5\t1\t0.2\nmap\t2\t0.6\n", "has no value of P_5"),
         ("map\t1\t0.5\nmap\t2\tinf\n", "not a finite number"),

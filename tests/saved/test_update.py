@@ -49,7 +49,7 @@ def test_other_options_score_everything_again(options):
 
 
 def test_other_qrels_score_everything_again():
-    assert "other qrels" in update(qrels=saved("qrels", QRELS.read_text() + "101 0 new 1\n"))
+    assert "other judgments" in update(qrels=saved("qrels", QRELS.read_text() + "101 0 new 1\n"))
 
 
 def test_another_version_scores_everything_again(monkeypatch):
