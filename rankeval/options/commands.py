@@ -1,10 +1,9 @@
 """The options that the basic commands take."""
 
-from rankeval.options.declaration import without
 from functools import partial
 from typing import Annotated
 
-from rankeval.options.declaration import COUNT, Option, number
+from rankeval.options.declaration import COUNT, Option, number, without
 from rankeval.options.output import OutputOptions
 from rankeval.options.running import BatchOptions, ListenerOption, RunningOptions
 from rankeval.options.scoring import QueryOptions, RankingOptions, ScoringOptions, SelectingOptions
@@ -45,9 +44,12 @@ class EvaluateOptions(EvaluatorOptions, EvaluateRunsOptions, total=False):
 @without("sort", "percent", "digits", "judged_only", "no_relevant")
 class ValidateOptions(ScoringOptions, BatchOptions, OutputOptions, total=False):
     topics: Annotated[
-        IdsLike | None, _validating("The queries that each run must have. It needs no qrels", metavar="FILE", is_common=True)
+        IdsLike | None,
+        _validating("The queries that each run must have. It needs no qrels", metavar="FILE", is_common=True),
     ]
-    max_depth: Annotated[int | None, _validating("The most documents that a query may have", rule=COUNT, is_common=True)]
+    max_depth: Annotated[
+        int | None, _validating("The most documents that a query may have", rule=COUNT, is_common=True)
+    ]
     min_judged: Annotated[float, _validating("Warn if less of the top 10 is judged", 0.5, FRACTION)]
 
 

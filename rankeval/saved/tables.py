@@ -1,6 +1,5 @@
 """Scores from a table of per-query values, for runs that are not at hand."""
 
-from rankeval.trec_compat.saved_output import todays_name
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +21,7 @@ from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.frames import numbers_or_nan
 from rankeval.readers.reading import Reading
+from rankeval.trec_compat.saved_output import todays_name
 
 NULLS = ("", "nan", "-nan", "null", "none", "na", "<na>")
 SUMMARY_IDS = (ALL, "mean", "amean", "average", "avg")

@@ -1,7 +1,7 @@
 """Reads what trec_eval and ir_measures print."""
 
-import re
 import json
+import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation

@@ -1,13 +1,12 @@
 """Tables on their way to a file or a screen."""
 
-import os
-from pathlib import PurePath
-from dataclasses import replace
-from rankeval.io.sources import label_of
 import hashlib
 import io
+import os
 import threading
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import PurePath
 from typing import Any, Protocol, Unpack, runtime_checkable
 
 import numpy as np
@@ -17,7 +16,7 @@ import pyarrow as pa
 from rankeval.arrays.ids import TEXT, Ids
 from rankeval.errors import UsageError
 from rankeval.evaluation.provenance import Provenance
-from rankeval.io.sources import paths_among
+from rankeval.io.sources import label_of, paths_among
 from rankeval.options.declaration import among
 from rankeval.options.output import FileOptions, OutputFormat, OutputOptions, format_for
 from rankeval.options.style import require_style_fits

@@ -1,9 +1,8 @@
 """Whether a verdict depends on unjudged documents: it does if condensed lists, which lack them, give another."""
 
-from collections.abc import Collection
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -152,7 +151,9 @@ def warning(table: pd.DataFrame, scores: Scores, qrels: Any, runs: Any, options:
         return []
     verdicts = f"{counted(len(marked), 'verdict')} {'depends' if len(marked) == 1 else 'depend'} on unjudged documents"
     left = still_to_judge(scores, {*marked["run"], *marked["baseline"]}, set(marked["measure"]), qrels, runs, options)
-    return [Problem("warning", "depends-on-unjudged", f"{verdicts}: without those, the same test gives another. {left}")]
+    return [
+        Problem("warning", "depends-on-unjudged", f"{verdicts}: without those, the same test gives another. {left}")
+    ]
 
 
 def still_to_judge(
