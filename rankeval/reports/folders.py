@@ -11,7 +11,7 @@ from typing import IO
 import orjson
 import pandas as pd
 
-from rankeval.errors import OutputError, quoted
+from rankeval.errors import OutputError, UsageError, quoted
 from rankeval.evaluation.provenance import Provenance
 from rankeval.io.sources import is_url
 from rankeval.options.types import PathLike
@@ -19,8 +19,8 @@ from rankeval.readers.streams import cause_of
 from rankeval.reports import files, writers
 from rankeval.reports.report import Report
 
-FIGURE_WIDTH = 480
-PNG_SCALE = 3
+PPI = 400
+CHOOSE_ANOTHER = "Choose another name or folder."
 LONGEST_FILE_NAME = 60
 WINDOWS_DEVICE = r"(?i)con|prn|aux|nul|(com|lpt)\d"
 SAME_AS_ANOTHER = "the same documents and scores as another team's run."
@@ -39,35 +39,62 @@ def require_folder(folder: PathLike) -> None:
         raise OutputError(f"{os.fspath(folder)} cannot hold files: it is not a directory.")
 
 
+def require_apart(output: PathLike | None, folder: PathLike, teams: Iterable[str]) -> None:
+    """The full report and a team's page may not have the same name, even to a file system that ignores case."""
+    for team, path in _team_paths(teams, folder).items():
+        if output is not None and files.identity(path).casefold() == files.identity(output).casefold():
+            raise UsageError(f"The page of the team {quoted(team)} would replace the full report. {CHOOSE_ANOTHER}")
+
+
 def write_figures(report: Report, folder: PathLike) -> None:
-    """Each chart as PDF, SVG and PNG."""
+    """Each chart as PDF, SVG and PNG. One that is too large for a column comes in numbered parts."""
+    import quickjs
     import vl_convert
 
-    from rankeval.reports.charts import plots
-    from rankeval.reports.charts import sheets as charts
+    from rankeval.reports.charts.charts import SCRIPTS, as_json, charts_of
 
-    for chart in (chart for sheet in report.all_sheets for chart in charts.of_sheet(sheet, report)):
-        rows = orjson.loads(chart.rows.to_json(orient="records", double_precision=15))
-        spec = {"width": FIGURE_WIDTH, "config": plots.theme("black", "white"), "datasets": {plots.ROWS: rows}}
-        svg = vl_convert.vegalite_to_svg(spec | plots.spec_of(chart.plot), allowed_base_urls=[])
-        pdf = vl_convert.svg_to_pdf(svg)
-        png = vl_convert.svg_to_png(svg, PNG_SCALE)
-        for extension, content in (("svg", svg.encode()), ("pdf", pdf), ("png", png)):
-            with _replacing(folder, f"{chart.name}.{extension}", report) as file:
-                file.write(content)
+    from rankeval.reports.html.page_text import with_verdicts
+
+    report = with_verdicts(report)
+    engine = quickjs.Context()
+    engine.eval(SCRIPTS)
+    for chart in [chart for sheet in report.all_sheets for chart in charts_of(sheet, report)]:
+        parts = engine.get("figuresOf")(engine.parse_json(as_json(chart).decode()))
+        for number, svg in enumerate(orjson.loads(parts.json()), 1):
+            name = chart["name"] if number == 1 else f"{chart['name']}-part-{number}"
+            contents = {
+                "svg": svg.encode(),
+                "pdf": vl_convert.svg_to_pdf(svg),
+                "png": vl_convert.svg_to_png(svg, ppi=PPI),
+            }
+            for extension, content in contents.items():
+                with _replacing(folder, _path_in(folder, f"{name}.{extension}"), report) as file:
+                    file.write(content)
 
 
 def write_team_pages(report: Report, team_of: Mapping[str, str], folder: PathLike) -> None:
     """`team_of` has the runs that could not be scored too, since their teams need to see why."""
-    for team, name in file_names(team_of.values()).items():
+    from rankeval.reports.html.page import is_full_report
+
+    paths = _team_paths(team_of.values(), folder)
+    for path in paths.values():
+        if not report.style["force"] and is_full_report(path):
+            raise UsageError(
+                f"{path} is a full report, which a team's page replaces only with --force. {CHOOSE_ANOTHER}"
+            )
+    for team, path in paths.items():
         page = _for_team(report, team, [run for run, its_team in team_of.items() if its_team == team])
-        with _replacing(folder, f"{name}.html", report) as file:
+        with _replacing(folder, path, report) as file:
             writers.html(page, file)
 
 
-def file_names(teams: Iterable[str]) -> dict[str, str]:
-    """Letters, digits and hyphens. No two are the same, even to a file system that ignores case."""
-    names = {}
+def _path_in(folder: PathLike, name: str) -> str:
+    return f"{os.fspath(folder).rstrip('/')}/{name}"
+
+
+def _team_paths(teams: Iterable[str], folder: PathLike) -> dict[str, str]:
+    """Names have letters, digits and hyphens. No two are the same, even to a file system that ignores case."""
+    paths = {}
     taken = set()
     for team in sorted(set(teams)):
         stem = re.sub(r"\W+", "-", unicodedata.normalize("NFKC", team))[:LONGEST_FILE_NAME].strip("-") or "team"
@@ -77,11 +104,11 @@ def file_names(teams: Iterable[str]) -> dict[str, str]:
             number += 1
             name = f"{stem}-{number}"
         taken.add(name.casefold())
-        names[team] = name
-    return names
+        paths[team] = _path_in(folder, f"{name}.html")
+    return paths
 
 
-def _replacing(folder: PathLike, name: str, report: Report) -> AbstractContextManager[IO[bytes]]:
+def _replacing(folder: PathLike, path: str, report: Report) -> AbstractContextManager[IO[bytes]]:
     """A local folder is made if it is missing."""
     place = files.absolute(folder)
     if not is_url(place):
@@ -89,7 +116,7 @@ def _replacing(folder: PathLike, name: str, report: Report) -> AbstractContextMa
             os.makedirs(place, exist_ok=True)
         except OSError as error:
             raise OutputError(f"{os.fspath(folder)} cannot be made: {cause_of(error)}.") from None
-    return files.replacing(f"{os.fspath(folder).rstrip('/')}/{name}", report.inputs, report.style["force"])
+    return files.replacing(path, report.inputs, report.style["force"])
 
 
 def _for_team(report: Report, team: str, runs: list[str]) -> Report:

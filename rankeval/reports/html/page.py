@@ -1,73 +1,93 @@
 """Any report as one web page that needs no network."""
 
-from functools import cache, partial
-from importlib.metadata import distribution
-from pathlib import Path
+import base64
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from html import escape
+from importlib.resources import files
+from string import Template
 from typing import IO, Any
 
-import jinja2
+import numpy as np
 import pandas as pd
+from isal import isal_zlib
 
 from rankeval import __version__
+from rankeval.arrays.segments import Floats
+from rankeval.errors import counted, in_brief
 from rankeval.readers.delimited_text.protection import FORMULA
-from rankeval.reports.charts import campaign as campaign_charts
-from rankeval.reports.charts import plots
-from rankeval.reports.charts import sheets as charts
-from rankeval.reports.charts.chart import Chart, labels_for
+from rankeval.reports.charts import charts
+from rankeval.reports.charts.charts import as_json, charts_of, number_format
 from rankeval.reports.glossary import Glossary, provenance_table
 from rankeval.reports.html import page_text
-from rankeval.reports.html.page_data import as_json, packed
 from rankeval.reports.report import Report
+from rankeval.reports.terminal.tables import Style, is_numeric, is_p_value
 
-MOST_CELLS = 12_000_000
-# The page works these out for the runs that the reader chooses.
+MAX_CELLS = 12_000_000
+MAX_EXACT_CELLS = 200_000
+SPARE_PLACES = 2
+GZIP = 31  # zlib's `wbits` for that wrapper.
+FULL_REPORT = '<meta name="rankeval" content="full report">'
+TRUTH_IN_WORDS = {"True": "yes", "False": "no"}
 ONLY_IN_A_WORKBOOK = ("differences",)
 CHARTS_FIRST = ("queries", "confusion", "runs", "reusability")
+KEYS = ("run", "by", "group", "baseline", "measure", "collection", "seed", "qrels", "query_id", "doc_id")
+
+
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+TEMPLATE = Template(_source("page.html"))
+STYLE = _source("page.css")
+OWN_SCRIPTS = ("basics.js", "frames.js", "tables.js", "charts.js", "printing.js", "runs.js", "views.js")
+SCRIPTS = "\n".join([charts.SCRIPTS, *map(_source, OWN_SCRIPTS)])
 
 
 def write_page(report: Report, file: IO[bytes]) -> None:
+    report = page_text.with_verdicts(report)
     sheets = {name: sheet for name, sheet in report.all_sheets.items() if name not in ONLY_IN_A_WORKBOOK}
+    parts = [_packed(f"charts {name}", [as_json(charts_of(name, report))]) for name in sheets]
     sheets["provenance"] = provenance_table(report.provenance)
-    charts_of = {name: charts.of_sheet(name, report) for name in sheets}
-    every_chart = [chart for its in charts_of.values() for chart in its]
-    sections = [_section(name, sheet, charts_of[name], report) for name, sheet in sheets.items()]
-
-    tables = sheets | report.figures | {f"chart {chart.name}": chart.rows for chart in every_chart}
-    glossary = Glossary(report.provenance)
-    parts = {"library tables": _table_library()}
-    if every_chart or report.figures:
-        parts["library charts"] = _chart_library()
-    for name, table in tables.items():
-        meaning_of = partial(glossary.meaning, sheet=name)
-        parts[f"table {name}"] = packed(as_json(table.head(_room_in(table)), report.numbers_of(name), meaning_of))
-
+    parts.append(_packed("charts provenance", [b"[]"]))
+    parts += [
+        _packed(f"table {name}", _columns(name, table, report)) for name, table in (sheets | report.figures).items()
+    ]
     decimal_comma = report.style["decimal_comma"]
     outline = {
-        "sections": sections,
-        "field": _field(report, sections) if report.figures else None,
+        "sections": [_section(name, sheet, report) for name, sheet in sheets.items()],
+        "warnings": _warnings(report),
+        "field": _field(report) if report.figures else None,
         "csv": {"formula": f"^'*({FORMULA})", "delimiter": ",;"[decimal_comma], "decimal": ".,"[decimal_comma]},
-        "theme": plots.theme("currentColor"),
-        "measure_gap": campaign_charts.MEASURE_GAP,
     }
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    page = templates.get_template("page.html.jinja").generate(
-        title=page_text.title(report),
-        introduction=page_text.introduction(report),
+    page = TEMPLATE.substitute(
+        mark="" if "team" in report.provenance.parts.get("report", {}) else FULL_REPORT,
+        title=escape(page_text.title(report)),
+        finding="",
+        notes=escape(" ".join(page_text.introduction(report))),
         version=__version__,
-        table_css=_from_itables("dt_bundle.css").decode(),
-        outline=outline,
-        packed=parts,
+        style=STYLE,
+        outline=as_json(outline).decode().replace("<", r"\u003c"),  # Or a name could end the script's element.
+        parts="\n".join(parts),
+        scripts=SCRIPTS,
     )
-    file.writelines(piece.encode(errors="backslashreplace") for piece in page)
+    file.write(page.encode(errors="backslashreplace"))
+
+
+def is_full_report(path: str) -> bool:
+    """Whether it is a page of ours, and not a team's."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return FULL_REPORT.encode() in file.read(len(TEMPLATE.template))
 
 
 def _room_in(table: pd.DataFrame) -> int:
-    return MOST_CELLS // max(1, len(table.columns))
+    return MAX_CELLS // max(1, len(table.columns))
 
 
-def _section(name: str, sheet: pd.DataFrame, its_charts: list[Chart], report: Report) -> dict[str, Any]:
+def _section(name: str, sheet: pd.DataFrame, report: Report) -> dict[str, Any]:
     title, text = page_text.about_sheet(name, report)
     notices = [report.provenance.parts.get("report", {}).get("notices", {}).get(name)]
     if len(sheet) > _room_in(sheet):
@@ -78,50 +98,80 @@ def _section(name: str, sheet: pd.DataFrame, its_charts: list[Chart], report: Re
         "label": f"{title} ({len(sheet):,})" if name == "problems" else title,
         "text": text,
         "notice": " ".join(filter(None, notices)),
-        "charts": list(map(_described, its_charts)),
         "charts_first": name in CHARTS_FIRST,
     }
 
 
-def _described(chart: Chart) -> dict[str, Any]:
-    return {"name": chart.name, "caption": chart.caption, "spec": plots.spec_of(chart.plot)}
+def _warnings(report: Report) -> dict[str, Any]:
+    """A line for each kind, as on the terminal."""
+    problems = [problem for problem in report.provenance.problems if problem.severity != "note"]
+    counts = Counter(problem.severity for problem in problems)
+    return {
+        "summary": " and ".join(counted(count, severity) for severity, count in sorted(counts.items())),
+        "lines": ["Error: " * (severity == "error") + text for severity, text in sorted(in_brief(problems))],
+    }
 
 
-def _field(report: Report, sections: list[dict[str, Any]]) -> dict[str, Any]:
+def _field(report: Report) -> dict[str, Any]:
     """What the views of a campaign's runs need beside their tables."""
     measures = [measure for measure in report.provenance.measures if measure.aggregate != "sum"]
     facts = report.provenance.parts["report"]
-    runs = report.all_sheets["leaderboard"]["run"].tolist()
-    pairs = "significance_overall" if "significance_overall" in report.all_sheets else "significance"
     return {
-        "runs": runs,
-        "labels": list(labels_for(runs).values()),
+        "runs": report.all_sheets["leaderboard"]["run"].tolist(),
         "size": facts["runs"],
         "best": facts.get("best"),
         "measures": [measure.name for measure in measures],
         "lower_is_better": [measure.name for measure in measures if measure.lower_is_better],
-        "alpha": facts["alpha"],
-        "method": facts["methods"][pairs],
-        "pairs": pairs,
-        "notes": {section["name"]: section["notice"] for section in sections},
-        "against_field": _described(campaign_charts.run_against_field(report)),
-        "changes": _described(campaign_charts.pair_by_query(report)),
-        "curves": {name: _described(chart) for name, chart in campaign_charts.curves(report).items()},
+        "numbers": number_format(report.numbers),
+        "pairs": "significance_overall" if "significance_overall" in report.all_sheets else "significance",
     }
 
 
-def _from_itables(name: str) -> bytes:
-    """Without importing it, which would load Polars and read the user's settings for it."""
-    return Path(str(distribution("itables").locate_file(f"itables/html/{name}"))).read_bytes()
+def _packed(name: str, pieces: Iterable[bytes]) -> str:
+    """One piece at a time, so that the whole text of a large table is never in memory."""
+    compressor = isal_zlib.compressobj(wbits=GZIP)
+    compressed = b"".join([*map(compressor.compress, pieces), compressor.flush()])
+    return (
+        f'<script type="application/gzip" data-name="{escape(name)}">{base64.b64encode(compressed).decode()}</script>'
+    )
 
 
-@cache
-def _table_library() -> str:
-    return packed([_from_itables("dt_bundle.js")])
+def _columns(sheet: str, table: pd.DataFrame, report: Report) -> Iterator[bytes]:
+    """A list in JSON."""
+    table = table.head(_room_in(table))
+    glossary = Glossary(report.provenance)
+    style = report.numbers_of(sheet)
+    yield b"["
+    for place, (name, column) in enumerate(table.items()):
+        about = {"name": name, "label": name, "meaning": glossary.meaning(str(name), sheet), "is_key": name in KEYS}
+        yield b"," * (place > 0) + as_json(about | _content(column, style, table.size <= MAX_EXACT_CELLS))
+    yield b"]"
 
 
-@cache
-def _chart_library() -> str:
-    import vl_convert
+def _content(column: pd.Series, style: Style, is_exact: bool) -> dict[str, Any]:
+    """A column of text holds each distinct value once, in `labels`."""
+    is_truth = column.dtype.kind == "b"
+    if is_truth or not is_numeric(column):
+        codes, labels = column.array.factorize()
+        words = TRUTH_IN_WORDS if is_truth else None
+        return {"kind": "text", "labels": list(map(str, labels.tolist())), "values": codes, "words": words}
+    values = np.ascontiguousarray(column.to_numpy(np.float64, na_value=np.nan))
+    if column.dtype.kind != "f":
+        return {"kind": "whole", "values": values}
+    numbers = number_format(style, column.name)
+    return numbers | {
+        "kind": "p" if is_p_value(column.name) else "decimal",
+        "values": values if is_exact else _shortened(values, numbers["places"] + 2 * (numbers["scale"] > 1)),
+    }
 
-    return packed([vl_convert.javascript_bundle().encode()])  # type: ignore[call-arg]
+
+def _shortened(values: Floats, places: int) -> Floats:
+    """With two more places than are shown, which makes a table less than half the size.
+
+    A value stays exact if it is tiny, or if rounding brings it onto an edge that matters: halfway between two shown
+    values, where it would be rounded twice, or on one, which may be the level of significance.
+    """
+    short = values.round(places + SPARE_PLACES)
+    with np.errstate(invalid="ignore"):
+        is_on_edge = np.rint(short * 10 ** (places + SPARE_PLACES)) % (10**SPARE_PLACES // 2) == 0
+    return np.where(is_on_edge | (np.abs(values) < 10.0**-places), values, short)

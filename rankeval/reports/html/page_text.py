@@ -1,5 +1,9 @@
 """The headings and sentences of a page."""
 
+from dataclasses import replace
+
+import pandas as pd
+
 from rankeval.errors import counted
 from rankeval.reports.report import Report
 
@@ -87,3 +91,30 @@ def _method(sheet: str, report: Report) -> str:
     if sheet in ("comparison", "significance") and (method := provenance.comparison):
         return method.in_words
     return " ".join(provenance.parts.get("agreement", {}).get("method", ())) if sheet == "provenance" else ""
+
+
+def with_verdicts(report: Report) -> Report:
+    """Tests get a verdict, and a campaign's get each pair in both directions."""
+    lower_is_better = [measure.name for measure in report.provenance.measures if measure.lower_is_better]
+    sheets = dict(report.all_sheets)
+    for name, tests in report.all_sheets.items():
+        if "p_adjusted" not in tests or "delta" not in tests:
+            continue
+        if "verdict" not in tests:
+            alpha = (report.provenance.parts.get("report") or vars(report.method))["alpha"]
+            is_better = (tests["delta"] > 0) != tests["measure"].isin(lower_is_better)
+            verdict = is_better.map({True: "better", False: "worse"})
+            tests = tests.assign(verdict=verdict.where(tests["p_adjusted"] < alpha, "not significant"))
+        if (
+            report.figures
+            and not (
+                (tests["run"] == tests["baseline"][:1].sum()) & (tests["baseline"] == tests["run"][:1].sum())
+            ).any()
+        ):
+            swapped = {"run": "baseline", "mean": "baseline_mean", "ci_low": "ci_high", "wins": "losses"}
+            turned = tests.rename(columns=swapped | {other: one for one, other in swapped.items()})
+            turned[["delta", "ci_low", "ci_high", "effect_size"]] *= -1
+            turned["verdict"] = turned["verdict"].replace({"better": "worse", "worse": "better"})
+            tests = pd.concat([tests, turned], ignore_index=True)
+        sheets[name] = tests
+    return replace(report, sheets=sheets)

@@ -5,19 +5,25 @@ import gzip
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pypdf
 import pytest
-from support import BM25, QRELS, RUNS, SAMPLE, cli, run_of, saved
+from support import BM25, QRELS, RUNS, SAMPLE, cli, process, run_of, saved
 
 import rankeval
 
 
-def tables_in(page):
-    """Every table of a page, whether it is shown or only feeds a chart."""
-    parts = re.findall(r'data-name="table (.*?)">(.*?)<', Path(page).read_text(encoding="utf-8"))
+def parts_in(page):
+    """All the data of a page, whether it is shown or only feeds a chart."""
+    parts = re.findall(r'data-name="(.*?)">(.*?)<', Path(page).read_text(encoding="utf-8"))
     return {name: json.loads(gzip.decompress(base64.b64decode(content))) for name, content in parts}
+
+
+def tables_in(page):
+    return {name.removeprefix("table "): part for name, part in parts_in(page).items() if name.startswith("table ")}
 
 
 def column_of(table, name):
@@ -30,7 +36,7 @@ def test_figures_name_their_runs_and_axes():
     for name, axis in (("leaderboard", "nDCG@10"), ("precision-recall", "recall"), ("measure-by-cutoff", "nDCG@k")):
         (page,) = pypdf.PdfReader(f"new/figures/{name}.pdf").pages
         assert axis in page.extract_text() and "reranked.txt" in page.extract_text()
-        assert ">60<" in Path(f"new/figures/{name}.svg").read_text(encoding="utf-8")
+        assert "60" in texts_in(f"new/figures/{name}.svg")
         assert Path(f"new/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -42,10 +48,54 @@ def test_the_curves_are_the_measures_means():
     assert [score_at["cutoff", 20], score_at["recall", 0.3]] == means.iloc[0, 1:3].tolist()
 
 
+def texts_in(figure):
+    return [text.text for text in ElementTree.parse(figure).iterfind("{*}text")]
+
+
 def test_long_names_that_differ_anywhere_get_different_labels():
     names = [f"{'a' * 40}{middle}{'z' * 40}" for middle in ("-left-", "-right-")] + ["a" * 50, "a" * 51]
-    rankeval.report({"q": {"a": 1}}, {name: run_of(q="a") for name in names}, "RR", output="report.html")
-    assert len(set(column_of(tables_in("report.html")["chart leaderboard"], "label"))) == len(names)
+    rankeval.report({"q": {"a": 1}}, {name: run_of(q="a") for name in names}, "RR", figures="figures")
+    assert len({text for text in texts_in("figures/leaderboard.svg") if "…" in text}) == len(names)
+
+
+def test_figures_fit_a_column_and_come_in_parts_that_have_every_run():
+    runs = {f"<run&{number}>": run_of(q="x " * (number % 2) + "a", r="a") for number in range(60)}
+    rankeval.report({"q": {"a": 1}, "r": {"a": 1}}, runs | {"bell\a": run_of(q="a")}, "RR", figures="figures")
+    for figure in Path("figures").glob("*.pdf"):
+        (page,) = pypdf.PdfReader(figure).pages
+        assert page.mediabox.width <= 240 and page.mediabox.height < 620
+    parts = [texts_in(f"figures/{name}.svg") for name in ("leaderboard", "leaderboard-part-2")]
+    assert all("RR" in part for part in parts)
+    assert set(runs) < {*parts[0], *parts[1]}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on the address space")
+def test_pages_and_figures_are_written_under_a_limit_on_the_address_space():
+    def limit():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (16_000_000 * 1024,) * 2)
+
+    process("report", QRELS, RUNS, "-m", "AP", "-o", "report.html", "--figures", "figures", preexec_fn=limit)
+    assert "leaderboard" in tables_in("report.html")
+    assert "reranked.txt" in texts_in("figures/leaderboard.svg")
+
+
+def test_a_figure_that_cannot_be_written_gives_a_message_and_leaves_no_draft():
+    Path("figures/leaderboard.pdf").mkdir(parents=True)
+    assert "leaderboard.pdf" in cli("report", QRELS, RUNS, "-m", "AP", "--figures", "figures", status=2).stderr
+    assert not list(Path("figures").glob(".*"))
+
+
+def test_a_teams_page_does_not_replace_an_earlier_full_report():
+    campaign = rankeval.report(QRELS, RUNS, "AP", teams=SAMPLE / "teams.txt", per_team="pages")
+    campaign.write_team_pages("pages")
+    campaign.write("pages/sparse.html")
+    with pytest.raises(rankeval.UsageError, match="full report"):
+        campaign.write_team_pages("pages")
+    assert len(column_of(tables_in("pages/sparse.html")["leaderboard"], "run")) == 6
+    campaign.write_team_pages("pages", force=True)
+    assert len(column_of(tables_in("pages/sparse.html")["leaderboard"], "run")) == 3
 
 
 def test_a_team_gets_its_own_runs_and_nothing_of_any_other():
@@ -57,7 +107,7 @@ def test_a_team_gets_its_own_runs_and_nothing_of_any_other():
     cli("report", QRELS, "runs", *options, "-o", "whole.html", status=2)
 
     tables = tables_in("pages/sparse.html")
-    everything = json.dumps(tables) + Path("pages/sparse.html").read_text(encoding="utf-8")
+    everything = json.dumps(parts_in("pages/sparse.html")) + Path("pages/sparse.html").read_text(encoding="utf-8")
     assert not [
         word for word in ("dense.txt", "hybrid.txt", "reranked.txt", "unreadable", "neural") if word in everything
     ]

@@ -1,4 +1,4 @@
-// What the page's scripts share. They are joined into one module.
+// What the page's scripts share. They are joined into one module, after those of the charts.
 
 const outline = JSON.parse(document.getElementById("outline").textContent);
 
@@ -9,8 +9,8 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-function counted(count, noun, plural = `${noun}s`) {
-  return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+function paragraph(text, className = "") {
+  return text ? element("p", { className }, text) : "";
 }
 
 /** The same function, which works out its result only once for each argument. */
@@ -22,30 +22,36 @@ function remembered(compute) {
   };
 }
 
-/** One of the compressed parts of this file. */
-async function unpacked(name, type) {
+/** The JSON in one of the compressed parts of this file. */
+function unpacked(name) {
   const part = [...document.querySelectorAll("script[data-name]")].find((each) => each.dataset.name === name);
   const text = atob(part.textContent);
   const bytes = new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
-  const content = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(content, { headers: { "content-type": type } });
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-const library = remembered(async (name) => {
-  const source = await unpacked(`library ${name}`, "text/javascript");
-  return import(URL.createObjectURL(await source.blob()));
-});
+/** Calls `draw` with the element's width, now and whenever that changes. */
+function fitTo(container, draw) {
+  let width = 0;
+  function drawIfResized() {
+    if (!container.clientWidth || container.clientWidth === width) return;
+    width = container.clientWidth;
+    draw(width);
+  }
+  drawIfResized();
+  new ResizeObserver(() => requestAnimationFrame(drawIfResized)).observe(container);
+}
 
 /** All that a reader chooses is in the address, so that each view has a link and Back restores it. */
 const address = {
   read: () => new URLSearchParams(location.hash.slice(1)),
   of: (choices) => `#${new URLSearchParams(Object.entries(choices).filter(([, value]) => value))}`,
-  note(key, value) {
-    history.replaceState(null, "", address.of({ ...Object.fromEntries(address.read()), [key]: value }));
+  note(choices) {
+    history.replaceState(history.state, "", address.of({ ...Object.fromEntries(address.read()), ...choices }));
   },
 };
 
-/** The link to a run against the field, or against another run. */
+/** The link to a campaign's run against the field, or against another run. Any other name has none. */
 function linkToRun(run, other = "") {
-  return address.of({ run, other, measure: address.read().get("measure") });
+  return outline.field?.runs.includes(run) ? address.of({ run, other, measure: address.read().get("measure") }) : null;
 }

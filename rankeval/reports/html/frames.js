@@ -1,10 +1,9 @@
 // Tables as data: columns of values, and the numbers of the rows that are in use.
 
-const SMALLEST_P = 0.0001;
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
 class Frame {
-  /** A column has a `name`, a `kind` (text, whole, decimal or p), a `meaning` and `values`. */
+  /** A column has a `name`, a `label`, a `meaning`, `values`, and what `shown` needs. Those that name a row are keys. */
   constructor(columns, rows = columns[0]?.values.map((_, row) => row) ?? []) {
     this.columns = columns;
     this.rows = rows;
@@ -47,7 +46,10 @@ class Frame {
 
   /** `filters` has a text for each column. */
   filtered(filters) {
-    const tests = this.columns.flatMap((column, place) => (filters[place] ? [rowTest(column, filters[place])] : []));
+    const tests = this.columns.flatMap((column, place) => {
+      const testOf = column.kind === "text" ? textTest : numberTest;
+      return filters[place].trim() ? [testOf(column, filters[place])] : [];
+    });
     return new Frame(
       this.columns,
       this.rows.filter((row) => tests.every((test) => test(row))),
@@ -55,17 +57,22 @@ class Frame {
   }
 
   /** Rows without a value come last in both directions. */
-  sorted(place, direction) {
-    const keys = sortKeys(this.columns[place]);
-    const sign = direction === "desc" ? -1 : 1;
+  sorted(name, direction) {
+    const keys = sortKeys(this.column(name));
+    const sign = direction === "descending" ? -1 : 1;
     const order = (one, other) => (keys[one] === null) - (keys[other] === null) || sign * (keys[one] - keys[other]);
-    return new Frame(this.columns, [...this.rows].sort(order));
+    return new Frame(this.columns, this.rows.toSorted(order));
+  }
+
+  /** The columns that name a row, and the others. Without any key, the first column names it. */
+  get keysAndOthers() {
+    const keys = this.columns.filter((column, place) => column.is_key || place === 0);
+    return [keys, this.columns.filter((column) => !keys.includes(column))];
   }
 }
 
 const frameOf = remembered(async (name) => {
-  const content = await (await unpacked(`table ${name}`, "application/json")).json();
-  const columns = content.map(({ labels, values, ...about }) => ({
+  const columns = (await unpacked(`table ${name}`)).map(({ labels, values, ...about }) => ({
     ...about,
     values: labels ? values.map((code) => labels[code] ?? null) : values,
   }));
@@ -80,42 +87,29 @@ function sortKeys({ kind, values }) {
 }
 
 /** Text that is a whole value of the column picks only that value, so that run1 is not also run10. */
-function rowTest(column, text) {
-  const { kind, values } = column;
-  if (kind === "text") {
-    const part = text.toLowerCase();
-    return values.includes(text) ? (row) => values[row] === text : (row) => values[row]?.toLowerCase().includes(part);
-  }
-  const [, sign, written] = text.trim().match(/^([<>]=?|=|)\s*(.*)$/s);
-  const limit = Number(written.replace(",", ".")) / (column.scale ?? 1);
-  const equals = (value) => (kind === "whole" ? value === limit : shown(column, value).startsWith(written));
+function textTest(column, typed) {
+  const textOf = new Map([...new Set(column.values)].map((value) => [value, shown(column, value)]));
+  const whole = [typed, typed.trim()].find((text) => [...textOf.values()].includes(text));
+  const part = typed.trim().toLowerCase();
+  const passes = (text) => (whole ? text === whole : text.toLowerCase().includes(part));
+  return (row) => passes(textOf.get(column.values[row]));
+}
+
+/** A value that is shown as the limit counts as equal to it. But p is below a level whenever it is for the verdict. */
+function numberTest(column, typed) {
+  const [, sign, written] = typed.trim().replace(",", ".").match(/^([<>]=?|=|)\s*(.*)$/s);
+  const limit = Number(written) / (column.scale ?? 1);
+  const isEqual = (value) => value === limit || Number(shown(column, value)) === Number(written);
+  const isApart = (value) => column.kind === "p" || !isEqual(value);
+  const startsAlike = (value) => column.kind !== "whole" && shown(column, value).startsWith(written);
   const tests = {
-    "<": (value) => value < limit,
-    "<=": (value) => value <= limit,
-    ">": (value) => value > limit,
-    ">=": (value) => value >= limit,
+    "<": (value) => value < limit && isApart(value),
+    ">": (value) => value > limit && isApart(value),
+    "<=": (value) => value < limit || isEqual(value),
+    ">=": (value) => value > limit || isEqual(value),
   };
-  return (row) => written === "" || (values[row] !== null && (tests[sign] ?? equals)(values[row]));
-}
-
-/** A value as the terminal shows it. */
-function shown({ kind, places, scale }, value) {
-  if (value === null) return "-";
-  if (kind === "text" || kind === "whole") return String(value);
-  if (kind === "p" && value < SMALLEST_P) return `<${SMALLEST_P}`;
-  return scale === 1 ? rounded(value, places) : (rounded(value, places + 2) * scale).toFixed(places);
-}
-
-/** toFixed rounds an exact half up, where Python and C round it to the even digit. */
-function rounded(value, places) {
-  const isHalf = Math.abs(value * 2 ** (places + 1)) % 2 === 1;
-  if (!isHalf) return value.toFixed(places);
-  return value.toLocaleString("en", {
-    minimumFractionDigits: places,
-    maximumFractionDigits: places,
-    roundingMode: "halfEven",
-    useGrouping: false,
-  });
+  const passes = tests[sign] ?? ((value) => isEqual(value) || startsAlike(value));
+  return (row) => written === "" || (column.values[row] !== null && passes(column.values[row]));
 }
 
 /** CSV or TSV. An apostrophe keeps a spreadsheet from running text as a formula. */

@@ -1,0 +1,214 @@
+// Tables on the screen. Only one page of rows is drawn at a time, so a million rows cost no more than a hundred.
+
+const ROWS_UNPAGED = 200;
+const ROWS_ON_A_PAGE = 100;
+const ROWS_WITHOUT_FILTERS = 3;
+const LONG_TEXT = 48;
+// Keys that would take more of the width than this are stacked in one column, to leave room for the scores.
+const SHARE_FOR_KEYS = 0.45;
+const BYTE_ORDER_MARK = "\ufeff";
+const RUN_COLUMNS = ["run", "baseline"];
+
+/** The table that each element of the class "sheet" shows. */
+const tableIn = new WeakMap();
+
+/** `name` is the table's in the address and in a download. `link` gives the address for a run's name. */
+function addTable(parent, name, frame, link = linkToRun) {
+  if (!frame.rows.length) return parent.append(paragraph("None."));
+  const table = new Table(name, frame, link);
+  tableIn.set(table.sheet, table);
+  parent.append(table.sheet, meaningsOf(frame));
+  fitTo(table.sheet, (width) => table.layOut(width));
+}
+
+class Table {
+  constructor(name, frame, link) {
+    this.name = name;
+    this.frame = frame;
+    this.link = link;
+    this.filters = new Map(frame.columns.map((column) => [column, this.filterBox(column)]));
+    this.head = element("thead");
+    this.body = element("tbody");
+    const region = { className: "scroller", tabIndex: 0, role: "region", ariaLabel: name };
+    this.scroller = element("div", region, element("table", {}, this.head, this.body));
+    this.scroller.addEventListener("scroll", () => this.markOverflow());
+    this.tools = element("div", { className: "tools" });
+    const hint = element("p", { className: "more" }, "Scroll for more columns →");
+    this.sheet = element("div", { className: "sheet", id: `${name}-table` }, hint, this.scroller, this.tools);
+    this.choose();
+  }
+
+  /** What the address says of this table's `sort`, its `page`, or a column's filter. */
+  setting(key) {
+    return address.read().get(`${this.name}.${key}`) ?? "";
+  }
+
+  change(key, value) {
+    address.note({ [`${this.name}.page`]: "", [`${this.name}.${key}`]: value });
+    this.choose();
+    this.drawRows();
+    this.scroller.scrollTop = 0;
+  }
+
+  get order() {
+    const [, direction, name] = this.setting("sort").match(/^(ascending|descending):(.*)$/s) ?? [];
+    return this.frame.column(name) ? { name, direction } : {};
+  }
+
+  /** `chosen` are the rows that pass the filters, in order. */
+  choose() {
+    const passing = this.frame.filtered([...this.filters.values()].map((box) => box.value));
+    const { name, direction } = this.order;
+    this.chosen = direction ? passing.sorted(name, direction) : passing;
+  }
+
+  filterBox(column) {
+    const key = `filter.${column.name}`;
+    return element("input", {
+      type: "text",
+      name: column.name,
+      size: 1,
+      autocomplete: "off",
+      autocapitalize: "off",
+      value: this.setting(key),
+      placeholder: "filter",
+      title: column.kind === "text" ? "A whole value, or a part of one" : "A number, or a limit such as >0.5 or <=10",
+      ariaLabel: `Filter by ${column.label}`,
+      oninput: ({ target }) => this.change(key, target.value),
+    });
+  }
+
+  /** Each press goes on to the next order, and the third goes back to the table's own. */
+  sortButton(column) {
+    const directions = column.kind === "decimal" ? ["descending", "ascending"] : ["ascending", "descending"];
+    const onclick = () => {
+      const { name, direction } = this.order;
+      const next = directions[name === column.name ? directions.indexOf(direction) + 1 : 0];
+      this.change("sort", next && `${next}:${column.name}`);
+    };
+    return element("button", { onclick, name: column.name, title: column.meaning }, column.label);
+  }
+
+  /** `stacks` has the columns that share each cell of a row. The first `fixed` of them stay in view. */
+  layOut(width) {
+    const [keys, others] = this.frame.keysAndOthers;
+    const alone = (columns) => columns.map((column) => [column]);
+    for (const ofKeys of [alone(keys), [keys]]) {
+      this.stacks = [...ofKeys, ...alone(others)];
+      this.fixed = ofKeys.length;
+      this.drawHeading();
+      this.drawRows();
+      if (this.fixedWidth <= width * SHARE_FOR_KEYS || this.scroller.scrollWidth <= width) break;
+    }
+  }
+
+  row(tag, contentOf) {
+    const cells = this.stacks.map((columns, place) => {
+      const isFixed = place < this.fixed;
+      const className = isFixed ? `fixed ${columns.length > 1 ? "text" : columns[0].kind}` : columns[0].kind;
+      const style = isFixed ? `left: var(--left-${place})` : "";
+      return element(tag, { className, style }, ...columns.map(contentOf));
+    });
+    return element("tr", {}, ...cells);
+  }
+
+  drawHeading() {
+    const filters = this.row("td", (column) => this.filters.get(column));
+    filters.hidden = this.frame.rows.length <= ROWS_WITHOUT_FILTERS;
+    this.head.replaceChildren(
+      this.row("th", (column) => this.sortButton(column)),
+      filters,
+    );
+  }
+
+  content(column, value) {
+    const text = shown(column, value);
+    const href = RUN_COLUMNS.includes(column.name) && this.link(value);
+    const className = text.length > LONG_TEXT ? "long" : toneClass(column, value);
+    const content = href ? element("a", { href, className }, text) : element("span", { className }, text);
+    content.dataset.column = column.name;
+    return content;
+  }
+
+  drawRows() {
+    const { rows } = this.chosen;
+    const size = rows.length > ROWS_UNPAGED ? ROWS_ON_A_PAGE : ROWS_UNPAGED;
+    const pages = Math.ceil(rows.length / size);
+    const page = Math.max(1, Math.min(pages, parseInt(this.setting("page")) || 1));
+    const onPage = rows.slice((page - 1) * size, page * size);
+    this.body.replaceChildren(...onPage.map((row) => this.row("td", (each) => this.content(each, each.values[row]))));
+    this.drawTools(page, pages, (page - 1) * size + 1, (page - 1) * size + onPage.length);
+
+    const { name, direction } = this.order;
+    for (const button of this.head.querySelectorAll("button")) button.className = button.name === name ? direction : "";
+    for (const cell of this.head.rows[0].cells) cell.ariaSort = cell.querySelector(`.${direction}`) && direction;
+    this.placeFixedColumns();
+    this.markOverflow();
+  }
+
+  /** The padding keeps whatever has the focus from scrolling to a place under them, or under the heading. */
+  placeFixedColumns() {
+    const { style } = this.scroller;
+    this.fixedWidth = 0;
+    for (const [place, cell] of [...this.head.rows[0].cells].slice(0, this.fixed).entries()) {
+      style.setProperty(`--left-${place}`, `${this.fixedWidth}px`);
+      this.fixedWidth += cell.getBoundingClientRect().width;
+    }
+    style.scrollPadding = `${this.head.offsetHeight}px 0 0 ${this.fixedWidth}px`;
+  }
+
+  markOverflow() {
+    const { scrollLeft, scrollWidth, clientWidth } = this.scroller;
+    this.sheet.classList.toggle("overflows", scrollWidth > clientWidth + 1);
+    this.sheet.classList.toggle("scrolled", scrollLeft > 0);
+    this.sheet.classList.toggle("at-end", scrollLeft + clientWidth >= scrollWidth - 1);
+  }
+
+  drawTools(page, pages, first, last) {
+    const [count, total] = [this.chosen.rows.length, this.frame.rows.length];
+    const range = pages > 1 ? `Rows ${withCommas(first)} to ${withCommas(last)} of ${withCommas(count)}` : "";
+    const passing = count < total ? `The filters leave ${withCommas(count)} of ${counted(total, "row")}` : "";
+    const status = element("span", { role: "status" }, [range, passing].filter(Boolean).join(". "));
+    const button = (name, label, onclick) => element("button", { name, onclick }, label);
+    const turn = (label, to) => Object.assign(button(label, label, () => this.change("page", to)), { disabled: !to });
+
+    const focused = this.tools.contains(document.activeElement) && document.activeElement.name;
+    this.tools.replaceChildren(
+      ...(pages > 1 ? [turn("Previous", page - 1), turn("Next", page < pages && page + 1)] : []),
+      button("download", `Download ${counted(count, "row")}`, () => download(this.name, this.chosen)),
+      count < total ? button("all", `Download all ${withCommas(total)}`, () => download(this.name, this.frame)) : "",
+      button("copy", "Copy", async () => status.replaceChildren(await copied(this.chosen))),
+      status,
+    );
+    if (focused) this.tools.querySelector(`[name=${focused}]`)?.focus();
+  }
+}
+
+/** The class that colours and marks a verdict. */
+function toneClass({ tones }, value) {
+  return tones && Object.hasOwn(tones, value) ? tones[value] : "";
+}
+
+function download(name, frame) {
+  const file = new Blob([BYTE_ORDER_MARK, delimited(frame, outline.csv.delimiter)], { type: "text/csv" });
+  element("a", { href: URL.createObjectURL(file), download: `${name}.csv` }).click();
+}
+
+/** Gives what to tell the reader. A page that is served without TLS has no clipboard, and any page may be denied it. */
+async function copied(frame) {
+  try {
+    await navigator.clipboard.writeText(delimited(frame, "\t"));
+    return `Copied ${counted(frame.rows.length, "row")}.`;
+  } catch {
+    return "Nothing was copied, since the browser does not allow it here. Download the rows instead.";
+  }
+}
+
+function meaningsOf(frame) {
+  const entries = frame.columns
+    .filter(({ meaning }) => meaning)
+    .flatMap(({ label, meaning }) => [element("dt", {}, label), element("dd", {}, meaning)]);
+  return entries.length
+    ? element("details", {}, element("summary", {}, "What the columns mean"), element("dl", {}, ...entries))
+    : "";
+}
