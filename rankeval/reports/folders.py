@@ -15,8 +15,9 @@ from rankeval.errors import OutputError, UsageError, quoted
 from rankeval.evaluation.provenance import Provenance
 from rankeval.io.sources import is_url
 from rankeval.options.types import PathLike
+from rankeval.progress import tracked
 from rankeval.readers.streams import cause_of
-from rankeval.reports import files, writers
+from rankeval.reports import files
 from rankeval.reports.report import Report
 
 PPI = 400
@@ -51,14 +52,13 @@ def write_figures(report: Report, folder: PathLike) -> None:
     import quickjs
     import vl_convert
 
-    from rankeval.reports.charts.charts import SCRIPTS, as_json, charts_of
-
-    from rankeval.reports.html.page_text import with_verdicts
+    from rankeval.reports.charts.charts import SCRIPTS, as_json, charts_of, with_verdicts
 
     report = with_verdicts(report)
     engine = quickjs.Context()
     engine.eval(SCRIPTS)
-    for chart in [chart for sheet in report.all_sheets for chart in charts_of(sheet, report)]:
+    charts = [chart for sheet in report.all_sheets for chart in charts_of(sheet, report)]
+    for chart in tracked(charts, "Drawing figures"):
         parts = engine.get("figuresOf")(engine.parse_json(as_json(chart).decode()))
         for number, svg in enumerate(orjson.loads(parts.json()), 1):
             name = chart["name"] if number == 1 else f"{chart['name']}-part-{number}"
@@ -72,20 +72,24 @@ def write_figures(report: Report, folder: PathLike) -> None:
                     file.write(content)
 
 
-def write_team_pages(report: Report, team_of: Mapping[str, str], folder: PathLike) -> None:
-    """`team_of` has the runs that could not be scored too, since their teams need to see why."""
-    from rankeval.reports.html.page import is_full_report
+def write_team_pages(pages: Mapping[str, Report], folder: PathLike) -> None:
+    """`pages` has each team's report."""
+    from rankeval.reports.html.page import is_full_report, write_page
 
-    paths = _team_paths(team_of.values(), folder)
-    for path in paths.values():
-        if not report.style["force"] and is_full_report(path):
+    paths = _team_paths(pages, folder)
+    for team, path in paths.items():
+        if not pages[team].style["force"] and is_full_report(path):
             raise UsageError(
                 f"{path} is a full report, which a team's page replaces only with --force. {CHOOSE_ANOTHER}"
             )
-    for team, path in paths.items():
-        page = _for_team(report, team, [run for run, its_team in team_of.items() if its_team == team])
-        with _replacing(folder, path, report) as file:
-            writers.html(page, file)
+    for team in tracked(paths, "Writing team pages"):
+        with _replacing(folder, paths[team], pages[team]) as file:
+            write_page(pages[team], file)
+
+
+def team_reports(report: Report, team_of: Mapping[str, str]) -> dict[str, Report]:
+    runs_of = {team: [run for run, its in team_of.items() if its == team] for team in team_of.values()}
+    return {team: _for_team(report, team, runs) for team, runs in runs_of.items()}
 
 
 def _path_in(folder: PathLike, name: str) -> str:

@@ -1,5 +1,7 @@
 """The page, in a real browser."""
 
+import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,7 +11,7 @@ import openpyxl
 import pandas as pd
 import pypdf
 import pytest
-from support import BM25, DENSE, QRELS, RUNS, SAMPLE, cli, needs, run_of, saved
+from support import BM25, DENSE, QRELS, RUNS, SAMPLE, needs, run_of, saved
 
 import rankeval
 
@@ -377,7 +379,7 @@ OTHER_PAGES = {
     "agree": (lambda: rankeval.agree(QRELS, other_labels(), runs=RUNS, measures="AP"), "runs-1", "AP under"),
     "suite": (
         lambda: rankeval.suite({"one": QRELS}, {"a": {"one": BM25}, "b": {"one": DENSE}}, "AP"),
-        "measure-1",
+        "AP",
         "one",
     ),
 }
@@ -433,19 +435,29 @@ def test_in_print_each_part_of_a_chart_has_its_axis_and_nothing_is_tiny_or_endle
     assert any("or download it" in text for text in texts)
 
 
+# Playwright drives only its own build of Firefox, so a script in the page acts, and prints what it then finds.
+READER = """<script type="module">
+while (!document.querySelector("main[aria-busy=false]")) await new Promise((resume) => setTimeout(resume, 50));
+const box = document.querySelector("input[name=run]");
+box.value = "bm25";
+box.dispatchEvent(new Event("input"));
+const texts = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.getBoundingClientRect().width)
+    .map((each) => each.textContent);
+dump(`found ${JSON.stringify([texts('[data-column="nDCG@10"]'), texts("#leaderboard-chart text")])}\\n`);
+window.close();
+</script>"""
+FIREFOX_SETTINGS = ("browser.dom.window.dump.enabled", "dom.allow_scripts_to_close_windows", "network.dns.disabled")
+
+
 @needs("firefox-esr")
-def test_firefox_shows_tables_and_charts(playwright, sample):
-    firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which("firefox-esr"))
-    try:
-        # Without these, Playwright would use a command that only the latest Firefox has.
-        page = firefox.new_page(color_scheme="null", contrast="null", forced_colors="null", reduced_motion="null")
-        visit(page, sample)
-        filter_box(page, "run").fill("bm25")
-        expect(cells(page, "leaderboard", "nDCG@10")).to_have_text(["0.4701", "0.4251"])
-        page.mouse.move(*between_two_points(page, "precision-recall"))
-        expect(page.get_by_role("tooltip")).to_contain_text("reranked.txt")
-    finally:
-        firefox.close()
+def test_firefox_shows_tables_and_charts(sample):
+    saved("profile/user.js", "".join(f'user_pref("{name}", true);\n' for name in FIREFOX_SETTINGS))
+    page = saved("report.html", sample.read_bytes() + READER.encode())
+    firefox = ["firefox-esr", "--headless", "--no-remote", "--profile", Path("profile").absolute(), page.absolute()]
+    output = subprocess.run(firefox, capture_output=True, encoding="utf-8", timeout=180).stdout
+    scores, labels = json.loads(re.search("^found (.*)", output, re.MULTILINE)[1])
+    assert scores == ["0.4701", "0.4251"]
+    assert "reranked.txt" in labels
 
 
 @needs("soffice")
@@ -457,7 +469,9 @@ def test_libreoffice_reads_a_download_as_names_and_numbers(page, tmp_path):
         page.get_by_role("button", name="Download").click()
     download.value.save_as("board.csv")
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    subprocess.run(["soffice", profile, "--headless", "--convert-to", "xlsx", "board.csv"], check=True, timeout=180)
+    commas_quotes_utf8 = "--infilter=CSV:44,34,76"  # There is no dialog to ask for them.
+    conversion = ["soffice", profile, "--headless", commas_quotes_utf8, "--convert-to", "xlsx", "board.csv"]
+    subprocess.run(conversion, check=True, timeout=180)
     names, *rows = openpyxl.load_workbook("board.xlsx").active.values
     assert [row[names.index("run")] for row in rows] == ["'=1+1", 'naïve, "new"']
     assert [row[names.index("RR")] for row in rows] == pytest.approx([1, 1 / 3])

@@ -1,6 +1,7 @@
 """Which rows each chart of a report shows. plots.js draws them, and lists the fields that each plot reads."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from rankeval.reports.report import Report
 from rankeval.reports.terminal.tables import Style
+from rankeval.statistics.overview import CampaignInfo
 
 SCRIPTS = "\n".join(
     files(__package__).joinpath(name).read_text("utf-8") for name in ("text.js", "drawing.js", "plots.js")
@@ -19,22 +21,19 @@ TIED = {"tied with the best": "better", "worse than the best": "neither"}
 DOUBT = "depends on unjudged documents"
 VERDICTS = {"better": "better", "worse": "worse", DOUBT: "doubt", "not significant": "neither", "not tested": "neither"}
 
-# It has a `name` that is fit for a file, a `caption`, the name of its `plot`, and whatever that plot reads.
+# It has a `name` for its file, a `caption`, the name of its `plot`, and whatever that plot reads.
 type Chart = dict[str, Any]
+type Rows = list[dict[str, Any]]
 type Maker = Callable[[pd.DataFrame, Report], Iterator[Chart]]
 
 
-def charts_of(sheet: str, report: Report) -> list[Chart]:
-    table = report.all_sheets[sheet]
-    numbers = {"numbers": number_format(report.numbers_of(sheet))}
-    makers = [MAKERS[name] for name in _names(sheet, report) if len(table)]
-    return [numbers | chart for make in makers for chart in make(table, report)]
-
-
-def _names(sheet: str, report: Report) -> tuple[str, ...]:
-    if sheet in report.provenance.parts.get("suite", {}).get("sheets", {}):
-        return ("collections",)
-    return OF_KIND.get(report.provenance.table.partition("_")[0], {}).get(sheet, ())
+def charts_of(name: str, report: Report) -> list[Chart]:
+    """Those that the sheet's declaration lists. One without rows is left out."""
+    table = report.all_sheets.get(name, ())
+    sheet = report.sheet(name)
+    of_sheet = {"name": name, "title": sheet.measure, "numbers": number_format(report.numbers_of(name))}
+    charts = [chart for maker in sheet.charts if len(table) for chart in MAKERS[maker](table, report)]
+    return [of_sheet | chart for chart in charts if chart["rows"]]
 
 
 def number_format(style: Style, column: object = None) -> dict[str, Any]:
@@ -45,14 +44,14 @@ def as_json(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=lambda missing: None)
 
 
-def _rows(**fields: Any) -> list[dict[str, Any]]:
+def _rows(**fields: Any) -> Rows:
     """From columns of one length. A field that is None is left out."""
     columns = {name: column.tolist() for name, column in fields.items() if column is not None}
     return [dict(zip(columns, row)) for row in zip(*columns.values())]
 
 
-def _chart(name: str, plot: str, title: str, caption: str, rows: list[dict[str, Any]], **settings: Any) -> Chart:
-    return {"name": name, "plot": plot, "title": title, "caption": caption, "rows": rows} | settings
+def _chart(plot: str, rows: Rows, caption: str, **settings: Any) -> Chart:
+    return {"plot": plot, "rows": rows, "caption": caption} | settings
 
 
 def _cut_notice(count: int) -> str:
@@ -60,8 +59,12 @@ def _cut_notice(count: int) -> str:
     return f"The first {MAX_RUNS} of {count:,}" if count > MAX_RUNS else ""
 
 
-def _first_rows(rows: list[dict[str, Any]], name: str, plot: str, title: str, caption: str, **settings: Any) -> Chart:
-    return _chart(name, plot, title, caption, rows[:MAX_RUNS], heading=_cut_notice(len(rows)), **settings)
+def _first_rows(plot: str, rows: Rows, caption: str, **settings: Any) -> Chart:
+    return _chart(plot, rows[:MAX_RUNS], caption, heading=_cut_notice(len(rows)), **settings)
+
+
+def _info(report: Report) -> CampaignInfo:
+    return report.provenance.part("report", CampaignInfo)
 
 
 def _measure(report: Report) -> str:
@@ -87,49 +90,50 @@ def leaderboard(board: pd.DataFrame, report: Report) -> Iterator[Chart]:
     kinds = np.where(board["tied_with_best"], *TIED)
     rows = _rows(name=board["run"], score=board[measure], low=board["ci_low"], high=board["ci_high"], kind=kinds)
     rows = [rows[place] for place in board["rank"].to_numpy().argsort(kind="stable")]
-    caption = f"Mean {measure}, with its {report.provenance.parts['report']['confidence'] * 100:g}% interval."
-    yield _first_rows(rows, "leaderboard", "intervals", measure, caption, tones=TIED)
+    caption = f"Mean {measure}, with its {_info(report).confidence * 100:g}% interval."
+    yield _first_rows("intervals", rows, caption, name="leaderboard", title=measure, tones=TIED)
 
 
 def curves(board: pd.DataFrame, report: Report) -> Iterator[Chart]:
     """Where some runs are not shown, the range of all runs stands behind the others."""
     if "curves" not in report.figures:
         return
-    facts = report.provenance.parts["report"]
+    info = _info(report)
     place_of = {run: place for place, run in enumerate(_best_first(report)[:MAX_RUNS])}
     points = [point for point in _rows(**report.figures["curves"]) if point["run"] in place_of]
     points.sort(key=lambda point: place_of[point["run"]])
-    field = _rows(**report.figures["curve_ranges"]) if len(place_of) < facts["runs"] else []
+    field = _rows(**report.figures["curve_ranges"]) if len(place_of) < info.runs else []
     kinds = {
         "recall": ("precision-recall", "interpolated precision", "recall"),
-        "cutoff": ("measure-by-cutoff", facts["cutoff_measure"], "cutoff k"),
+        "cutoff": ("measure-by-cutoff", info.cutoff_measure, "cutoff k"),
     }
     for curve, (name, title, across) in kinds.items():
         caption = f"The mean {title} at each {across}."
         rows, ranges = ([point for point in each if point["curve"] == curve] for each in (points, field))
         settings = {"curve": curve, "across": across, "is_log": curve == "cutoff", "field": ranges}
-        yield _chart(name, "curves", title, caption, rows, heading=_cut_notice(len(board)), **settings)
+        yield _chart("curves", rows, caption, name=name, title=title, heading=_cut_notice(len(board)), **settings)
 
 
-def _heat_map(scores: pd.DataFrame, name: str, title: str, caption: str, **settings: Any) -> Chart:
+def _heat_map(scores: pd.DataFrame, caption: str, **settings: Any) -> Chart:
     """The index names the rows."""
     rows = _rows(name=scores.index.astype(str), scores=scores.to_numpy(float, na_value=np.nan))
-    return _first_rows(rows, name, "heatMap", title, caption, columns=list(map(str, scores)), **settings)
+    columns = list(map(str, scores.columns[:MAX_RUNS]))
+    if len(columns) < len(scores.columns):
+        settings["across"] = _cut_notice(len(scores.columns))
+    return _first_rows("heatMap", rows, caption, columns=columns, **settings)
 
 
 def groups(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
     measure = _measure(report)
     for number, (by, rows) in enumerate(table.groupby("by", sort=False), 1):
-        names = rows["group"].unique()
         means = rows.pivot(index="run", columns="group", values=measure)
-        means = means.reindex(index=_best_first(report), columns=names[:MAX_RUNS])
+        means = means.reindex(index=_best_first(report), columns=rows["group"].unique())
         caption = f"Mean {measure} in each group of queries, by {by}."
-        across = ". ".join(filter(None, [str(by), _cut_notice(len(names))]))
-        yield _heat_map(means, f"groups-{number}", measure, caption, across=across)
+        yield _heat_map(means, caption, name=f"groups-{number}", title=measure, across=str(by))
 
 
 def changes(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
-    baseline = report.provenance.parts["report"].get("baseline")
+    baseline = _info(report).baseline
     others = [run for run in _best_first(report) if run != baseline]
     if baseline is None or not others:
         return
@@ -147,13 +151,13 @@ def changes(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
     rows = [row for row in rows if not np.isnan(row["change"])]
     caption = "The best other run against the baseline, query by query."
     settings = {"heading": f"{best} minus {baseline}", "lower_is_better": measure.lower_is_better}
-    yield _chart("change-by-query", "changes", title, caption, rows, **settings)
+    yield _chart("changes", rows, caption, name="change-by-query", title=title, **settings)
 
     quartiles = differences.quantile([0, 0.25, 0.5, 0.75, 1]).set_axis(["min", "lower", "median", "upper", "max"])
     rows = _rows(name=quartiles.columns, **quartiles.T)
     caption = f"Each run against {baseline}: the range, middle half and median of its per-query changes."
-    heading = _cut_notice(len(others))
-    yield _chart("change-by-run", "boxes", f"{title} per query", caption, rows, heading=heading, is_change=True)
+    settings = {"heading": _cut_notice(len(others)), "is_change": True}
+    yield _chart("boxes", rows, caption, name="change-by-run", title=f"{title} per query", **settings)
 
 
 def significance(tests: pd.DataFrame, report: Report) -> Iterator[Chart]:
@@ -167,9 +171,9 @@ def significance(tests: pd.DataFrame, report: Report) -> Iterator[Chart]:
     rows = _rows(
         run=tests["run"], other=tests["baseline"], kind=_verdicts(tests), change=tests["delta"], p=tests["p_adjusted"]
     )
-    caption = f"Which runs differ by {measure}, at an adjusted p below {report.provenance.parts['report']['alpha']:g}."
+    caption = f"Which runs differ by {measure}, at an adjusted p below {_info(report).alpha:g}."
     settings = {"runs": runs, "tones": VERDICTS, "heading": _cut_notice(len(everyone))}
-    yield _chart("significance", "verdicts", measure, caption, rows, **settings)
+    yield _chart("verdicts", rows, caption, name="significance", title=measure, **settings)
 
 
 def queries(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
@@ -177,14 +181,16 @@ def queries(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
     spread = {name: table[f"{measure} {name}"] for name in ("min", "median", "max")}
     rows = _rows(query_id=table["query_id"], text=table.get("text"), **spread)
     rows = [row for row in rows if not pd.isna(row["median"])]
-    yield _chart("query-difficulty", "againstField", measure, f"How hard each query is, by {measure}.", rows)
+    yield _chart("againstField", rows, f"How hard each query is, by {measure}.", name="query-difficulty", title=measure)
 
 
 def reusability(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
     measure = _measure(report)
     rows = _rows(run=table["run"], kind=table["team"], x=table["score"], score=table["left_out"])
     caption = "A run below the diagonal owes some of its score to its team's own judgments."
-    yield _chart("reusability", "scatter", f"{measure} with its team left out", caption, rows, across=measure)
+    yield _chart(
+        "scatter", rows, caption, name="reusability", title=f"{measure} with its team left out", across=measure
+    )
 
 
 def deltas(comparison: pd.DataFrame, report: Report) -> Iterator[Chart]:
@@ -199,32 +205,34 @@ def deltas(comparison: pd.DataFrame, report: Report) -> Iterator[Chart]:
         )
         origin = baselines[0] if len(baselines) == 1 else "the second run"
         caption = f"The change in {measure} from {origin}, with its interval."
-        title = f"change in {measure}"
-        yield _first_rows(rows, f"delta-{number}", "intervals", title, caption, tones=VERDICTS, is_change=True)
+        settings = {"title": f"change in {measure}", "tones": VERDICTS, "is_change": True}
+        yield _first_rows("intervals", rows, caption, name=f"delta-{number}", **settings)
 
 
 def collections(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
-    sheet = next(name for name, each in report.all_sheets.items() if each is table)
-    measure = report.provenance.parts["suite"]["sheets"][sheet]
-    number = list(report.all_sheets).index(sheet) + 1
     scores = table.set_index("run").select_dtypes("number")
-    yield _heat_map(scores, f"measure-{number}", measure, f"{measure} on each collection.")
+    yield _heat_map(scores, "The same means, shaded within each column.")
 
 
 def confusions(confusion: pd.DataFrame, report: Report) -> Iterator[Chart]:
     for number, (name, cells) in enumerate(confusion.groupby("qrels", sort=False), 1):
         counts = cells.pivot_table("pairs", "reference_grade", "other_grade", "sum", fill_value=0)
-        across = ". ".join(filter(None, ["its grade", _cut_notice(len(counts.columns))]))
-        counts = counts.rename(index="reference {:g}".format, columns="{:g}".format).iloc[:, :MAX_RUNS]
-        yield _heat_map(counts, f"confusion-{number}", "pairs", str(name), across=across, numbers={"kind": "whole"})
+        counts = counts.rename(index="reference {:g}".format, columns="{:g}".format)
+        settings = {
+            "name": f"confusion-{number}",
+            "title": "pairs",
+            "across": "its grade",
+            "numbers": {"kind": "whole"},
+        }
+        yield _heat_map(counts, str(name), **settings)
 
 
 def scores_under_both(runs: pd.DataFrame, report: Report) -> Iterator[Chart]:
     for number, (measure, scores) in enumerate(runs.groupby("measure", sort=False), 1):
         rows = _rows(run=scores["run"], kind=scores["qrels"], x=scores["reference_score"], score=scores["other_score"])
         caption = f"Each run's {measure} under the two sets of judgments."
-        across = f"{measure} under the reference"
-        yield _chart(f"runs-{number}", "scatter", f"{measure} under the other set", caption, rows, across=across)
+        axes = {"across": f"{measure} under the reference", "title": f"{measure} under the other set"}
+        yield _chart("scatter", rows, caption, name=f"runs-{number}", **axes)
 
 
 def estimates(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
@@ -232,7 +240,7 @@ def estimates(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
         runs = runs.sort_values("estimate", ascending=False)
         rows = _rows(name=runs["run"], score=runs["estimate"], low=runs["ci_low"], high=runs["ci_high"])
         caption = f"Each run's estimated {measure} with the help of {name}, and its interval."
-        yield _first_rows(rows, f"estimates-{number}", "intervals", str(measure), caption)
+        yield _first_rows("intervals", rows, caption, name=f"estimates-{number}", title=measure)
 
 
 # A sheet's declaration names its charts by these.
@@ -244,16 +252,29 @@ MAKERS: dict[str, Maker] = {
     )
 }
 
-OF_KIND = {
-    "report": {
-        "leaderboard": ("leaderboard", "curves"),
-        "groups": ("groups",),
-        "per_query": ("changes",),
-        "significance": ("significance",),
-        "significance_overall": ("significance",),
-        "queries": ("queries",),
-        "reusability": ("reusability",),
-    },
-    "comparison": {"comparison": ("deltas",)},
-    "agreement": {"confusion": ("confusions",), "runs": ("scores_under_both",), "estimates": ("estimates",)},
-}
+
+def with_verdicts(report: Report) -> Report:
+    """Tests get a verdict, and a campaign's get each pair in both directions."""
+    lower_is_better = [measure.name for measure in report.provenance.measures if measure.lower_is_better]
+    sheets = dict(report.all_sheets)
+    for name, tests in report.all_sheets.items():
+        if "p_adjusted" not in tests or "delta" not in tests:
+            continue
+        if "verdict" not in tests:
+            alpha = _info(report).alpha if report.figures else report.method.alpha
+            is_better = (tests["delta"] > 0) != tests["measure"].isin(lower_is_better)
+            verdict = is_better.map({True: "better", False: "worse"})
+            tests = tests.assign(verdict=verdict.where(tests["p_adjusted"] < alpha, "not significant"))
+        if (
+            report.figures
+            and not (
+                (tests["run"] == tests["baseline"][:1].sum()) & (tests["baseline"] == tests["run"][:1].sum())
+            ).any()
+        ):
+            swapped = {"run": "baseline", "mean": "baseline_mean", "ci_low": "ci_high", "wins": "losses"}
+            turned = tests.rename(columns=swapped | {other: one for one, other in swapped.items()})
+            turned[["delta", "ci_low", "ci_high", "effect_size"]] *= -1
+            turned["verdict"] = turned["verdict"].replace({"better": "worse", "worse": "better"})
+            tests = pd.concat([tests, turned], ignore_index=True)
+        sheets[name] = tests
+    return replace(report, sheets=sheets)

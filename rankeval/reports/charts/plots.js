@@ -220,7 +220,7 @@ function verdicts(chart, width) {
   return [drawing];
 }
 
-/** Rows: name, and scores with one for each of the `columns`. `down` and `across` say what those are. */
+/** Rows: name, and scores with one for each of the `columns`. `across` says what those are. */
 function heatMap(chart, width) {
   const [rows, left] = labelled(chart.rows, width);
   const isCount = chart.numbers.kind === "whole";
@@ -228,8 +228,10 @@ function heatMap(chart, width) {
   const [low, high] = extent(rows.flatMap(({ scores }) => scores));
   const across = widest([...labels, shown(chart.numbers, low), shown(chart.numbers, high), "0000"]) + 12;
   const down = LINE_HEIGHT + 3;
-  // A few large counts would leave all the others pale.
-  const shade = (score) => 0.06 + 0.6 * ((score - low) / (high - low || 1)) ** (isCount ? 0.5 : 1);
+  // A few large counts would leave all the others pale. Scores can be compared only within a column.
+  const shadeOfCount = (count) => Math.sqrt(count / (high || 1));
+  const ranges = labels.map((_, column) => extent(rows.map(({ scores }) => scores[column])));
+  const shadeOfScore = (score, [least, most]) => (score - least) / (most - least || 1);
 
   function part(someRows, columns) {
     const right = left + columns.length * across;
@@ -243,7 +245,7 @@ function heatMap(chart, width) {
       drawing.text([left - 8, y], label, "end");
       for (const [place, column] of columns.entries()) {
         const [x, score] = [middle(place), scores[column]];
-        const opacity = score === null ? 0 : shade(score);
+        const opacity = score === null ? 0 : 0.06 + 0.55 * (isCount ? shadeOfCount : shadeOfScore)(score, ranges[column]);
         drawing.box([x - across / 2, y - down / 2], [x + across / 2, y + down / 2], SERIES[0].colour, opacity);
         drawing.text([x, y], shown(chart.numbers, score), "middle");
         const tip = () => [name, chart.columns[column], ...scoreLines(chart, { [chart.title]: score })];

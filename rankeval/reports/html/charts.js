@@ -12,7 +12,6 @@ const chartIn = new WeakMap();
 
 /** Heat maps have a width of their own, so several can stand side by side. */
 function addChart(parent, chart) {
-  if (!chart.rows.length) return;
   const drawings = element("div", { className: "drawings" });
   const about = { id: `${chart.name}-chart`, className: chart.plot };
   const figure = element("figure", about, element("figcaption", {}, chart.caption), drawings);

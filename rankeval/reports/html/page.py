@@ -19,10 +19,10 @@ from rankeval.errors import counted, in_brief
 from rankeval.readers.delimited_text.protection import FORMULA
 from rankeval.reports.charts import charts
 from rankeval.reports.charts.charts import as_json, charts_of, number_format
-from rankeval.reports.glossary import Glossary, provenance_table
-from rankeval.reports.html import page_text
+from rankeval.reports.publishing import provenance_table, published
 from rankeval.reports.report import Report
 from rankeval.reports.terminal.tables import Style, is_numeric, is_p_value
+from rankeval.statistics.overview import CampaignInfo
 
 MAX_CELLS = 12_000_000
 MAX_EXACT_CELLS = 200_000
@@ -30,9 +30,6 @@ SPARE_PLACES = 2
 GZIP = 31  # zlib's `wbits` for that wrapper.
 FULL_REPORT = '<meta name="rankeval" content="full report">'
 TRUTH_IN_WORDS = {"True": "yes", "False": "no"}
-ONLY_IN_A_WORKBOOK = ("differences",)
-CHARTS_FIRST = ("queries", "confusion", "runs", "reusability")
-KEYS = ("run", "by", "group", "baseline", "measure", "collection", "seed", "qrels", "query_id", "doc_id")
 
 
 def _source(name: str) -> str:
@@ -46,26 +43,26 @@ SCRIPTS = "\n".join([charts.SCRIPTS, *map(_source, OWN_SCRIPTS)])
 
 
 def write_page(report: Report, file: IO[bytes]) -> None:
-    report = page_text.with_verdicts(report)
-    sheets = {name: sheet for name, sheet in report.all_sheets.items() if name not in ONLY_IN_A_WORKBOOK}
-    parts = [_packed(f"charts {name}", [as_json(charts_of(name, report))]) for name in sheets]
+    report = charts.with_verdicts(published(report))
+    sheets = {name: sheet for name, sheet in report.all_sheets.items() if report.sheet(name).is_on_page}
     sheets["provenance"] = provenance_table(report.provenance)
-    parts.append(_packed("charts provenance", [b"[]"]))
-    parts += [
-        _packed(f"table {name}", _columns(name, table, report)) for name, table in (sheets | report.figures).items()
-    ]
+    tables = sheets | report.figures
+    parts = [_packed(f"table {name}", _columns(name, table, report)) for name, table in tables.items()]
+    parts += [_packed(f"charts {name}", [as_json(charts_of(name, report))]) for name in sheets]
+    info = report.provenance.part("report", CampaignInfo) if report.figures else None
     decimal_comma = report.style["decimal_comma"]
     outline = {
         "sections": [_section(name, sheet, report) for name, sheet in sheets.items()],
+        "marks": {"▲": "better", "▼": "worse", "?": "doubt"},
         "warnings": _warnings(report),
-        "field": _field(report) if report.figures else None,
+        "field": info and _field(report, info),
         "csv": {"formula": f"^'*({FORMULA})", "delimiter": ",;"[decimal_comma], "decimal": ".,"[decimal_comma]},
     }
     page = TEMPLATE.substitute(
-        mark="" if "team" in report.provenance.parts.get("report", {}) else FULL_REPORT,
-        title=escape(page_text.title(report)),
-        finding="",
-        notes=escape(" ".join(page_text.introduction(report))),
+        mark="" if info and info.team else FULL_REPORT,
+        title=escape(report.description.title),
+        finding=escape(report.description.finding),
+        notes=escape(" ".join(report.notes)),
         version=__version__,
         style=STYLE,
         outline=as_json(outline).decode().replace("<", r"\u003c"),  # Or a name could end the script's element.
@@ -87,18 +84,17 @@ def _room_in(table: pd.DataFrame) -> int:
     return MAX_CELLS // max(1, len(table.columns))
 
 
-def _section(name: str, sheet: pd.DataFrame, report: Report) -> dict[str, Any]:
-    title, text = page_text.about_sheet(name, report)
-    notices = [report.provenance.parts.get("report", {}).get("notices", {}).get(name)]
-    if len(sheet) > _room_in(sheet):
-        notices.append(f"This page holds only the first {_room_in(sheet):,} of {len(sheet):,} rows. Parquet holds all.")
+def _section(name: str, table: pd.DataFrame, report: Report) -> dict[str, Any]:
+    sheet = report.sheet(name)
+    room = _room_in(table)
+    cut = f" This page holds only the first {room:,} of {len(table):,} rows. Parquet holds all."
     return {
         "name": name,
-        "title": title,
-        "label": f"{title} ({len(sheet):,})" if name == "problems" else title,
-        "text": text,
-        "notice": " ".join(filter(None, notices)),
-        "charts_first": name in CHARTS_FIRST,
+        "title": sheet.title,
+        "label": f"{sheet.title} ({len(table):,})" if name == "problems" else sheet.title,
+        "text": sheet.text,
+        "notice": sheet.notice + cut * (len(table) > room),
+        "charts_first": sheet.charts_first,
     }
 
 
@@ -112,14 +108,13 @@ def _warnings(report: Report) -> dict[str, Any]:
     }
 
 
-def _field(report: Report) -> dict[str, Any]:
+def _field(report: Report, info: CampaignInfo) -> dict[str, Any]:
     """What the views of a campaign's runs need beside their tables."""
     measures = [measure for measure in report.provenance.measures if measure.aggregate != "sum"]
-    facts = report.provenance.parts["report"]
     return {
         "runs": report.all_sheets["leaderboard"]["run"].tolist(),
-        "size": facts["runs"],
-        "best": facts.get("best"),
+        "size": info.runs,
+        "best": info.best,
         "measures": [measure.name for measure in measures],
         "lower_is_better": [measure.name for measure in measures if measure.lower_is_better],
         "numbers": number_format(report.numbers),
@@ -136,15 +131,23 @@ def _packed(name: str, pieces: Iterable[bytes]) -> str:
     )
 
 
-def _columns(sheet: str, table: pd.DataFrame, report: Report) -> Iterator[bytes]:
-    """A list in JSON."""
+def _columns(name: str, table: pd.DataFrame, report: Report) -> Iterator[bytes]:
+    """A list in JSON, in the order for people."""
+    sheet = report.sheet(name)
+    style = report.numbers_of(name)
+    endings = sheet.endings(table) if sheet.endings else {}
     table = table.head(_room_in(table))
-    glossary = Glossary(report.provenance)
-    style = report.numbers_of(sheet)
     yield b"["
-    for place, (name, column) in enumerate(table.items()):
-        about = {"name": name, "label": name, "meaning": glossary.meaning(str(name), sheet), "is_key": name in KEYS}
-        yield b"," * (place > 0) + as_json(about | _content(column, style, table.size <= MAX_EXACT_CELLS))
+    for place, (column, heading) in enumerate(report.headings(name, table).items()):
+        about = {
+            "name": column,
+            "label": heading.label,
+            "meaning": heading.meaning,
+            "tones": {str(value): tone for value, tone in heading.tones.items()},
+            "is_key": column in sheet.keys,
+            "endings": list(endings[column]) if column in endings else None,
+        }
+        yield b"," * (place > 0) + as_json(about | _content(table[column], style, table.size <= MAX_EXACT_CELLS))
     yield b"]"
 
 

@@ -8,7 +8,8 @@ const PRINTED_LINES = 350;
 
 function printedWidth(column, rows) {
   const longest = (texts) => Math.max(...texts.map((text) => text.length));
-  const longestCell = longest(rows.map((row) => shown(column, column.values[row]))) + (column.tones ? 2 : 0);
+  const cell = (row) => shown(column, column.values[row]) + (column.endings?.[row] ?? "");
+  const longestCell = longest(rows.map(cell));
   return Math.max(longest(column.label.split(" ")), Math.min(longestCell, WIDEST_PRINTED_TEXT)) + 2;
 }
 
@@ -27,12 +28,13 @@ function panelsOf(frame, rows) {
 }
 
 function printedPanel(columns, rows) {
-  function cell(column, value) {
+  function cell(column, row) {
+    const value = column.values[row];
     const content = element("span", { className: toneClass(column, value) }, shown(column, value));
-    return element("td", { className: column.kind }, content);
+    return element("td", { className: column.kind }, content, endingOf(column, row));
   }
   const heading = columns.map(({ kind, label }) => element("th", { className: kind }, label));
-  const body = rows.map((row) => element("tr", {}, ...columns.map((column) => cell(column, column.values[row]))));
+  const body = rows.map((row) => element("tr", {}, ...columns.map((column) => cell(column, row))));
   return element("table", {}, element("thead", {}, element("tr", {}, ...heading)), element("tbody", {}, ...body));
 }
 

@@ -27,13 +27,16 @@ class Table {
     this.frame = frame;
     this.link = link;
     this.filters = new Map(frame.columns.map((column) => [column, this.filterBox(column)]));
+    this.sameInAllRows = keysThatNeverVary(frame);
     this.head = element("thead");
     this.body = element("tbody");
     const region = { className: "scroller", tabIndex: 0, role: "region", ariaLabel: name };
     this.scroller = element("div", region, element("table", {}, this.head, this.body));
     this.scroller.addEventListener("scroll", () => this.markOverflow());
     this.tools = element("div", { className: "tools" });
-    const hint = element("p", { className: "more" }, "Scroll for more columns →");
+    const same = this.sameInAllRows.map((column) => `${column.label}: ${shown(column, frame.values(column.name)[0])}`);
+    const more = element("span", { className: "more" }, "Scroll for more columns →");
+    const hint = element("p", { className: "above" }, element("span", {}, same.join(" · ")), more);
     this.sheet = element("div", { className: "sheet", id: `${name}-table` }, hint, this.scroller, this.tools);
     this.choose();
   }
@@ -91,7 +94,7 @@ class Table {
 
   /** `stacks` has the columns that share each cell of a row. The first `fixed` of them stay in view. */
   layOut(width) {
-    const [keys, others] = this.frame.keysAndOthers;
+    const [keys, others] = this.frame.without(...this.sameInAllRows.map(({ name }) => name)).keysAndOthers;
     const alone = (columns) => columns.map((column) => [column]);
     for (const ofKeys of [alone(keys), [keys]]) {
       this.stacks = [...ofKeys, ...alone(others)];
@@ -121,11 +124,13 @@ class Table {
     );
   }
 
-  content(column, value) {
+  content(column, row) {
+    const value = column.values[row];
     const text = shown(column, value);
     const href = RUN_COLUMNS.includes(column.name) && this.link(value);
     const className = text.length > LONG_TEXT ? "long" : toneClass(column, value);
     const content = href ? element("a", { href, className }, text) : element("span", { className }, text);
+    content.append(endingOf(column, row));
     content.dataset.column = column.name;
     return content;
   }
@@ -136,7 +141,7 @@ class Table {
     const pages = Math.ceil(rows.length / size);
     const page = Math.max(1, Math.min(pages, parseInt(this.setting("page")) || 1));
     const onPage = rows.slice((page - 1) * size, page * size);
-    this.body.replaceChildren(...onPage.map((row) => this.row("td", (each) => this.content(each, each.values[row]))));
+    this.body.replaceChildren(...onPage.map((row) => this.row("td", (each) => this.content(each, row))));
     this.drawTools(page, pages, (page - 1) * size + 1, (page - 1) * size + onPage.length);
 
     const { name, direction } = this.order;
@@ -184,10 +189,28 @@ class Table {
   }
 }
 
-/** The class that colours and marks a verdict. */
-function toneClass({ tones }, value) {
-  return tones && Object.hasOwn(tones, value) ? tones[value] : "";
+/** These are stated once, above the table, as long as another key is left to name the rows. */
+function keysThatNeverVary(frame) {
+  const [keys] = frame.keysAndOthers;
+  const isConstant = ({ kind, values }) => kind === "text" && frame.rows.every((row) => values[row] === values[frame.rows[0]]);
+  const constant = keys.filter(isConstant);
+  return constant.length < keys.length ? constant : constant.slice(1);
 }
+
+/** The class that colours and marks a verdict. */
+function toneClass({ tones = {} }, value) {
+  return Object.hasOwn(tones, value) ? tones[value] : "";
+}
+
+/** What follows a number, such as its spread and its mark. All are as wide, so that the numbers stay in line. */
+function endingOf({ endings }, row) {
+  if (!endings) return "";
+  const style = `min-width: ${longestEnding(endings) * 1.1}ch`;
+  const pieces = [...endings[row]].map((piece) => element("span", { className: outline.marks[piece] ?? "" }, piece));
+  return element("span", { className: "ending", style }, ...pieces);
+}
+
+const longestEnding = remembered((endings) => endings.reduce((longest, { length }) => Math.max(longest, length), 0));
 
 function download(name, frame) {
   const file = new Blob([BYTE_ORDER_MARK, delimited(frame, outline.csv.delimiter)], { type: "text/csv" });

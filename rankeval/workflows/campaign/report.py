@@ -75,7 +75,9 @@ class Campaign(Reported):
         if self._team_of is None:
             raise UsageError(NEEDS_TEAMS)
         with ONE_AT_A_TIME:
-            folders.write_team_pages(arranged(self._report, "html", options), self._team_of, folder)
+            folders.write_team_pages(
+                folders.team_reports(arranged(self._report, "html", options), self._team_of), folder
+            )
 
 
 @public
