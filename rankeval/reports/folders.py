@@ -54,7 +54,7 @@ def write_figures(report: Report, folder: PathLike) -> None:
 
     from rankeval.reports.charts.charts import SCRIPTS, as_json, charts_of, with_verdicts
 
-    report = with_verdicts(report)
+    report = with_verdicts(report.for_page())
     engine = quickjs.Context()
     engine.eval(SCRIPTS)
     charts = [chart for sheet in report.all_sheets for chart in charts_of(sheet, report)]

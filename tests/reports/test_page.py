@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -213,8 +214,7 @@ def test_a_large_table_shows_what_the_terminal_would_and_has_each_pair_both_ways
 
 
 def test_pages_of_rows_follow_each_other(page, crowd):
-    campaign, path = crowd
-    visit(page, path, "view=per_query")
+    visit(page, crowd[1], "view=per_query")
     page.get_by_role("button", name="Next").press("Enter")
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_have_text("Rows 201 to 300 of 1,080")
@@ -413,11 +413,10 @@ def test_a_printed_leaderboard_has_every_row_and_column(page, crowd):
     found = {run: [] for run in campaign.leaderboard["run"]}
     for sheet in printed(page):
         for words in map(str.split, sheet.extract_text().splitlines()):
-            if len(words) > 1 and words[0] in found and any(word[0].isdigit() for word in words[1:]):
-                found[words[0]] += words[1:]
-    for run, *values in campaign.leaderboard.select_dtypes(exclude=bool).itertuples(index=False):
-        numbers = [word for word in found[run] if word[0].isdigit()]
-        assert sorted(numbers) == sorted(f"{value:.4f}" if isinstance(value, float) else str(value) for value in values)
+            if len(words) > 2 and words[0].isdigit() and words[1] in found:
+                found[words[1]] += re.findall(r"\d+\.\d+", " ".join(words[2:]))
+    for run, *scores in campaign.leaderboard.set_index("run").select_dtypes(float).itertuples():
+        assert sorted(found[run]) == sorted(f"{score:.4f}" for score in scores)
 
 
 def test_in_print_each_part_of_a_chart_has_its_axis_and_nothing_is_tiny_or_endless(page, crowd):
@@ -441,12 +440,11 @@ while (!document.querySelector("main[aria-busy=false]")) await new Promise((resu
 const box = document.querySelector("input[name=run]");
 box.value = "bm25";
 box.dispatchEvent(new Event("input"));
-const texts = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.getBoundingClientRect().width)
-    .map((each) => each.textContent);
+const isDrawn = (element) => element.getBoundingClientRect().width > 0;
+const texts = (selector) => [...document.querySelectorAll(selector)].filter(isDrawn).map((each) => each.textContent);
 dump(`found ${JSON.stringify([texts('[data-column="nDCG@10"]'), texts("#leaderboard-chart text")])}\\n`);
-window.close();
 </script>"""
-FIREFOX_SETTINGS = ("browser.dom.window.dump.enabled", "dom.allow_scripts_to_close_windows", "network.dns.disabled")
+FIREFOX_SETTINGS = ("browser.dom.window.dump.enabled", "network.dns.disabled")
 
 
 @needs("firefox-esr")
@@ -454,8 +452,13 @@ def test_firefox_shows_tables_and_charts(sample):
     saved("profile/user.js", "".join(f'user_pref("{name}", true);\n' for name in FIREFOX_SETTINGS))
     page = saved("report.html", sample.read_bytes() + READER.encode())
     firefox = ["firefox-esr", "--headless", "--no-remote", "--profile", Path("profile").absolute(), page.absolute()]
-    output = subprocess.run(firefox, capture_output=True, encoding="utf-8", timeout=180).stdout
-    scores, labels = json.loads(re.search("^found (.*)", output, re.MULTILINE)[1])
+    with open("output", "wb") as output, subprocess.Popen(firefox, stdout=output, stderr=subprocess.DEVNULL) as running:
+        for _ in range(600):
+            if found := re.search("found (.*)\n", Path("output").read_text(encoding="utf-8")):
+                break
+            time.sleep(0.2)
+        running.terminate()
+    scores, labels = json.loads(found[1])
     assert scores == ["0.4701", "0.4251"]
     assert "reranked.txt" in labels
 

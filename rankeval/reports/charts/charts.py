@@ -265,16 +265,5 @@ def with_verdicts(report: Report) -> Report:
             is_better = (tests["delta"] > 0) != tests["measure"].isin(lower_is_better)
             verdict = is_better.map({True: "better", False: "worse"})
             tests = tests.assign(verdict=verdict.where(tests["p_adjusted"] < alpha, "not significant"))
-        if (
-            report.figures
-            and not (
-                (tests["run"] == tests["baseline"][:1].sum()) & (tests["baseline"] == tests["run"][:1].sum())
-            ).any()
-        ):
-            swapped = {"run": "baseline", "mean": "baseline_mean", "ci_low": "ci_high", "wins": "losses"}
-            turned = tests.rename(columns=swapped | {other: one for one, other in swapped.items()})
-            turned[["delta", "ci_low", "ci_high", "effect_size"]] *= -1
-            turned["verdict"] = turned["verdict"].replace({"better": "worse", "worse": "better"})
-            tests = pd.concat([tests, turned], ignore_index=True)
         sheets[name] = tests
     return replace(report, sheets=sheets)

@@ -43,9 +43,8 @@ SCRIPTS = "\n".join([charts.SCRIPTS, *map(_source, OWN_SCRIPTS)])
 
 
 def write_page(report: Report, file: IO[bytes]) -> None:
-    report = charts.with_verdicts(published(report))
-    sheets = {name: sheet for name, sheet in report.all_sheets.items() if report.sheet(name).is_on_page}
-    sheets["provenance"] = provenance_table(report.provenance)
+    report = charts.with_verdicts(published(report).for_page())
+    sheets = report.all_sheets | {"provenance": provenance_table(report.provenance)}
     tables = sheets | report.figures
     parts = [_packed(f"table {name}", _columns(name, table, report)) for name, table in tables.items()]
     parts += [_packed(f"charts {name}", [as_json(charts_of(name, report))]) for name in sheets]

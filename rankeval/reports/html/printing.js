@@ -1,7 +1,7 @@
 // For paper, tables and charts are made again: in parts that fit a sheet, so that nothing has to shrink.
 
 const PRINTED_CHART_WIDTH = 680;
-const CHARACTERS_IN_A_LINE = 122;
+const CHARACTERS_IN_A_LINE = 114;
 const WIDEST_PRINTED_TEXT = 30;
 // About five sheets of paper, over all the parts of a wide table.
 const PRINTED_LINES = 350;
@@ -30,7 +30,8 @@ function panelsOf(frame, rows) {
 function printedPanel(columns, rows) {
   function cell(column, row) {
     const value = column.values[row];
-    const content = element("span", { className: toneClass(column, value) }, shown(column, value));
+    const text = shown(column, value);
+    const content = element("span", { className: text.length > WIDEST_PRINTED_TEXT ? "long" : toneClass(column, value) }, text);
     return element("td", { className: column.kind }, content, endingOf(column, row));
   }
   const heading = columns.map(({ kind, label }) => element("th", { className: kind }, label));

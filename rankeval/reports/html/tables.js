@@ -151,7 +151,7 @@ class Table {
     this.markOverflow();
   }
 
-  /** The padding keeps whatever has the focus from scrolling to a place under them, or under the heading. */
+  /** The style needs their sizes, to line them up and to keep the focus from hiding under them. */
   placeFixedColumns() {
     const { style } = this.scroller;
     this.fixedWidth = 0;
@@ -159,7 +159,8 @@ class Table {
       style.setProperty(`--left-${place}`, `${this.fixedWidth}px`);
       this.fixedWidth += cell.getBoundingClientRect().width;
     }
-    style.scrollPadding = `${this.head.offsetHeight}px 0 0 ${this.fixedWidth}px`;
+    style.setProperty("--fixed-width", `${this.fixedWidth}px`);
+    style.setProperty("--heading-height", `${this.head.offsetHeight}px`);
   }
 
   markOverflow() {
