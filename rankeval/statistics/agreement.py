@@ -3,6 +3,7 @@
 Each statistic on labels is taken for all groups at once.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,38 +98,46 @@ class TwoLabels:
         return share(self.total(one & other), self.total(one | other))
 
     def alpha(self) -> Floats:
-        unit = np.tile(np.arange(len(self.one)), 2)
-        return ManyLabels(np.append(self.one, self.other), unit, self.group, self.groups).alpha()
+        unit = np.arange(len(self.one))
+        return ManyLabels.of([(unit, self.one), (unit, self.other)], self.group, self.groups).alpha()
 
 
 @dataclass(frozen=True)
 class ManyLabels:
-    """Any number of labels on each unit. `unit` has a row for each label, and `group` one for each unit."""
+    """Any number of labels on each unit: `count` of them give `unit` the `grade`. `group` has a row for each unit."""
 
-    grade: Floats
     unit: Ints
+    grade: Floats
+    count: Ints
     group: Ints
     groups: int
 
+    @classmethod
+    def of(cls, sets: Sequence[tuple[Ints, Floats]], group: Ints, groups: int) -> ManyLabels:
+        """Each set has its units, and their grades. Equal labels are counted, so that many sets cost little more."""
+        grades = np.unique(np.concatenate([pd.unique(grade) for _, grade in sets]))
+        labels = np.concatenate([packed(unit, grades.searchsorted(grade)) for unit, grade in sets])
+        cells, count = np.unique(labels, return_counts=True)
+        unit, place = unpacked(cells)
+        return cls(unit, grades[place], count, group, groups)
+
     @remembered
-    def labels_of_unit(self) -> Ints:
-        return np.bincount(self.unit, minlength=len(self.group))
+    def labels_of_unit(self) -> Floats:
+        return np.bincount(self.unit, self.count, len(self.group))
 
     def alpha(self) -> Floats:
         """Krippendorff's ordinal alpha. The ordinal distance of two grades is that between their middle ranks."""
         labels = self.labels_of_unit()
-        is_paired = labels[self.unit] > 1
-        unit = self.unit[is_paired]
-        scales = Scales.of(self.grade[is_paired], self.group[unit], self.groups)
-        counts = scales.counts()
+        count = self.count * (labels[self.unit] > 1)
+        scales = Scales.of(self.grade, self.group[self.unit], self.groups)
+        counts = np.bincount(scales.place, count)
         total = scales.of_group.sum(counts)
         # Measured from the middle of the group, so that the ranks' mean is 0.
         rank = scales.up_to(counts) - counts / 2 - total[scales.of_group.owner] / 2
-        rank_of_label = rank[scales.place]
 
-        squares = labels * np.bincount(unit, rank_of_label**2, len(labels))
-        within_unit = (squares - np.bincount(unit, rank_of_label, len(labels)) ** 2) / np.maximum(labels - 1, 1)
-        observed = np.bincount(self.group, within_unit, self.groups)
+        sums = np.bincount(self.unit, count * rank[scales.place], len(labels))
+        squares = np.bincount(self.unit, count * rank[scales.place] ** 2, len(labels))
+        observed = np.bincount(self.group, (labels * squares - sums**2) / np.maximum(labels - 1, 1), self.groups)
         return 1 - share((total - 1) * observed, total * scales.of_group.sum(counts * rank**2))
 
     @remembered
@@ -140,16 +149,13 @@ class ManyLabels:
 
     def fleiss_kappa(self) -> Floats:
         labels = self.labels_of_unit()
-        is_defined = self.is_even()[self.group][self.unit]
-        unit = self.unit[is_defined]
-        scales = Scales.of(self.grade[is_defined], self.group[unit], self.groups)
-        counts = scales.counts()
+        scales = Scales.of(self.grade, self.group[self.unit], self.groups)
+        counts = np.bincount(scales.place, self.count)
         by_chance = share(scales.of_group.sum(counts**2), scales.of_group.sum(counts) ** 2)
 
-        cells, alike = np.unique(packed(unit, scales.place), return_counts=True)
-        agreeing = np.bincount(self.group[unpacked(cells)[0]], alike * (alike - 1), self.groups)
+        agreeing = np.bincount(self.group[self.unit], self.count * (self.count - 1), self.groups)
         observed = share(agreeing, np.bincount(self.group, labels * (labels - 1), self.groups))
-        return share(observed - by_chance, 1 - by_chance)
+        return np.where(self.is_even(), share(observed - by_chance, 1 - by_chance), np.nan)
 
 
 def ranks_of(means: Floats, lower_is_better: bool) -> Floats:

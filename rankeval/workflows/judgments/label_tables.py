@@ -92,8 +92,7 @@ def _reasons(columns: dict[str, Any]) -> dict[str, Mask]:
 
 
 def _over_all_sets(sets: list[Labels], group: Ints, groups: int) -> tuple[dict[str, Floats], dict[str, Mask]]:
-    grade = np.concatenate([each.grade for each in sets])
-    labels = ManyLabels(grade, np.concatenate([each.pair for each in sets]), group, groups)
+    labels = ManyLabels.of([(each.pair, each.grade) for each in sets], group, groups)
     alpha = labels.alpha()
     has_couples = np.bincount(group, labels.labels_of_unit() > 1, groups) > 0
     reasons = {

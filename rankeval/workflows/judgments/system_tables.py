@@ -113,8 +113,9 @@ class _Standing:
     def of(cls, one: ScoredSet, place: int, queries: Ints, measure: MeasureInfo, method: Method) -> _Standing:
         score = one.means(place, queries)
         found = compare_pairs(one.values[place][:, queries], *pairs_of(len(score)), method)
-        verdict = pd.Series(concluded(found, method, measure.lower_is_better)["verdict"]).map(SIGNS).to_numpy(float)
-        return cls(score, ranks_of(score, measure.lower_is_better), verdict)
+        verdict = concluded(found, method, measure.lower_is_better)["verdict"]
+        sign = np.select([verdict == each for each in SIGNS], list(SIGNS.values()), np.nan)
+        return cls(score, ranks_of(score, measure.lower_is_better), sign)
 
     def columns(self, prefix: str) -> dict[str, Floats]:
         return {f"{prefix}_score": self.score, f"{prefix}_rank": self.rank}

@@ -3,7 +3,8 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import batched
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def jobs_of(sets: JudgmentSets, requests: list[Request], are_defaults: bool, oth
     return [replace(job, columns=[column for column in job.columns if column.label in kept]) for job in jobs]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class UnderSet:
     """A set's job, which holds its scale and its threshold, and the way from a run's ranking to its grades."""
 
@@ -75,11 +76,11 @@ class UnderSet:
     regrading: Regrading
 
     def keeping(self, is_kept: Mask) -> UnderSet:
-        """With only some of its judgments, and only the first measure."""
-        regrading = self.regrading
-        if not is_kept.all():
-            fewer = Regrading.keeping(self.job.judgments, is_kept)
-            regrading = Regrading(fewer.qrels, np.append(fewer.row, -1)[regrading.row], regrading.query)
+        """With only some of its judgments, and then with only the first measure."""
+        if is_kept.all():
+            return self
+        fewer = Regrading.keeping(self.job.judgments, is_kept)
+        regrading = Regrading(fewer.qrels, np.append(fewer.row, -1)[self.regrading.row], self.regrading.query)
         return UnderSet(self.name, replace(self.job, columns=self.job.columns[:1]), regrading)
 
 
@@ -105,12 +106,11 @@ class SetScorer(Collector[None, SetValues]):
             found.is_missing.append(regraded.length == 0)
         return found
 
-    def scored(self, runs: Sequence[ScoredRun]) -> Iterator[ScoredSet]:
+    def scored(self, runs: Sequence[ScoredRun], one: UnderSet) -> ScoredSet:
         found = [run.collected(SetValues) for run in runs]
-        for place, each in enumerate(self.sets):
-            values = np.stack([of_run.values[place] for of_run in found], axis=1)
-            is_missing = np.array([of_run.is_missing[place] for of_run in found])
-            yield ScoredSet(each.name, each.job.queries, values, is_missing)
+        place = self.sets.index(one)
+        values = np.stack([each.values[place] for each in found], axis=1)
+        return ScoredSet(one.name, one.job.queries, values, np.array([each.is_missing[place] for each in found]))
 
 
 def score_under_sets(
@@ -118,19 +118,18 @@ def score_under_sets(
 ) -> tuple[ScoredSets, Result]:
     """`problems` are those of the sets."""
     union, under_sets = _job_for_all(sets, jobs)
-    scorer = SetScorer([*under_sets, *_on_shared_pairs(sets, under_sets)])
+    on_shared_pairs = list(_on_shared_pairs(sets, under_sets))
+    scorer = SetScorer(list(dict.fromkeys(chain(under_sets, *on_shared_pairs))))
     found = find_runs(runs, sets.sides.options, sets.sets[0].reading.source)
     job = replace(union, collectors=(*union.collectors, scorer))
     result = call.score(Plan(job, found.sources, problems + found.problems, Provenance(), []))
     if not result.runs:
         raise RankevalError("No run could be scored.")
 
-    scored = list(scorer.scored(result.runs))
-    taus = {
-        other.name: tau_between(reference, other) for reference, other in batched(scored[len(jobs) :], 2, strict=True)
-    }
+    scored = partial(scorer.scored, result.runs)
+    taus = {other.name: tau_between(scored(reference), scored(other)) for reference, other in on_shared_pairs}
     measures = list(map(MeasureInfo.of, jobs[0].columns))
-    return ScoredSets(scored[: len(jobs)], [run.name for run in result.runs], measures, taus), result
+    return ScoredSets(list(map(scored, under_sets)), [run.name for run in result.runs], measures, taus), result
 
 
 def _job_for_all(sets: JudgmentSets, jobs: Sequence[Job]) -> tuple[Job, list[UnderSet]]:
@@ -156,12 +155,11 @@ def _job_for_all(sets: JudgmentSets, jobs: Sequence[Job]) -> tuple[Job, list[Und
     return union, under_sets
 
 
-def _on_shared_pairs(sets: JudgmentSets, under_sets: list[UnderSet]) -> Iterator[UnderSet]:
+def _on_shared_pairs(sets: JudgmentSets, under_sets: list[UnderSet]) -> Iterator[tuple[UnderSet, UnderSet]]:
     """For each set that judges other pairs than the reference: the two, with only the pairs that both judge."""
     pairs = [each.pair[under.job.judgments.first_lines] for each, under in zip(sets.sets, under_sets)]
     judged = [its[under.job.judgments.grade != NOT_JUDGED] for its, under in zip(pairs, under_sets)]
     for place in range(1, len(pairs)):
         judges = np.bincount(np.append(judged[0], judged[place]), minlength=len(sets.pairs))
         if (judges == 1).any():
-            yield under_sets[0].keeping(judges[pairs[0]] == 2)
-            yield under_sets[place].keeping(judges[pairs[place]] == 2)
+            yield under_sets[0].keeping(judges[pairs[0]] == 2), under_sets[place].keeping(judges[pairs[place]] == 2)
