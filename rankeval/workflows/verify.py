@@ -24,15 +24,13 @@ from rankeval.parallel.threads import Threads
 from rankeval.ranking.join import RankedRun
 from rankeval.readers.discovery.finding import reading_of
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import tables as terminal
 from rankeval.trec_compat.rows import TrecRows
 from rankeval.trec_compat.saved_output import SavedOutput, read_saved_output
 from rankeval.trec_compat.versions import VERSIONS
 from rankeval.workflows.signatures import public
 
 USUAL_DEPTHS = (1000, 100, 10, 20, 50, 200, 500, 5)
-SHOWN = 10
-MOST_LEVELS = 5
+LEVELS_TRIED = 5
 FLAG_OF = {"convention": "--convention", "rel": "-l", "depth": "-M", "judged_only": "-J", "missing": "--missing"}
 
 
@@ -53,11 +51,7 @@ class Verification:
         return self.differences.empty
 
     def as_report(self) -> Report:
-        def view(report: Report, width: int | None) -> str:
-            first = "" if self.matches else terminal.render(report.table.head(SHOWN), width) + "\n"
-            return first + "".join(terminal.wrapped(line, width) for line in str(self).splitlines())
-
-        return Report(self.differences, Provenance("differences"), view=view)
+        return Report(self.differences, Provenance("differences", parts={"finding": str(self)}))
 
     def __bool__(self) -> bool:
         return self.matches
@@ -145,7 +139,7 @@ def _recomputed(job: Job, run: RankedRun, output: SavedOutput) -> Iterator[tuple
 
 
 def _changes_to_try(job: Job, run: RankedRun, output: SavedOutput) -> list[dict[str, Any]]:
-    grades = np.unique(job.judgments.grade[job.judgments.grade > 0])[1:MOST_LEVELS]
+    grades = np.unique(job.judgments.grade[job.judgments.grade > 0])[1:LEVELS_TRIED]
     depths = [*output.likely_depths(run.length), *USUAL_DEPTHS]
     conventions = tuple(VERSIONS) if output.is_trec else ("ir-measures",)
     choices = {

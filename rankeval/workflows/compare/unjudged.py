@@ -29,6 +29,7 @@ USUAL_DEPTH = 10
 DEEPEST_COUNTED = 100
 FILES_NAMED = 4
 DECISIONS = ("verdict", "margin_verdict", "regressed")
+DEPENDS = "depends-on-unjudged"
 CHECKED = "Each test was repeated on condensed lists, which lack the unjudged documents."
 ONLY_RELEVANT = "The qrels list only relevant documents, so no verdict was checked for unjudged ones."
 NO_RUNS = "Scores without their runs were not checked for unjudged documents."
@@ -144,16 +145,18 @@ def method_in_words(runs: Sequence[ScoredRun]) -> str:
     return " ".join([*[CHECKED] * (condensed > 1), *[NO_RUNS] * (condensed < len(runs))])
 
 
-def warning(table: pd.DataFrame, scores: Scores, qrels: Any, runs: Any, options: Mapping[str, Any]) -> list[Problem]:
+def warning(
+    table: pd.DataFrame, scores: Scores, qrels: Any, runs: Any, options: Mapping[str, Any], output: str = "pool.csv"
+) -> list[Problem]:
     """How many verdicts are marked, and what to judge. `qrels`, `runs` and `options` are as the user gave them."""
     marked = table[table["depends_on_unjudged"].fillna(False)]
     if marked.empty:
         return []
     verdicts = f"{counted(len(marked), 'verdict')} {'depends' if len(marked) == 1 else 'depend'} on unjudged documents"
-    left = still_to_judge(scores, {*marked["run"], *marked["baseline"]}, set(marked["measure"]), qrels, runs, options)
-    return [
-        Problem("warning", "depends-on-unjudged", f"{verdicts}: without those, the same test gives another. {left}")
-    ]
+    left = still_to_judge(
+        scores, {*marked["run"], *marked["baseline"]}, set(marked["measure"]), qrels, runs, options, output
+    )
+    return [Problem("warning", DEPENDS, f"{verdicts}: without those, the same test gives another. {left}")]
 
 
 def still_to_judge(
@@ -163,7 +166,7 @@ def still_to_judge(
     qrels: Any,
     runs: Any,
     options: Mapping[str, Any],
-    output: str = "pool.csv",
+    output: str,
 ) -> str:
     """How many documents the runs of these `names` have unjudged, and the command that lists them."""
     files = list(dict.fromkeys(run.file for run in scores.runs if run.name in names))
