@@ -75,10 +75,13 @@ class _RegradedHits(Hits):
     def _every_hit(self) -> Hits:
         return self._regrading.hits(self._old, self._regrading.is_judged())
 
+    def top(self, cutoff: int | None) -> Hits:
+        """It must not remember itself: that cycle would keep every run's hits until the next garbage collection."""
+        return self if len(self._old.top(cutoff)) == len(self._old) else self._top(cutoff)
+
     @remembered
     def _top(self, cutoff: int) -> Hits:
-        top = self._old.top(cutoff)
-        return self if len(top) == len(self._old) else _RegradedHits(top, self._regrading)
+        return _RegradedHits(self._old.top(cutoff), self._regrading)
 
     @remembered
     def relevant(self, rel: float | None) -> Hits:
