@@ -36,8 +36,8 @@ class ManyRunsOptions(BatchOptions, total=False):
 
 class AgreeOnLabelsOptions(SelectingOptions, TextOptions, OutputOptions, total=False):
     table: Annotated[
-        AgreementTable,
-        _agreeing("The table to write, or a workbook's first sheet", "labels", metavar="NAME", is_common=True),
+        AgreementTable | None,
+        _agreeing("The table to write, if not labels (with --scores, systems)", metavar="NAME", is_common=True),
     ]
     other_rel: Annotated[
         float | None, _agreeing("The other sets' lowest relevant grade, if not that of -l", rule=GRADE)

@@ -1,7 +1,7 @@
 """Whether other sets of judgments agree with a reference, in their labels and in their conclusions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack, get_args
 
@@ -12,18 +12,20 @@ from rankeval.evaluation.job import Job
 from rankeval.evaluation.provenance import InputInfo, Provenance, as_plain
 from rankeval.evaluation.queries import QuerySet
 from rankeval.io.sources import paths_among
-from rankeval.options.declaration import declared
+from rankeval.options.comparing import SignificanceOptions
+from rankeval.options.declaration import among, declared
 from rankeval.options.judgments import AgreementTable, AgreeOnLabelsOptions, AgreeOptions, ManyQrelsLike
-from rankeval.options.output import FileOptions, OutputFormat
-from rankeval.options.scoring import ScoringOptions
+from rankeval.options.output import FileOptions, OutputFormat, OutputOptions
+from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, PathLike, RunsLike
 from rankeval.parallel.threads import Threads
 from rankeval.readers.discovery.finding import RunList, find_qrels
 from rankeval.reports.report import Report
 from rankeval.statistics.method import Method
 from rankeval.workflows.call import Call
+from rankeval.workflows.judgments import findings
 from rankeval.workflows.judgments.assessor_text import with_text
-from rankeval.workflows.judgments.findings import on_labels, on_runs
+from rankeval.workflows.judgments.from_scores import read_sets, side_by_side
 from rankeval.workflows.judgments.label_tables import Labels, confusion_table, disagreements_table, labels_table
 from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets, report_scales
 from rankeval.workflows.judgments.sheets import AgreementInfo
@@ -50,19 +52,23 @@ TWO_SCALES = "If these are two scales, only kappa_binary and overlap compare lik
 class Agreement(Reported):
     """The tables of `agree`, and its `findings` in words.
 
-    `systems` and `runs` are None without runs, and `estimates` unless the reference lacks some of a set's queries.
+    `systems` and `runs` are None without runs, the tables on labels are None with scores alone, and `estimates` is
+    None unless the reference lacks some of a set's queries.
     """
 
-    labels: pd.DataFrame
-    confusion: pd.DataFrame
-    disagreements: pd.DataFrame
-    findings: list[str]
     facts: Provenance
     inputs: Sequence[str]
     chosen: AgreementTable
+    labels: pd.DataFrame | None = None
+    confusion: pd.DataFrame | None = None
+    disagreements: pd.DataFrame | None = None
     systems: pd.DataFrame | None = None
     runs: pd.DataFrame | None = None
     estimates: pd.DataFrame | None = None
+
+    @property
+    def findings(self) -> list[str]:
+        return self.facts.part("agreement", AgreementInfo).findings
 
     @property
     def sheets(self) -> dict[str, pd.DataFrame]:
@@ -101,10 +107,12 @@ class Agreement(Reported):
 
 @public
 def agree(
-    reference: ManyQrelsLike,
+    reference: ManyQrelsLike | None = None,
     others: ManyQrelsLike | None = None,
     runs: RunsLike | None = None,
     measures: MeasuresLike | None = None,
+    *,
+    scores: Sequence[RunsLike] | Mapping[str, RunsLike] | None = None,
     **options: Unpack[AgreeOptions],
 ) -> Agreement:
     """Hold other sets of judgments against a reference: their labels, and with runs their conclusions.
@@ -114,6 +122,8 @@ def agree(
         others: Qrels, a directory of them, a list, or a dict from names to qrels.
         runs: As for `evaluate`. Each is read once, and scored under every set.
         measures: As for `evaluate`. The findings speak of the first.
+        scores: In the place of qrels and runs, the runs' per-query scores under each set, each as for `read_scores`.
+            The first is the reference.
 
     Example:
         >>> import rankeval
@@ -123,54 +133,75 @@ def agree(
            pairs  agreement  kappa
         0      4       0.75    0.5
     """
+    if (reference is None) == (scores is None) or (scores is not None and (others is not None or runs is not None)):
+        raise UsageError("agree takes either sets of judgments and any --runs, or --scores.")
     texts = paths_among(options.get("query_info"), options.get("doc_info"))
-    call = Call(AgreeOptions, options, reference, others, runs, texts)
-    given = call.options
-    if given["per_query"] and given["table"] != "labels" and call.output.format not in ("xlsx", "html"):
-        raise UsageError(f"-q is for the table of labels, so it cannot go with --table {given['table']}.")
-    if runs is None:
-        _refuse_options_for_runs(options, measures)
-    requests = [] if runs is None else requests_for(measures, given)
-    sets = _read(reference, others, call.scoring)
-    jobs = jobs_of(sets, requests, measures is None, given["other_rel"])
-    _require_estimable([job.queries for job in jobs], given)
-    found = _on_labels(sets, jobs, given)
-    found.tables["disagreements"], text_problems = with_text(found.tables["disagreements"], given, sets.sides.options)
-
-    problems = sets.problems() + text_problems
-    inputs = [*sets.paths(), *texts]
-    provenance = Provenance.of_options(sets.sides.options)
-    if runs is None:
-        call.listener.problems(problems)
+    call = Call(AgreeOptions, options, reference, others, runs, scores, texts)
+    if scores is None:
+        agreement = _of_judgments(reference, others, runs, measures, call)
     else:
-        scored, result = score_under_sets(runs, sets, jobs, problems, call)
-        found += _on_runs(scored, given)
-        problems = result.reported
-        inputs += result.inputs
-        provenance = replace(provenance, measures=scored.measures, runs=list(map(InputInfo.of_run, result.runs)))
-
-    described = sets.described()
-    facts = AgreementInfo(found.findings, found.method, jobs[1].options["rel"], described[1:])
-    provenance = provenance.for_table("", **found.parts, agreement=as_plain(facts))
-    provenance = replace(provenance, qrels=described[0], problems=problems)
-    agreement = Agreement(
-        **found.tables, findings=found.findings, facts=provenance, inputs=inputs, chosen=given["table"]
-    )
+        agreement = _of_scores(scores, measures, call)
+    agreement = replace(agreement, inputs=[*agreement.inputs, *texts])
     call.output.write(agreement.as_report())
     return agreement
 
 
-@dataclass(frozen=True)
-class _Found:
-    """Tables, with their `findings` and `method` in words, and their `parts` of provenance."""
+def _of_judgments(
+    reference: Any, others: Any, runs: RunsLike | None, measures: MeasuresLike | None, call: Call[AgreeOptions]
+) -> Agreement:
+    given = call.options
+    table = given["table"] or "labels"
+    if given["per_query"] and table != "labels" and call.output.format not in ("xlsx", "html"):
+        raise UsageError(f"-q is for the table of labels, so it cannot go with --table {table}.")
+    if runs is None:
+        unused = _flags_beyond(call, *declared(AgreeOnLabelsOptions), "rel", "exact_ids", "doc_ids")
+        unused += ["A measure"] * (measures is not None) + [f"The table {table}"] * (table in TABLES_ON_RUNS)
+        if unused:
+            raise UsageError(f"{unused[0]} is about runs, and there are none. Name them with --runs.")
+    requests = [] if runs is None else requests_for(measures, given)
+    sets = _read(reference, others, call)
+    jobs = jobs_of(sets, requests, measures is None, given["other_rel"])
+    _require_estimable([job.queries for job in jobs], given)
+    tables, finding = _on_labels(sets, jobs, given)
+    tables["disagreements"], text_problems = with_text(tables["disagreements"], given, sets.sides.options)
 
-    tables: dict[str, pd.DataFrame]
-    findings: list[str]
-    method: list[str]
-    parts: dict[str, Any]
+    problems = sets.problems() + text_problems
+    qrels, *other_qrels = sets.described()
+    info = AgreementInfo([finding], [METHOD], jobs[1].options["rel"], other_qrels)
+    facts = replace(Provenance.of_options(sets.sides.options), qrels=qrels, problems=problems)
+    if runs is None:
+        call.listener.problems(problems)
+        return Agreement(facts.for_table("", agreement=as_plain(info)), sets.paths(), table, **tables)
+    scored, result = score_under_sets(runs, sets, jobs, problems, call)
+    facts = replace(facts, runs=list(map(InputInfo.of_run, result.runs)), problems=result.reported)
+    on_runs, facts = _on_runs(scored, facts, info, given)
+    return Agreement(facts, [*sets.paths(), *result.inputs], table, **tables, **on_runs)
 
-    def __add__(self, more: _Found) -> _Found:
-        return _Found(self.tables | more.tables, self.findings + more.findings, self.method + more.method, more.parts)
+
+def _of_scores(scores: Any, measures: MeasuresLike | None, call: Call[AgreeOptions]) -> Agreement:
+    reading = among(ReadScoresOptions, call.stated)
+    applicable = {*reading, *declared(SignificanceOptions), *declared(OutputOptions), "table", "workers"}
+    if unused := _flags_beyond(call, *applicable - {"query_info"}):
+        raise UsageError(f"{unused[0]} is about qrels or runs, so it cannot go with --scores.")
+    sets = read_sets(scores, measures, reading | {"listener": call.listener})
+    _require_estimable([each.queries for each in sets.values()], call.options)
+    scored, problems = side_by_side(sets)
+    call.listener.problems(problems)
+
+    results = list(sets.values())
+    runs = [replace(InputInfo.of_run(run), name=f"{name}/{run.name}") for name in sets for run in sets[name].runs]
+    problems += [problem for each in results for problem in each.reported]
+    facts = Provenance(scores=True, runs=runs, problems=problems)
+    method = f"The per-query scores were read, and the reference's are those of {quoted(scored.sets[0].name)}."
+    tables, facts = _on_runs(scored, facts, AgreementInfo([], [method], None, []), call.options)
+    inputs = [path for each in results for path in each.inputs]
+    return Agreement(facts, inputs, call.options["table"] or "systems", **tables)
+
+
+def _flags_beyond(call: Call[AgreeOptions], *applicable: str) -> list[str]:
+    is_set = [name for name, value in call.stated.items() if value is not None and value is not False]
+    unused = [name for name in is_set if name not in (*applicable, "listener", "progress", "errors")]
+    return [f"--{name.replace('_', '-')}" for name in unused]
 
 
 def _require_estimable(queries: list[QuerySet], given: AgreeOptions) -> None:
@@ -181,31 +212,27 @@ def _require_estimable(queries: list[QuerySet], given: AgreeOptions) -> None:
         )
 
 
-def _on_runs(scored: ScoredSets, given: AgreeOptions) -> _Found:
+def _on_runs(
+    scored: ScoredSets, facts: Provenance, info: AgreementInfo, given: AgreeOptions
+) -> tuple[dict[str, pd.DataFrame], Provenance]:
+    """The tables, and the `facts` with the `info` on labels and that on runs."""
     comparisons = math.comb(len(scored.runs), 2)
     method = Method.of(given).for_family(comparisons)
     with Threads(given["workers"]) as threads:
         tables = system_tables(scored, method, threads)
     queries = tables["systems"]["queries"]
     tests = method.in_words(comparisons, (queries.min(), queries.max()))
-    words = [ORDERS, f"{tests} A difference is significant below {method.alpha:g}."]
+    words = [*info.method, ORDERS, f"{tests} A difference is significant below {method.alpha:g}."]
     if (estimates := estimates_table(scored, method.confidence)) is not None:
         tables["estimates"] = estimates
         words.append(ESTIMATES.format(method.confidence * 100))
-    return _Found(tables, on_runs(tables, scored.tau_on_shared_pairs), words, {"significance": method.facts()})
+    info = replace(info, findings=info.findings + findings.on_runs(tables, scored.tau_on_shared_pairs), method=words)
+    facts = facts.for_table("", significance=method.facts(), agreement=as_plain(info))
+    return tables, replace(facts, measures=scored.measures)
 
 
-def _refuse_options_for_runs(options: AgreeOptions, measures: MeasuresLike | None) -> None:
-    used = (*declared(AgreeOnLabelsOptions), "rel", "exact_ids", "doc_ids", "listener", "progress", "errors")
-    is_set = [name for name, value in options.items() if value is not None and value is not False]
-    unused = [f"--{name.replace('_', '-')}" for name in is_set if name not in used]
-    unused += ["A measure"] * (measures is not None)
-    unused += [f"The table {name}" for name in TABLES_ON_RUNS if options.get("table") == name]
-    if unused:
-        raise UsageError(f"{unused[0]} is about runs, and there are none. Name them with --runs.")
-
-
-def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, options: ScoringOptions) -> JudgmentSets:
+def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, call: Call[AgreeOptions]) -> JudgmentSets:
+    options = call.scoring
     first = find_qrels(reference, options, "reference")
     rest = RunList([], []) if others is None else find_qrels(others, options, "other")
     try:
@@ -223,7 +250,8 @@ def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, options: Scori
     return sets
 
 
-def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> _Found:
+def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tuple[dict[str, pd.DataFrame], str]:
+    """The tables and the finding."""
     has_two_scales = jobs[0].options["rel"] != jobs[1].options["rel"]
     if has_two_scales:
         report_scales(sets.sets, "note", TWO_SCALES)
@@ -241,7 +269,7 @@ def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> _Fou
     for other, shared in zip(sets.sets[1:], pooled["pairs"]):
         if not shared:
             other.reading.report("warning", "no-common-pair", "it judges no pair that the reference judges.")
-    return _Found(tables, [on_labels(pooled, labels[0].name, has_two_scales)], [METHOD], {})
+    return tables, findings.on_labels(pooled, labels[0].name, has_two_scales)
 
 
 def _labels_of(one: JudgmentSet, job: Job) -> Labels:

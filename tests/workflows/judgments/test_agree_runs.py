@@ -269,6 +269,37 @@ def test_every_format_takes_every_table(sample):
         pd.testing.assert_frame_equal(rankeval.read_report(f"{name}.parquet"), table, check_dtype=False)
 
 
+@pytest.mark.parametrize("extension", ["parquet", "csv"])
+def test_scores_alone_give_the_tables_that_the_runs_give(sample, extension):
+    sets = {"people": dict(list(sample.items())[:12]), "model": noisy(sample, 3)}
+    paths = [f"{name}/scores.{extension}" for name in sets]
+    for path, qrels, runs in zip(paths, sets.values(), [RUNS, sorted(RUNS.iterdir(), reverse=True)]):
+        saved(path, "").unlink()
+        rankeval.evaluate(qrels, runs, ["nDCG@10", "gm_map", "AP"], per_query=True, output=path)
+
+    from_runs = rankeval.agree(sets["people"], {paths[1]: sets["model"]}, RUNS, ["nDCG@10", "AP"])
+    from_scores = rankeval.agree(scores=paths, output="all.xlsx")
+
+    assert list(from_scores.sheets) == ["systems", "runs", "estimates"]
+    for name, table in from_scores.sheets.items():
+        pd.testing.assert_frame_equal(table, from_runs.sheets[name])
+    assert from_scores.findings == from_runs.findings[1:]
+
+
+def test_scores_may_have_any_name_and_need_not_be_of_all_the_same_runs():
+    header = "run,query_id,vital nuggets\n"
+    people = saved("people.csv", header + "a,1,0.9\na,2,0.8\nb,1,0.2\nb,2,0.3\n")
+    model = saved("model.csv", header + "c,1,1\nc,2,1\nb,1,0.7\nb,2,0.9\na,1,0.4\na,2,0.2\n")
+
+    done = cli("agree", "--scores", people, model, "--table", "runs", "--format", "csv")
+
+    assert [line.split(",")[2::2] for line in done.stdout.splitlines()[1:]] == [["a", "1", "2"], ["b", "2", "1"]]
+    assert 'left out: "c"' in done.stderr and 'The best run changes from "a" to "b"' in done.stderr
+    for flags in (["-l", 2], ["--runs", RUNS], ["-q"], ["--table", "labels"], ["--query-info", people]):
+        cli("agree", "--scores", people, model, *flags, status=2)
+    assert "same name" in cli("agree", "--scores", people, saved("c.csv", header + "c,1,1\n"), status=2).stderr
+
+
 @pytest.mark.parametrize(("correction", "counts"), [("none", [460, 0, 19, 31, 156]), ("holm", [236, 0, 33, 65, 332])])
 def test_public_systems(shared, correction, counts):
     dl19 = shared / "data" / "dl19-assessors"
