@@ -23,9 +23,7 @@ def command(
     conclusions. A workbook (.xlsx) or a page (.html) holds every table, and --table chooses one for
     the other formats.
     """
-    sets: dict[str, Any] = (
-        {"scores": [reference, *others]} if scores else {"reference": reference, "others": list(others) or None}
-    )
+    sets: Any = {"scores": [reference, *others]} if scores else {"reference": reference, "others": list(others) or None}
     destination = console.Destination(options)
     with console.watching(options) as watcher:
         agreement = rankeval.agree(**sets, runs=list(runs) or None, **options)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rankeval.errors import InputError, Problem, UsageError, quoted
 from rankeval.evaluation.job import Job
-from rankeval.evaluation.provenance import InputInfo, Provenance, as_plain
+from rankeval.evaluation.provenance import InputInfo, Provenance
 from rankeval.evaluation.queries import QuerySet
 from rankeval.io.sources import paths_among
 from rankeval.options.comparing import SignificanceOptions
@@ -171,7 +171,7 @@ def _of_judgments(
     facts = replace(Provenance.of_options(sets.sides.options), qrels=qrels, problems=problems)
     if runs is None:
         call.listener.problems(problems)
-        return Agreement(facts.for_table("", agreement=as_plain(info)), sets.paths(), table, **tables)
+        return Agreement(facts.for_table("", agreement=info), sets.paths(), table, **tables)
     scored, result = score_under_sets(runs, sets, jobs, problems, call)
     facts = replace(facts, runs=list(map(InputInfo.of_run, result.runs)), problems=result.reported)
     on_runs, facts = _on_runs(scored, facts, info, given)
@@ -227,7 +227,7 @@ def _on_runs(
         tables["estimates"] = estimates
         words.append(ESTIMATES.format(method.confidence * 100))
     info = replace(info, findings=info.findings + findings.on_runs(tables, scored.tau_on_shared_pairs), method=words)
-    facts = facts.for_table("", significance=method.facts(), agreement=as_plain(info))
+    facts = facts.for_table("", significance=method.facts(), agreement=info)
     return tables, replace(facts, measures=scored.measures)
 
 

@@ -35,8 +35,7 @@ def on_labels(labels: pd.DataFrame, reference: str, has_two_scales: bool) -> str
 def on_runs(tables: Mapping[str, pd.DataFrame], tau_on_shared_pairs: Mapping[str, float]) -> list[str]:
     systems = _of_first_measure(tables["systems"])
     findings = [
-        _on_decisions(systems),
-        _on_coverage(systems, tau_on_shared_pairs),
+        f"{_on_decisions(systems)} {_on_coverage(systems, tau_on_shared_pairs)}".strip(),
         _on_order(systems, _of_first_measure(tables["runs"])),
         _on_estimates(_of_first_measure(tables["estimates"])) if "estimates" in tables else "",
     ]
@@ -62,10 +61,10 @@ def _on_coverage(systems: pd.DataFrame, tau_on_shared_pairs: Mapping[str, float]
     caused = systems[1 - systems["shared"] < (1 - systems["tau"]) / 2]
     if caused.empty:
         return ""
+    where = f" under {some(caused['qrels'].tolist())}" * (len(systems) > 1)
     return (
-        f"Under {some(caused['qrels'].tolist())} it is coverage, more than the labels, that changes the order of the "
-        f"runs. With only the pairs that both sets judge, Kendall's tau is {_span(caused['shared'])} and not "
-        f"{_span(caused['tau'])}."
+        f"It is coverage, more than the labels, that changes the order{where}: with only the pairs that both sets "
+        f"judge, tau is {_span(caused['shared'])} and not {_span(caused['tau'])}."
     )
 
 

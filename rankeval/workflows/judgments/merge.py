@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, packed, stable_order
 from rankeval.errors import InputError, UsageError, counted, quoted, some
-from rankeval.evaluation.provenance import InputInfo, if_stated
 from rankeval.options.judgments import ManyQrelsLike, MergeOptions, MergeRule
 from rankeval.options.output import format_for
 from rankeval.readers.discovery.finding import find_qrels
@@ -20,6 +19,7 @@ from rankeval.reports.report import Report
 from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.label_tables import as_whole
 from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets, provenance_of, report_scales
+from rankeval.workflows.judgments.sheets import MergeInfo
 from rankeval.workflows.signatures import public
 
 RULES_IN_WORDS = {
@@ -34,15 +34,6 @@ RULES_IN_WORDS = {
 }
 # The columns that qrels may have beside a pair and its grade, and what stands there for a line that has none.
 FURTHER_COLUMNS = {"iteration": "0", "subgroup": "0", "stratum": "none"}
-
-
-@dataclass(frozen=True)
-class MergeInfo:
-    rule: str
-    method: str
-    conflicts: int
-    sets: list[InputInfo]
-    second_column: str | None = if_stated()
 
 
 @public

@@ -35,20 +35,12 @@ from rankeval.workflows.batch import Plan
 from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.assessor_text import with_text
 from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSets, provenance_of
+from rankeval.workflows.judgments.sheets import PoolInfo
 from rankeval.workflows.signatures import public
 from rankeval.workflows.teams import Teams
 
 PERSISTENCE = 0.8
 SCHEMA = pa.schema({"query_id": TEXT, "doc_id": TEXT, "rank": pa.int32()})
-
-
-@dataclass(frozen=True)
-class PoolInfo:
-    method: str
-    budget: int | None
-    per_team: int | None
-    shuffled_with_seed: int | None
-    qrels: list[InputInfo]
 
 
 @public

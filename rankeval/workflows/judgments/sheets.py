@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rankeval.evaluation.provenance import InputInfo
+from rankeval.evaluation.provenance import InputInfo, if_stated
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import PROVENANCE, Description, Heading, Sheet
 from rankeval.reports.terminal import tables as terminal
@@ -135,12 +135,30 @@ class AgreementInfo:
     others: list[InputInfo]
 
 
+@dataclass(frozen=True)
+class MergeInfo:
+    rule: str
+    method: str
+    conflicts: int
+    sets: list[InputInfo]
+    second_column: str | None = if_stated()
+
+
+@dataclass(frozen=True)
+class PoolInfo:
+    method: str
+    budget: int | None
+    per_team: int | None
+    shuffled_with_seed: int | None
+    qrels: list[InputInfo]
+
+
 def describe(report: Report) -> Description:
     kind = report.provenance.table
     if kind == "pool":
-        return Description("Documents to judge", {kind: POOL})
+        return Description("Documents to judge", {kind: POOL}, notes=[report.provenance.part("pool", PoolInfo).method])
     if kind == "qrels":
-        return Description("Judgments")
+        return Description("Judgments", notes=[report.provenance.part("merge", MergeInfo).method])
     facts = report.provenance.part("agreement", AgreementInfo)
     sheets = AGREEMENT | {
         kind: AGREEMENT[kind.removeprefix("agreement_")],  # A saved report's only sheet is named after its kind.

@@ -27,11 +27,7 @@ from rankeval.readers.reading import Reading
 from rankeval.workflows.batch import Plan
 from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets
-from rankeval.workflows.judgments.system_tables import (
-    ScoredSet,
-    ScoredSets,
-    tau_between,
-)
+from rankeval.workflows.judgments.system_tables import ScoredSet, ScoredSets, tau_between
 from rankeval.workflows.result import Result
 
 

@@ -153,7 +153,7 @@ def test_it_says_when_coverage_changes_the_order(sample, pool_is_reference):
     agreement = rankeval.agree(*[sample, labels][:: -1 if pool_is_reference else 1], RUNS, "nDCG@10")
 
     taus = f"tau is {stats.kendalltau(*means).statistic:.2f} and not {agreement.systems['tau'].item():.2f}."
-    assert "it is coverage" in agreement.findings[2] and agreement.findings[2].endswith(taus)
+    assert "It is coverage" in agreement.findings[1] and agreement.findings[1].endswith(taus)
 
 
 def test_coverage_is_not_blamed_for_what_the_labels_do(sample):
@@ -318,4 +318,4 @@ def test_a_public_pool_changes_the_order_by_its_coverage(shared):
 
     findings = rankeval.agree(dl19 / "nist.qrels", dl19 / "bm25-pool.qrels", dl19 / "runs", "nDCG@10").findings
 
-    assert "it is coverage" in findings[2] and "tau is 1.00 and not -0.30" in findings[2]
+    assert "It is coverage" in findings[1] and "tau is 1.00 and not -0.30" in findings[1]
