@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from rankeval.errors import Listener, Problem, UsageError, quoted, some
+from rankeval.errors import InputError, Listener, Problem, UsageError, quoted, some
 from rankeval.evaluation.averages import Member
 from rankeval.io.sources import Source, is_path, label_of, source_of, start_of
 from rankeval.options.declaration import among, as_tuple, suggestion, with_defaults
@@ -20,7 +20,7 @@ from rankeval.readers.discovery.listing import skipped
 from rankeval.readers.discovery.strays import is_stray_by_name
 from rankeval.readers.formats import will_be_skipped
 from rankeval.readers.reading import Reading
-from rankeval.workflows.suite.patterns import RunFile, qrels_matching, runs_matching
+from rankeval.workflows.suite.patterns import NAMES_SHOWN, Match, RunFile, qrels_matching, runs_matching
 from rankeval.workflows.suite.settings import Sections
 
 
@@ -44,7 +44,11 @@ def _find_qrels(given: Any, sections: Sections, listener: Listener) -> dict[str,
 
 
 class SuiteInputs:
-    """`lists` and `members` have each collection's files. `runs` are in the order in which they were given."""
+    """`lists` and `members` have each collection's files. `runs` are in the order in which they were given.
+
+    `folders` has the folder of each collection that a pattern found nested in one. The settings leave out the
+    collections that are `skipped`.
+    """
 
     def __init__(
         self, qrels: Any, runs: Any, sections: Sections, options: CollectionOptions, listener: Listener
@@ -53,6 +57,7 @@ class SuiteInputs:
         self.lists: dict[str, RunList] = defaultdict(lambda: RunList([], []))
         self.members: dict[str, dict[str, Member]] = defaultdict(dict)
         self.runs: dict[str, None] = {}
+        self.skipped = [name for name in self.qrels if sections.of(name).get("skip")]
         self.problems: list[Problem] = []
         self._sections = sections
         self._options = options
@@ -61,6 +66,11 @@ class SuiteInputs:
         self._file_of_seed: dict[tuple[str, str], dict[str | None, str]] = defaultdict(dict)
         for name, given in runs.items() if isinstance(runs, Mapping) else [("", each) for each in as_tuple(runs)]:
             self._add(str(name), given)
+        nested = [name for name in self.qrels if "/" in name and is_path(qrels)]
+        self.folders = {name: name.rpartition("/")[0] for name in nested}
+        for name in nested:
+            if is_path(found := self.qrels[name]) and os.path.normpath(found) in self._name_of_path:  # It is a run.
+                del self.qrels[name]
 
     def options_for(self, collection: str) -> Any:
         """A collection's own settings win over the options for all."""
@@ -70,14 +80,35 @@ class SuiteInputs:
     def _add(self, name: str, given: Any) -> None:
         if name and isinstance(given, Mapping):
             for collection, run in given.items():
-                self._add_given(name, str(collection), run)
+                if not self._skips(str(collection)):
+                    self._add_given(name, str(collection), run)
         elif is_path(given):
-            files, warnings = runs_matching(os.fspath(given), name, self.qrels, self._listener)
-            self.problems += warnings
+            files, without_qrels = runs_matching(os.fspath(given), name, self.qrels, self._listener)
+            self._require_no_runs(without_qrels)
+            files = [file for file in files if not self._skips(file.collection)]
             for _, of_one_run in groupby(files, lambda file: file.member.run):
                 self._add_files(list(of_one_run))
         else:
             raise UsageError("The runs of a suite are patterns with {collection}, or {run: {collection: ...}}.")
+
+    def _skips(self, collection: str) -> bool:
+        if is_skipped := self._sections.of(collection).get("skip", False):
+            self.skipped.append(collection)
+        return is_skipped
+
+    def _require_no_runs(self, without_qrels: list[Match]) -> None:
+        """To leave a run's file out would change the average."""
+        for match in without_qrels:
+            names = [fields["collection"] for fields in match.readings]
+            if any(map(self._skips, names)):
+                continue
+            if not self._is_stray(match.path, names[0]):
+                message = (
+                    f"there are no qrels for {some(names)}, only for {some(list(self.qrels), limit=NAMES_SHOWN)}. "
+                    f'In --settings, under [collections.{quoted(names[-1])}], give qrels = "FILE" or skip = true.'
+                )
+                raise InputError(Problem("error", "no-qrels", message, file=label_of(match.path)))
+            self.problems.append(skipped(label_of(match.path), "not a run in any format."))
 
     def _add_given(self, run: str, collection: str, given: Any) -> None:
         """A list or a dict of runs holds seeds. A folder or a table of several runs may hold anything."""
@@ -96,18 +127,16 @@ class SuiteInputs:
 
     def _add_files(self, files: list[RunFile]) -> None:
         """Notes that lie beside the runs are skipped. If some of a name's files are runs, all of them must be."""
-        if all(map(self._is_stray, files)):
+        if all(file.may_be_stray and self._is_stray(file.path, file.collection) for file in files):
             self.problems += [skipped(label_of(file.path), "not a run in any format.") for file in files]
             return
         for file in files:
             self._add_file(file)
 
-    def _is_stray(self, file: RunFile) -> bool:
-        if not file.may_be_stray:
-            return False
-        source = source_of(file.path, file.member.run, discovered=True)
-        reading = Reading(source, "run", self._reading_options(file.collection))
-        return is_stray_by_name(file.path, start_of(source)) or will_be_skipped(reading)
+    def _is_stray(self, path: str, collection: str) -> bool:
+        source = source_of(path, label_of(path), discovered=True)
+        reading = Reading(source, "run", self._reading_options(collection))
+        return is_stray_by_name(path, start_of(source)) or will_be_skipped(reading)
 
     def _add_file(self, file: RunFile) -> None:
         name = file.member.name_on(file.collection)

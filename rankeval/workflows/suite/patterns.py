@@ -18,6 +18,10 @@ from rankeval.workflows.suite.settings import naturally
 
 FIELD = re.compile(r"(\{[^{}/]*\}|\*)")
 NAMES_SHOWN = 30
+# In folders, as in beir/cqadupstack/android. Without a limit, whole corpora would be listed.
+DEEPEST_COLLECTION = 3
+# The tasks of MTEB whose names differ from BEIR's by more than their spelling.
+BEIR_NAME_OF = {"FiQA2018": "fiqa", "Touche2020": "webis-touche2020", "DBPedia": "dbpedia-entity"}
 
 # What each field stands for in one path.
 Fields = dict[str, str]
@@ -32,7 +36,10 @@ class Match:
 
 
 class Pattern:
-    """A field, like *, stands for part of one name in the path. A field that comes twice is the same both times."""
+    """A field, like *, stands for part of one name in the path. Only a collection may be nested in folders.
+
+    A field that comes twice is the same both times.
+    """
 
     def __init__(self, text: str, allowed: Sequence[str]) -> None:
         self.label = label_of(text)
@@ -48,17 +55,21 @@ class Pattern:
                 )
 
     def matches(self) -> list[Match]:
-        wildcards = re.sub(
-            r"\*+", "*", "".join("*" if FIELD.fullmatch(part) else glob.escape(part) for part in self._parts)
-        )
+        files = _files_at_url if is_url(self._root) else _files_in
         try:
-            names = _files_at_url(self._root, wildcards) if is_url(self._root) else _files_in(self._root, wildcards)
+            names = [name for depth in range(DEEPEST_COLLECTION) for name in files(self._root, self._glob(depth))]
         except Exception as error:  # Each storage library has its own kinds.
             raise InputError(
                 Problem("error", "unreadable", f"cannot be listed: {cause_of(error)}.", file=self.label)
             ) from None
         found = [Match(self._root + name, _distinct(_readings(self._parts, name, {}))) for name in sorted(names)]
         return [match for match in found if match.readings]
+
+    def _glob(self, depth: int) -> str:
+        """For collections that lie so many folders down."""
+        wildcards = {"{collection}": "*" + "/*" * depth}
+        parts = (wildcards.get(part, "*") if FIELD.fullmatch(part) else glob.escape(part) for part in self._parts)
+        return re.sub(r"\*+", "*", "".join(parts))
 
 
 def _files_in(root: str, wildcards: str) -> list[str]:
@@ -90,8 +101,10 @@ def _readings(parts: list[str], text: str, known: Fields) -> Iterator[Fields]:
         return
     if part == "*":
         yield from _readings(rest, text, known)
-    for end in range(1, len(text.partition("/")[0]) + 1):
-        yield from _readings(rest, text[end:], known if part == "*" else known | {name: label_of(text[:end])})
+    longest = text if name == "collection" else text.partition("/")[0]
+    for end in range(1, len(longest) + 1):
+        if all(text[:end].split("/")):
+            yield from _readings(rest, text[end:], known if part == "*" else known | {name: label_of(text[:end])})
 
 
 def _distinct(readings: Iterator[Fields]) -> list[Fields]:
@@ -135,33 +148,38 @@ def qrels_matching(text: str, listener: Listener) -> dict[str, str]:
 
 def runs_matching(
     text: str, name: str, qrels: Mapping[str, Any], listener: Listener
-) -> tuple[list[RunFile], list[Problem]]:
-    """The files in the order of their runs, and a warning of those that have no qrels. `name` may be empty."""
+) -> tuple[list[RunFile], list[Match]]:
+    """The files in the order of their runs, and the matches that have no qrels. `name` may be empty."""
     pattern = Pattern(text, ["collection", "run", "seed"])
     _require_collection(pattern, "Otherwise nothing says which collection a run was made for")
-    qrels_files = set(map(identity, paths_among(*qrels.values())))
-    matches = [match for match in pattern.matches() if identity(match.path) not in qrels_files]
-    matches = [match for match in matches if not is_never_a_run(os.path.basename(match.path))]
+    collection_of = {identity(path): each for each in qrels for path in paths_among(qrels[each])}
+    matches = [match for match in pattern.matches() if not _is_aside(match, qrels, collection_of)]
     if not matches and not name and (named := re.fullmatch(r"([^{}=]+)=(.+)", text)):
         return runs_matching(named[2], named[1], qrels, listener)
+    if not matches:
+        raise UsageError(f"{pattern.label} matches no file.")
     files = []
-    strays = []
+    without_qrels = []
     for match in matches:
         if fields := _fields_of(match, qrels):
             run = "/".join(filter(None, [name, COMPRESSION_SUFFIX.sub("", fields.get("run", ""))]))
             member = Member(run or pattern.label, fields.get("seed"))
             files.append(RunFile(match.path, fields["collection"], member, "run" in fields))
         else:
-            strays.append(label_of(match.path))
-    known = f"The collections are {some(list(qrels), limit=NAMES_SHOWN)}."
-    if not files:
-        cause = f"only files of other collections: {some(strays)}. {known}" if strays else "no file."
-        raise UsageError(f"{pattern.label} matches {cause}")
+            without_qrels.append(match)
     runs = naturally(file.member.run for file in files)
     listener.status(f"{pattern.label} matches {_in_words(files, runs)}.")
-    message = f"{counted(len(strays), 'file')} left out, for want of qrels: {some(strays)}. {known}"
-    warnings = [Problem("warning", "no-qrels", message, pattern.label, pattern.label)] if strays else []
-    return sorted(files, key=lambda file: runs.index(file.member.run)), warnings
+    return sorted(files, key=lambda file: runs.index(file.member.run)), without_qrels
+
+
+def _is_aside(match: Match, qrels: Mapping[str, Any], collection_of: dict[str, str]) -> bool:
+    """Whether it is qrels, a system's file, or lies in a folder such as old/dl19 or dl19/old."""
+    names = [fields["collection"] for fields in match.readings]
+    # A nested collection's qrels may be a run that the pattern of the qrels happens to match.
+    if (owner := collection_of.get(identity(match.path))) and ("/" not in owner or owner in names):
+        return True
+    is_beside = all("/" in name and name not in qrels and qrels.keys() & name.split("/") for name in names)
+    return is_beside or is_never_a_run(os.path.basename(match.path))
 
 
 def _require_collection(pattern: Pattern, reason: str) -> None:
@@ -181,12 +199,13 @@ def _fields_of(match: Match, qrels: Mapping[str, Any]) -> Fields | None:
 
 
 def _collections_called(text: str, qrels: Mapping[str, Any]) -> list[str]:
-    """BEIR's trec-covid is MTEB's TRECCOVID. Only what stands between two letters or digits may differ."""
+    return [text] if text in qrels else [name for name in qrels if _loosely(name) == _loosely(text)]
 
-    def loosely(name: str) -> str:
-        return re.sub(r"(?<=[^\W_])[-_ ](?=[^\W_])", "", name).casefold()
 
-    return [text] if text in qrels else [name for name in qrels if loosely(name) == loosely(text)]
+def _loosely(name: str) -> str:
+    """BEIR's trec-covid is MTEB's TRECCOVID, and its cqadupstack/tex is CQADupstackTexRetrieval."""
+    name = BEIR_NAME_OF.get(name, name).removesuffix("Retrieval")
+    return re.sub(r"(?<=[^\W_])[-_ /](?=[^\W_])", "", name).casefold()
 
 
 def _in_words(files: list[RunFile], runs: list[str]) -> str:

@@ -23,7 +23,7 @@ OPTIONS = {
     name: option for name, option in declared(CollectionOptions).items() if name not in ("workers", "block_size")
 }
 FILE_KEYS = ("qrels", *(name for name, option in OPTIONS.items() if option.metavar == "FILE"))
-KEYS = {"collections": ("label", "group", "measures", "qrels", *OPTIONS), "runs": ("label",)}
+KEYS = {"collections": ("label", "group", "measures", "qrels", "skip", *OPTIONS), "runs": ("label",)}
 
 
 def naturally(names: Iterable[str]) -> list[str]:
@@ -87,10 +87,11 @@ class Settings:
                 sections[kind].tables[name] = _checked(table, KEYS[kind], f"{file}: [{kind}.{name}]", folder)
         return cls(**sections)
 
-    def groups(self, collections: Sequence[str]) -> dict[str, list[str]]:
+    def groups(self, collections: Sequence[str], folders: Mapping[str, str]) -> dict[str, list[str]]:
+        """Collections in one folder are a group, as BEIR counts the forums of CQADupStack."""
         groups: dict[str, list[str]] = {}
         for name in collections:
-            if group := self.collections.of(name).get("group"):
+            if group := self.collections.of(name).get("group", folders.get(name)):
                 groups.setdefault(group, []).append(name)
         return groups
 
@@ -125,6 +126,8 @@ def _checked(table: Any, known: Collection[str], place: str, folder: str) -> dic
     for key, value in settings.items():
         if key in OPTIONS:
             OPTIONS[key].require(f"{place} {key}", value)
+        if key == "skip" and not isinstance(value, bool):
+            raise UsageError(f"{place} skip must be true or false, not {value!r}.")
         if key in ("label", "group") and not (isinstance(value, str) and value.strip()):
             raise UsageError(f"{place} {key} must be some text, not {value!r}.")
         if key in FILE_KEYS and isinstance(value, str) and not is_url(value):

@@ -92,12 +92,13 @@ def _outline(found: SuiteInputs, settings: Settings) -> Outline:
     """A collection with no run is left out, unless the settings ask for it by name."""
     if not found.lists:
         raise UsageError("No run was given.")
-    ordered = settings.collections.in_order(found.qrels)
+    ordered = settings.collections.in_order([*found.qrels, *found.skipped])
+    ordered = [name for name in ordered if name not in found.skipped]
     names = [name for name in ordered if name in found.lists or name in settings.collections.tables]
     if unused := [name for name in ordered if name not in names]:
         message = f"no run for {counted(len(unused), 'collection')}, left out: {some(unused, limit=10)}."
         found.problems.append(Problem("warning", "no-run-on-collection", message))
-    groups = settings.groups(names)
+    groups = settings.groups(names, found.folders)
     labels = settings.collections.labels(names)
     runs = settings.runs.labels(settings.runs.in_order(found.runs))
     for texts in ([*names, *groups, AVERAGE], [*labels.values(), *groups, AVERAGE, "run"], list(runs.values())):
