@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from rankeval.options.comparing import SignificanceOptions
+from rankeval.options.comparing import MarginOption, SignificanceOptions
 from rankeval.options.declaration import TEXT, Option, declared
 from rankeval.options.output import OutputOptions
 from rankeval.options.reading import ReadingOptions
@@ -21,14 +21,22 @@ class CollectionOptions(ScoringOptions, QueryInfoOption, total=False):
     weights: Annotated[str | None, declared(QueryOptions)["weights"]]
 
 
-class SuiteOptions(CollectionOptions, RunningOptions, OutputOptions, SignificanceOptions, total=False):
+class SuiteTestOptions(SignificanceOptions, MarginOption, total=False):
+    fixed_seeds: Annotated[
+        bool, Option("Significance", "Test just these checkpoints, without the variance between seeds", False)
+    ]
+
+
+class SuiteOptions(CollectionOptions, RunningOptions, OutputOptions, SuiteTestOptions, total=False):
     settings: Annotated[
         PathLike | Mapping[str, Any] | None,
-        _suite("A TOML file with labels, groups, and each collection's measures and options", metavar="FILE"),
+        _suite("A TOML file with labels, groups, and each collection's options", metavar="FILE", is_common=True),
     ]
     baseline: Annotated[
         str | Sequence[str],
-        Option("Significance", "Test each run against this one", (), TEXT, metavar="NAME", repeatable=True),
+        Option(
+            "Significance", "Test each run against this one", (), TEXT, metavar="NAME", repeatable=True, is_common=True
+        ),
     ]
     per_query: Annotated[bool, Option("Output", "Write a row for each run, collection and query", False, short="-q")]
     update: Annotated[PathLike | None, _suite("Reuse unchanged runs from this per-query report", has_flag=False)]

@@ -1,5 +1,6 @@
 """Gives a report its style and its order of rows, on the way to a writer."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +12,6 @@ from rankeval.arrays.ids import TEXT
 from rankeval.arrays.natural import natural_order
 from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import MeasureError, UsageError, quoted, some
-from rankeval.evaluation.averages import AVERAGE
 from rankeval.evaluation.provenance import Provenance
 from rankeval.measures.names import parse
 from rankeval.options.declaration import suggestion, with_defaults
@@ -22,7 +22,7 @@ from rankeval.reports.terminal.tables import is_numeric, is_p_value
 
 
 def arranged(report: Report, format: str, options: FileOptions) -> Report:
-    """People see numeric ids in the order of numbers. `sort` holds in every format."""
+    """People see numeric ids in the order of numbers. `sort` holds in every format, and a page has its own."""
     require_style_fits(options, format)
     style = with_defaults(FileOptions, options)
     provenance = report.provenance
@@ -35,11 +35,12 @@ def arranged(report: Report, format: str, options: FileOptions) -> Report:
     def in_order(table: pd.DataFrame, name: str) -> pd.DataFrame:
         if format in FORMATS_FOR_PEOPLE and "per_query" in name and "query_id" in table:
             table = _sorted_within(table, ["run", "collection", "seed"], _natural_ranks(table["query_id"]))
-        if key is None:
+        by = key or (report.sheet(name).sort if format == "html" else None)
+        if by is None:
             return table
-        if kind.startswith("suite") and "query_id" not in table:
-            return _runs_in_order(table, _ranks_in_suite(report, key))
-        return _best_first(table, key, provenance)
+        if report.description.places and "query_id" not in table:
+            return _runs_in_order(table, report.description.places(report, by))
+        return best_first(table, by, provenance)
 
     has_sheets = report.sheets and format in ("xlsx", "html")
     sheets = {name: in_order(sheet, name) for name, sheet in report.all_sheets.items()} if has_sheets else report.sheets
@@ -70,7 +71,7 @@ def _is_comparison(table: pd.DataFrame) -> bool:
     return {"run", "baseline", "measure", "mean"} <= set(table.columns)
 
 
-def _best_first(table: pd.DataFrame, key: str, provenance: Provenance) -> pd.DataFrame:
+def best_first(table: pd.DataFrame, key: str, provenance: Provenance) -> pd.DataFrame:
     """Rows move only within their block: queries within a run, and runs within a group or a comparison."""
     lower_is_better = [measure.name for measure in provenance.measures if measure.lower_is_better]
     sign = 1 if key in (*lower_is_better, "rank") or is_p_value(key) else -1
@@ -86,18 +87,7 @@ def _best_first(table: pd.DataFrame, key: str, provenance: Provenance) -> pd.Dat
     return _sorted_within(table, [name for name in blocks if name != key], values)
 
 
-def _ranks_in_suite(report: Report, key: str) -> dict[str, int]:
-    """Each run's place, under its name and its label. Runs with no average follow, by their best collection."""
-    summary = report.all_sheets.get("summary", report.table)
-    if key not in summary:
-        return {}
-    averages = _best_first(summary[summary["collection"] == AVERAGE], key, report.provenance).dropna(subset=key)
-    others = _best_first(summary[summary["collection"] != AVERAGE], key, report.provenance)
-    places = {run: place for place, run in enumerate(dict.fromkeys([*averages["run"], *others["run"]]))}
-    return {label: places[run] for run, label in report.provenance.parts["suite"]["runs"].items()} | places
-
-
-def _runs_in_order(table: pd.DataFrame, ranks: dict[str, int]) -> pd.DataFrame:
+def _runs_in_order(table: pd.DataFrame, ranks: Mapping[str, int]) -> pd.DataFrame:
     if "run" not in table:
         return table
     blocks = ["measure", "collection", "baseline"] if "baseline" in table else []

@@ -76,6 +76,3 @@ class CollectionCheck(Collector[_Part, None]):
         }
         best = max(judged, key=judged.__getitem__)
         return best if judged[best] > 2 * judged[self.name] else None
-
-
-Belonging = CollectionCheck

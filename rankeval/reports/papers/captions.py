@@ -2,14 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
-from rankeval.evaluation.provenance import Provenance
+import pandas as pd
+
+from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.evaluation.scores import MeasureInfo
-from rankeval.measures.registry import REGISTRY
+from rankeval.measures.registry import measure_of
 from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
-from rankeval.reports.terminal.tables import Style
+from rankeval.reports import marks
+from rankeval.reports.terminal.tables import Style, listed
 
 IN_WORDS = {
     "depth": "rankings are cut at {} documents",
@@ -23,16 +26,15 @@ IN_WORDS = {
     "doc_separator": "a document counts as its best chunk",
     "doc_map": "a document counts as its best chunk",
     "chunk_depth": "rankings are cut at {} chunks",
-    "no_relevant": "queries with no relevant document are left out",
+}
+NO_RELEVANT = {
+    "skip": "queries with no relevant document are left out",
+    "one": "a measure that divides by 0 scores 1 on a query with no relevant document",
 }
 OTHER_QUERIES = (
     "The runs differ in their queries. Each test is on those that both runs have, so a mark can disagree with the "
     "means that are shown."
 )
-
-
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def sentences(parts: Iterable[str]) -> str:
@@ -42,6 +44,11 @@ def sentences(parts: Iterable[str]) -> str:
 def scale(style: Style, measures: Collection[str] = ("",)) -> str:
     is_scaled = [style.scale(measure) == 100 for measure in measures]
     return f"Scores{'' if all(is_scaled) else ' other than counts'} are multiplied by 100." if any(is_scaled) else ""
+
+
+def tests(pairs: pd.DataFrame, facts: ComparisonInfo, baselines: str | None) -> str:
+    """For a table with marks and no intervals."""
+    return sentences([marks.legend(pairs, facts, baselines), facts.description, facts.margin_test, facts.unjudged])
 
 
 def method(provenances: dict[str, Provenance], measures: Collection[str], nulls: Collection[str] = ()) -> str:
@@ -71,6 +78,8 @@ def _facts(provenance: Provenance, measures: Collection[str]) -> list[str]:
         value = conventions.get(name, option.default)
         if name in IN_WORDS and value != option.default:
             facts.append(IN_WORDS[name].format(value))
+    if conventions.get("no_relevant") in NO_RELEVANT:
+        facts.append(NO_RELEVANT[conventions["no_relevant"]])
     if any(run.counts["missing"] for run in provenance.runs if run.counts):
         facts.append(f"queries that a run lacks {'are left out' if conventions['missing'] == 'skip' else 'score 0'}")
     if provenance.weights:
@@ -83,7 +92,7 @@ def _thresholds(measures: list[MeasureInfo]) -> list[str]:
     names_with: dict[str, list[str]] = defaultdict(list)
     for measure in measures:
         definition = measure.definition
-        entry = REGISTRY.get(re.split("[(@]", definition)[0])
+        entry = measure_of(definition)
         if level := re.search(r"\brel=([\d.e+-]+)", definition):
             names_with[f"relevant means a grade of {float(level[1]):g} or more"].append(measure.name)
         elif level := re.search(r"\bmin_grade=([\d.e+-]+)", definition):

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import groupby
 
 from rankeval.errors import printable
-from rankeval.reports.papers.typesetting import DOWN, UP, Cell, Grid
+from rankeval.reports.marks import DOWN, EQUIVALENT, NON_INFERIOR, UP
+from rankeval.reports.papers.typesetting import Cell, Grid
 from rankeval.reports.terminal.tables import panels
 
 LINE_WIDTH = 345
@@ -19,7 +20,7 @@ CAPTION_HEIGHT_PER_CHARACTER = 0.19
 CHARACTER_WIDTHS = {
     2.9: ".,:;'|![] ijlf",
     3.7: "-()rst",
-    4.7: "0123456789_/acegoz",
+    4.7: "0123456789_/?acegoz",
     5.2: f"bdhknpquvxy{UP}{DOWN}",
     8.6: "MW",
 }
@@ -41,6 +42,8 @@ WORDS = {
     "±": r"$\pm$",
     UP: r"$\uparrow$",
     DOWN: r"$\downarrow$",
+    EQUIVALENT: r"$\approx$",
+    NON_INFERIOR: r"$\geq$",
 } | {character: f"\\{character}" for character in "&%$#_{}"}
 
 
@@ -68,13 +71,23 @@ def _width(text: str) -> float:
     return sum(WIDTH_OF.get(character, CAPITAL_WIDTH) for character in text)
 
 
+def _shown(cell: Cell) -> str:
+    """For its width, users' LaTeX counts without its commands."""
+    return cell.text if cell.latex is None else re.sub(r"\\[A-Za-z]+|[{}$_^\\]", "", cell.latex)
+
+
+def _source(cell: Cell) -> str:
+    return escaped(cell.text) if cell.latex is None else cell.latex
+
+
 def _marks_width(column: list[Cell]) -> float:
     return SUPERSCRIPT * max(map(_width, {cell.mark for cell in column}))
 
 
 def _body_width(column: list[Cell]) -> float:
     cells = set(column[1:])
-    return max((_width(cell.text) * (BOLD if cell.is_best else 1) + _width(cell.spread) for cell in cells), default=0)
+    widths = (_width(_shown(cell)) * (BOLD if cell.is_best else 1) + _width(cell.spread) for cell in cells)
+    return max(widths, default=0)
 
 
 @dataclass(frozen=True)
@@ -89,11 +102,11 @@ class Setting:
         """Each column's lines. A heading that is wider than its numbers is folded after a hyphen or a space."""
         headings = []
         for column, is_numeric in zip(self.grid.columns, self.grid.is_numeric):
-            text = column[0].text
+            text = _shown(column[0])
             folds = [
                 [text[: gap.end()].rstrip(), text[gap.end() :]] for gap in re.finditer(r"(?<=\w)[-_ ](?=\w)", text)
             ]
-            is_wide = is_numeric and _width(text) > 1.5 * _body_width(column)
+            is_wide = is_numeric and column[0].latex is None and _width(text) > 1.5 * _body_width(column)
             choices = [[text], *folds] if self.type.folds and is_wide else [[text]]
             headings.append(min(choices, key=lambda lines: max(map(_width, lines))))
         return headings
@@ -118,13 +131,15 @@ class Setting:
     @property
     def fits_a_page(self) -> bool:
         grid = self.grid
-        lines = len(grid.columns[0]) - 1 + max(map(len, self.headings)) + bool(grid.above) + len(grid.breaks) / 2
+        between_blocks = sum(0.5 + bool(title) for title in grid.blocks.values())
+        lines = len(grid.columns[0]) - 1 + max(map(len, self.headings)) + bool(grid.above) + between_blocks
         tables = len(self.parts) * (lines * self.type.line_height + RULES_HEIGHT)
         return tables + len(grid.caption) * CAPTION_HEIGHT_PER_CHARACTER <= PAGE_HEIGHT
 
     def source(self) -> str:
         type = f"\\{self.type.size}\\setlength{{\\tabcolsep}}{{{self.type.gap:g}pt}}\n"
-        caption = f"\\caption{{{escaped(self.grid.caption)}}}" if self.grid.caption else ""
+        label = f"\\label{{tab:{re.sub('[^A-Za-z0-9_.]+', '-', self.grid.label)}}}" if self.grid.label else ""
+        caption = f"\\caption{{{escaped(self.grid.caption)}}}{label}" if self.grid.caption else ""
         if not self.fits_a_page:
             tables = [self._longtable(part, caption if part is self.parts[0] else "") for part in self.parts]
             return "% Needs \\usepackage{booktabs,longtable}\n{" + type + "\n".join(tables) + "}\n"
@@ -147,9 +162,10 @@ class Setting:
     def _heading(self, part: list[int]) -> str:
         names = []
         for place in part:
+            cell = self.grid.columns[place][0]
             lines = "\\\\".join(map(escaped, self.headings[place]))
-            name = lines if len(self.headings[place]) == 1 else f"\\shortstack[r]{{{lines}}}"
-            names.append(name + _mark(self.grid.columns[place][0], self.grid.is_numeric[place]))
+            name = _source(cell) if len(self.headings[place]) == 1 else f"\\shortstack[r]{{{lines}}}"
+            names.append(name + _mark(cell, self.grid.is_numeric[place]))
         top = self._top_heading(part) if self.grid.above else ""
         return f"\\toprule\n{top}{' & '.join(names)} \\\\\n\\midrule\n"
 
@@ -163,11 +179,14 @@ class Setting:
     def _environment(self, kind: str, part: list[int], heading: str) -> str:
         grid = self.grid
         rows = zip(*(_column(grid.columns[place][1:], grid.is_numeric[place]) for place in part))
-        lines = [
-            "\\midrule\n" * (number in grid.breaks) + " & ".join(row) + " \\\\\n" for number, row in enumerate(rows)
-        ]
+        lines = [self._above_row(number, len(part)) + " & ".join(row) + " \\\\\n" for number, row in enumerate(rows)]
         alignment = "".join(self._alignment(place, place == part[-1]) for place in part)
         return f"\\begin{{{kind}}}{{{alignment}}}\n{heading}{''.join(lines)}\\bottomrule\n\\end{{{kind}}}\n"
+
+    def _above_row(self, number: int, columns: int) -> str:
+        title = self.grid.blocks.get(number)
+        rule = "\\midrule\n" if title is not None and number > 0 else ""
+        return rule + (f"\\multicolumn{{{columns}}}{{l}}{{\\textit{{{escaped(title)}}}}} \\\\\n" if title else "")
 
     def _alignment(self, place: int, is_last: bool) -> str:
         """Marks hang into a wider gap, so that the digits line up."""
@@ -186,7 +205,7 @@ def _column(cells: list[Cell], is_numeric: bool) -> list[str]:
     widest_spread = escaped(max((cell.spread for cell in cells), key=len, default=""))
     texts = []
     for cell in cells:
-        value = f"\\textbf{{{escaped(cell.text)}}}" if cell.is_best else escaped(cell.text)
+        value = f"\\textbf{{{_source(cell)}}}" if cell.is_best else _source(cell)
         filler = f"\\phantom{{{widest_spread}}}" if widest_spread and not cell.spread else ""
         texts.append(value + escaped(cell.spread) + _mark(cell, is_numeric) + filler)
     return texts

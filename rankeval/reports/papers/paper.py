@@ -6,28 +6,35 @@ import pandas as pd
 
 from rankeval.errors import counted, printable
 from rankeval.evaluation.provenance import ComparisonInfo, Provenance
-from rankeval.reports.papers import captions, suite_tables, typesetting
+from rankeval.reports import marks
+from rankeval.reports.papers import captions, typesetting
 from rankeval.reports.papers.latex import best_setting
-from rankeval.reports.papers.marks import Marks, with_best
-from rankeval.reports.papers.typesetting import Cell, Grid
-from rankeval.reports.terminal.tables import PLAIN, Style, cells, is_numeric
+from rankeval.reports.papers.typesetting import Cell, Grid, heading, with_best
+from rankeval.reports.report import Report
+from rankeval.reports.terminal.tables import Style, cells, is_numeric
 
 
-def markdown(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
-    if provenance.table == "suite":
-        return "\n".join(map(typesetting.markdown, suite_tables.Layout(table, provenance, style).by_measure()))
-    return typesetting.markdown(_grid(table, provenance, style))
+def markdown(report: Report) -> str:
+    own = report.description.markdown
+    return own(report) if own else typesetting.markdown(_grid(report))
 
 
-def latex(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
-    if provenance.table == "suite":
-        return "\n".join(each.source() for each in suite_tables.Layout(table, provenance, style).for_latex())
-    return best_setting(_grid(table, provenance, style)).source()
+def latex(report: Report) -> str:
+    own = report.description.latex
+    return own(report) if own else best_setting(replace(_grid(report), label=label_of(report))).source()
 
 
-def _grid(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
-    if provenance.table == "comparison" and provenance.comparison:
-        return _comparison(table, provenance, provenance.comparison, style)
+def label_of(report: Report) -> str:
+    """The file's name tells the tables of one paper apart."""
+    return report.name or report.provenance.table
+
+
+def _grid(report: Report) -> Grid:
+    table = report.table
+    provenance = report.provenance
+    style = report.numbers
+    if provenance.table == "comparison":
+        return _comparison(marks.with_verdicts(table, provenance), provenance, report.method, style)
     if provenance.table == "summary":
         return _summary(table, provenance, style)
     columns = [[Cell(printable(str(name))), *map(Cell, cells(column, style))] for name, column in table.items()]
@@ -35,8 +42,8 @@ def _grid(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
     return Grid(columns, numeric, max(1, [*numeric, True].index(True)), captions.scale(style))
 
 
-def _directions(provenance: Provenance) -> dict[str, bool]:
-    return {measure.name: measure.lower_is_better for measure in provenance.measures}
+def _directions(provenance: Provenance) -> dict[str, bool | None]:
+    return {measure.name: marks.direction(measure) for measure in provenance.measures}
 
 
 def _groups(table: pd.DataFrame) -> list[pd.DataFrame]:
@@ -46,7 +53,7 @@ def _groups(table: pd.DataFrame) -> list[pd.DataFrame]:
 def _group_column(groups: list[pd.DataFrame], size: int) -> list[Cell]:
     """Each group is named in its first row."""
     kinds = list(dict.fromkeys(rows["by"].iloc[0] for rows in groups))
-    column = [Cell(kinds[0] if len(kinds) == 1 else "group")]
+    column = [heading(kinds[0] if len(kinds) == 1 else "group")]
     for rows in groups:
         by, group = rows.iloc[0][["by", "group"]]
         column += [Cell(group if len(kinds) == 1 or by == group else f"{by}: {group}"), *[Cell("")] * (size - 1)]
@@ -58,8 +65,8 @@ def _in_groups(keys: list[list[Cell]], values: list[list[Cell]], groups: list[pd
     size = (len(keys[0]) - 1) // len(groups)
     if "group" in groups[0]:
         keys = [_group_column(groups, size), *keys]
-    breaks = range(size, size * len(groups), size) if size > 1 else []
-    return Grid([*keys, *values], [False] * len(keys) + [True] * len(values), len(keys), caption, breaks)
+    blocks = dict.fromkeys(range(size, size * len(groups), size), "") if size > 1 else {}
+    return Grid([*keys, *values], [False] * len(keys) + [True] * len(values), len(keys), caption, blocks)
 
 
 def _bold_in_words(table: pd.DataFrame) -> str:
@@ -75,7 +82,10 @@ def _summary(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
     table = table if table["missing"].any() else table.drop(columns="missing")
     groups = _groups(table)
     runs, *values = (
-        [Cell(name), *(cell for rows in groups for cell in with_best(rows[name], lower_is_better.get(name), style))]
+        [
+            Cell(name) if name in lower_is_better else heading(name),
+            *(cell for rows in groups for cell in with_best(rows[name], lower_is_better.get(name), style)),
+        ]
         for name in table.columns.drop(["by", "group"], errors="ignore")
     )
     nulls = [name for name in lower_is_better if f"{name} null" in table]
@@ -90,22 +100,24 @@ def _comparison(table: pd.DataFrame, provenance: Provenance, facts: ComparisonIn
     runs = list(dict.fromkeys([*table["baseline"], *table["run"]]))
     if style.sort and style.sort in facts.means:
         overall = pd.Series(facts.means[style.sort], dtype=float)[runs]
-        runs = list(overall.sort_values(ascending=lower_is_better[style.sort], kind="stable").index)
-    marks = Marks.of(runs, facts)
+        runs = list(overall.sort_values(ascending=bool(lower_is_better[style.sort]), kind="stable").index)
+    signs = marks.Marks.of(runs, facts)
     groups = _groups(table)
     values = {measure: [Cell(measure)] for measure in table["measure"].unique()}
     for rows in groups:
         for measure, pairs in rows.groupby("measure", sort=False):
             means = _group_means(pairs) if "group" in pairs else pd.Series(facts.means[measure], dtype=float)
             column = with_best(means.reindex(runs).rename(measure), lower_is_better[measure], style)
-            marked = zip(column, marks.for_pairs(pairs, lower_is_better[measure]))
+            marked = zip(column, signs.for_pairs(pairs))
             values[measure] += [replace(cell, mark=mark) for cell, mark in marked]
-    keys = [[Cell("run"), *[Cell(run, mark=marks.letter(run)) for run in runs] * len(groups)]]
-    if not marks.baselines:
+    keys = [[heading("run"), *[Cell(run, mark=signs.letter(run)) for run in runs] * len(groups)]]
+    if not signs.baselines:
         keys.insert(0, [Cell("#"), *[Cell(str(number + 1)) for number in range(len(runs))] * len(groups)])
     method = captions.method({"": provenance}, values, _measures_with_nulls(table, provenance))
     caveat = captions.OTHER_QUERIES * _has_other_means(table, facts.means)
-    caption = [facts.description, marks.legend(), caveat, captions.scale(style), _bold_in_words(table), method]
+    opening = f"Scores{' in each group' * ('group' in table)}, with tests of the runs' differences."
+    tests = captions.tests(table, facts, signs.baselines_in_words())
+    caption = [opening, captions.scale(style), _bold_in_words(table), tests, caveat, method]
     return _in_groups(keys, list(values.values()), groups, captions.sentences(caption))
 
 

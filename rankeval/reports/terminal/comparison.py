@@ -1,15 +1,31 @@
-"""A comparison, for people at a terminal."""
+"""A comparison for people: its finding, its method, and its table on a terminal."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from rankeval.errors import counted, printable
-from rankeval.evaluation.provenance import ComparisonInfo
+from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.evaluation.queries import ALL
+from rankeval.reports import marks
 from rankeval.reports.report import Report
 from rankeval.reports.terminal import tables as terminal
-from rankeval.reports.terminal.tables import PLAIN, Style
+from rankeval.reports.terminal.tables import PLAIN, Style, listed
+from rankeval.statistics.pairs import BETTER, NOT_SIGNIFICANT, WORSE
+
+RUNS_NAMED = 3
+VERDICTS = {
+    BETTER: "{are} significantly better than {it}",
+    WORSE: "{are} significantly worse than {it}",
+    NOT_SIGNIFICANT: "cannot be told from {it}",
+}
+MARGIN_VERDICTS = {
+    "equivalent": "{are} equivalent to {it}",
+    "non_inferior": "{are} not inferior to {it}",
+    "inferior": "{are} inferior to {it}",
+    "inconclusive": "may or may not be as good as {it}",
+}
 
 
 def signed(value: float, style: Style = PLAIN) -> str:
@@ -25,15 +41,86 @@ def is_overall(table: pd.DataFrame) -> pd.Series:
     return table["by"] == ALL if "by" in table else pd.Series(True, table.index)
 
 
+def finding(table: pd.DataFrame, provenance: Provenance, style: Style = PLAIN) -> str:
+    """By the first measure that has verdicts."""
+    table = marks.with_verdicts(table, provenance)
+    tested = table[table["verdict"].notna()]
+    if tested.empty or provenance.comparison is None:
+        return ""
+    measure = tested["measure"].iloc[0]
+    pairs = tested[tested["measure"] == measure]
+    overall = pairs[is_overall(pairs)]
+    if overall.empty:
+        significant = (pairs["verdict"] != NOT_SIGNIFICANT).sum()
+        text = f"the difference is significant in {significant:,} of {counted(len(pairs), 'comparison')} within groups."
+    elif marks.Marks.of([], provenance.comparison).baselines or len(overall) == 1:
+        text = against_baselines(overall, provenance.comparison, style)
+    else:
+        lower_is_better = any(each.lower_is_better for each in provenance.measures if each.name == measure)
+        text = _against_the_best(overall, pd.Series(provenance.comparison.means[measure], dtype=float), lower_is_better)
+    return f"By {measure}, {text} {doubts_in_words(tested)}".rstrip()
+
+
+def against_baselines(pairs: pd.DataFrame, method: ComparisonInfo, style: Style = PLAIN) -> str:
+    """The verdicts of one measure on one set of queries."""
+    clauses = []
+    margin_clauses = []
+    for baseline, rows in pairs.groupby("baseline", sort=False):
+        clauses += _clauses(rows["run"], rows["verdict"], VERDICTS, baseline)
+        if "detectable" in rows and (unclear := rows["detectable"][rows["verdict"] == NOT_SIGNIFICANT].max()) > 0:
+            clauses[-1] += f" (the test detects a difference of {style.number(unclear)})"
+        if method.margin:
+            margin_clauses += _clauses(rows["run"], rows["margin_verdict"], MARGIN_VERDICTS, baseline)
+    margin = f" With a margin of {method.margin}, {'; '.join(margin_clauses)}." if margin_clauses else ""
+    return f"{'; '.join(clauses)}.{margin}"
+
+
+def _clauses(runs: pd.Series, verdicts: pd.Series, phrases: Mapping[str, str], baseline: str) -> list[str]:
+    clauses: list[str] = []
+    for verdict, phrase in phrases.items():
+        if names := runs[verdicts == verdict].tolist():
+            predicate = phrase.format(are="is" if len(names) == 1 else "are", it="it" if clauses else baseline)
+            clauses.append(f"{runs_in_words(names)} {predicate}")
+    return clauses
+
+
+def _against_the_best(pairs: pd.DataFrame, means: pd.Series, lower_is_better: bool) -> str:
+    best = means.idxmin() if lower_is_better else means.idxmax()
+    unclear = pairs[pairs["verdict"] == NOT_SIGNIFICANT]
+    tied = [*unclear["run"][unclear["baseline"] == best], *unclear["baseline"][unclear["run"] == best]]
+    rest = f"{runs_in_words(tied)} cannot be told from it" if tied else "differs significantly from every other run"
+    return f"{best} has the best mean, and {rest}."
+
+
+def runs_in_words(names: Sequence[str]) -> str:
+    return listed(names) if len(names) <= RUNS_NAMED else counted(len(names), "run")
+
+
+def doubts_in_words(pairs: pd.DataFrame) -> str:
+    doubts = marks.count_in_doubt(pairs)
+    verdicts = pairs["verdict"].count()
+    subject = "This verdict" if verdicts == 1 else f"Of the {verdicts:,} verdicts, {doubts:,}"
+    return f"{subject} {'depends' if doubts == 1 else 'depend'} on unjudged documents." if doubts else ""
+
+
+def notes(table: pd.DataFrame, method: ComparisonInfo) -> list[str]:
+    lines = [f"{method.in_words} {marks.legend(table, method)}"]
+    if (table["queries"] < 2).any():
+        lines.append("A test or an interval needs two queries or more, so some have none.")
+    if method.not_tested:
+        lines.append(f"Not tested, since they are not means of per-query values: {', '.join(method.not_tested)}.")
+    return lines
+
+
 def render(report: Report, width: int | None) -> str:
     """A small table for each measure and baseline, and for each column that makes groups."""
     style = report.numbers
-    method = report.method
-    has_groups = "by" in report.table
-    parts = []
-    for key, pairs in report.table.groupby(["measure", "baseline", *["by"] * has_groups], sort=False):
+    table = marks.with_verdicts(report.table, report.provenance)
+    has_groups = "by" in table
+    parts = [terminal.wrapped(report.description.finding, width)] if report.description.finding else []
+    for key, pairs in table.groupby(["measure", "baseline", *["by"] * has_groups], sort=False):
         heading = f"{key[0]}, against {key[1]}"
-        shown = _columns(pairs, method.alpha, style)
+        shown = _columns(pairs, style)
         if has_groups and key[2] != ALL:
             heading += f", by {key[2]}"
             shown = {"group": pairs["group"], "run": pairs["run"]} | _sizes(pairs) | shown
@@ -43,62 +130,29 @@ def render(report: Report, width: int | None) -> str:
             heading += f" ({style.number(pairs['baseline_mean'].iloc[0])})"
             shown = {"run": pairs["run"]} | shown
         right = [name for name in shown if name not in ("group", "run")]
-        parts.append(f"{printable(heading)}\n{terminal.render(pd.DataFrame(shown), width, right, style)}\n")
-    return "".join(parts) + "".join(terminal.wrapped(note, width) for note in notes(report.table, method))
+        parts.append(f"{printable(heading)}\n{terminal.render(pd.DataFrame(shown), width, right, style)}")
+    return "\n".join([*parts, "".join(terminal.wrapped(note, width) for note in notes(table, report.method))])
 
 
 def _sizes(pairs: pd.DataFrame) -> dict[str, Any]:
     return {"queries": pairs["queries"], "baseline": pairs["baseline_mean"]}
 
 
-def _columns(pairs: pd.DataFrame, alpha: float, style: Style) -> dict[str, Any]:
-    marks = ["*" if p < alpha else " " for p in pairs["p_adjusted"]]
-    return {
+def _columns(pairs: pd.DataFrame, style: Style) -> dict[str, Any]:
+    """What lies behind a doubt or a margin's verdict is shown only where there is one."""
+    signs = terminal.aligned([mark or " " for mark in marks.of_pairs(pairs)], right=False)
+    columns = {
         "mean": pairs["mean"],
         "delta": [signed(delta, style) for delta in pairs["delta"]],
         "interval": [interval(low, high, style) for low, high in zip(pairs["ci_low"], pairs["ci_high"])],
-        "p_adjusted": [text + mark for text, mark in zip(terminal.cells(pairs["p_adjusted"], style), marks)],
+        "p_adjusted": [text + sign for text, sign in zip(terminal.cells(pairs["p_adjusted"], style), signs)],
         "W/T/L": list(map("{}/{}/{}".format, pairs["wins"], pairs["ties"], pairs["losses"], strict=False)),
     }
-
-
-def notes(table: pd.DataFrame, method: ComparisonInfo) -> list[str]:
-    lines = [f"{method.description} {method.intervals} A * marks an adjusted p below {method.alpha:g}."]
-    if (table["queries"] < 2).any():
-        lines.append("A test or an interval needs two queries or more, so some have none.")
-    if method.not_tested:
-        lines.append(f"Not tested, since they are not means of per-query values: {', '.join(method.not_tested)}.")
-    return lines
-
-
-def not_gated(report: Report) -> list[str]:
-    """A sentence on the measures that have no allowance, if there are any."""
-    names = [
-        name for name in report.table["measure"].unique() if name not in report.provenance.parts["gate"]["allowances"]
-    ]
-    return [f"Not gated: {', '.join(names)}. To gate a measure, give --max-drop MEASURE=AMOUNT."] if names else []
-
-
-def verdicts(report: Report) -> list[str]:
-    """A line for each verdict on all queries and each regression in a group, in the units of --max-drop."""
-    table = report.table
-    gated = table[table["allowed_drop"].notna() | table["regressed"]]
-    is_listed = is_overall(gated) | gated["regressed"]
-    has_several_baselines = table["baseline"].nunique() > 1
-    lines = [_verdict(row, has_several_baselines) for row in gated[is_listed].itertuples()]
-    if not is_listed.all():
-        lines.append(f"Pass: {counted(int((~is_listed).sum()), 'comparison')} within groups.")
-    return lines + not_gated(report)
-
-
-def _verdict(row: Any, names_baseline: bool) -> str:
-    subject = f"{row.measure} of {row.run}"
-    if names_baseline:
-        subject += f" against {row.baseline}"
-    if getattr(row, "by", ALL) != ALL:
-        subject += f", where {row.by} is {row.group},"
-    change = signed(row.delta) + ("" if pd.isna(row.ci_low) else f" {interval(row.ci_low, row.ci_high)}")
-    text = f"{subject} changed by {change}; the allowed drop is {row.allowed_drop:.4f}."
-    if not pd.isna(row.detectable):
-        text += f" The smallest change that these {row.queries:,} queries could detect is {row.detectable:.4f}."
-    return f"{'REGRESSION' if row.regressed else 'Pass'}: {text}"
+    if marks.count_in_doubt(pairs):
+        columns["judged"] = [
+            f"{run:.0%} vs {other:.0%}" for run, other in zip(pairs["judged"], pairs["baseline_judged"])
+        ]
+        columns["delta_condensed"] = [signed(delta, style) for delta in pairs["delta_condensed"]]
+    if "margin_verdict" in pairs and pairs["margin_verdict"].notna().any():
+        columns |= {name: pairs[name] for name in ("margin_verdict", "detectable", "queries_needed")}
+    return columns

@@ -1,7 +1,7 @@
 """Aligned tables for people to read."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -16,7 +16,7 @@ WIDEST_PARAGRAPH = 100
 FEW_ROWS = 4
 USUAL_DIGITS = 4
 SMALLEST_P = 0.0001
-P_VALUES = ("p", "p_adjusted")
+P_VALUES = ("p", "p_adjusted", "p_condensed", "p_lower", "p_upper")
 NOT_SCORES = ("effect_size", "relevance", "grade", "weight", "rank")
 
 
@@ -120,6 +120,10 @@ def render(table: pd.DataFrame, width: int | None = None, right: Iterable[str] =
         "".join(GAP.join(row).rstrip() + "\n" for row in zip(*(columns[place] for place in group)))
         for group in panels(widths, keys, limit)
     )
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def wrapped(text: str, width: int | None, indent: str = "", hanging: str = "") -> str:

@@ -9,7 +9,6 @@ from itertools import groupby
 from typing import Any
 
 from rankeval.errors import InputError, Listener, Problem, UsageError, quoted, some
-from rankeval.evaluation.averages import Member
 from rankeval.io.sources import Source, is_path, label_of, source_of, start_of
 from rankeval.options.declaration import among, as_tuple, suggestion, with_defaults
 from rankeval.options.reading import ReadingOptions
@@ -20,6 +19,7 @@ from rankeval.readers.discovery.listing import skipped
 from rankeval.readers.discovery.strays import is_stray_by_name
 from rankeval.readers.formats import will_be_skipped
 from rankeval.readers.reading import Reading
+from rankeval.workflows.suite.averages import Member
 from rankeval.workflows.suite.patterns import NAMES_SHOWN, Match, RunFile, qrels_matching, runs_matching
 from rankeval.workflows.suite.settings import Sections
 

@@ -1,7 +1,7 @@
 """What `suite` returns, and a saved suite opened as the same thing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, Unpack
 
@@ -9,37 +9,51 @@ import numpy as np
 import pandas as pd
 
 from rankeval.errors import Problem, UsageError, quoted, some
-from rankeval.evaluation.averages import Averages, Collection, Member, Outline, with_types
 from rankeval.evaluation.provenance import Provenance, QueryDetails
 from rankeval.evaluation.scores import problem_table
-from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import as_tuple, suggestion
 from rankeval.options.output import FileOptions, OutputFormat
+from rankeval.options.suite import SuiteTestOptions
 from rankeval.options.types import PathLike
-from rankeval.reports.papers import suite_tables
 from rankeval.reports.report import Report
-from rankeval.statistics.method import Method
+from rankeval.workflows.compare import unjudged
 from rankeval.workflows.output import write_report
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.result import Result, result_from
 from rankeval.workflows.run_names import ambiguous, places_named
 from rankeval.workflows.signatures import public
-from rankeval.workflows.suite import significance as suite_tests
+from rankeval.workflows.suite.averages import Averages, Member, Outline, with_types
+from rankeval.workflows.suite.sheets import measure_sheets
+from rankeval.workflows.suite.significance import tests_in, with_outcomes, with_tests
 
 
 @dataclass(repr=False, eq=False)
 class Suite(Reported):
     """Many runs on many collections. `summary`, `per_query`, `significance` and `problems` are plain DataFrames.
 
-    `files` has each collection's result, with a run for each file. `reported` are the problems of the whole,
-    and `tests` is what provenance says of significance.
+    `files` has each collection's result, with a run for each file.
     """
 
     files: dict[str, Result]
-    outline: Outline
-    reported: list[Problem]
+    facts: Provenance
     inputs: Sequence[str] = ()
-    tests: suite_tests.Tests | None = None
+
+    @classmethod
+    def of(cls, files: dict[str, Result], outline: Outline, problems: list[Problem], inputs: Sequence[str]) -> Self:
+        """`problems` are those of the whole, which are no collection's."""
+        averages = Averages.of(files, outline)
+        collections = {name: result.facts for name, result in files.items()}
+        measured = {measure.name: list(averages.shares(measure.name)) for measure in averages.measures}
+        facts = Provenance(
+            measures=averages.measures,
+            conventions=_in_common([each.conventions for each in collections.values()]),
+            rules=_in_common([each.rules for each in collections.values()]),
+            weights=next(filter(None, (each.weights for each in collections.values())), None),
+            collections=collections,
+            problems=[*problems, *(problem for result in files.values() for problem in result.reported)],
+            parts={"suite": replace(outline, measured=measured)},
+        )
+        return cls(files, facts, inputs)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -54,7 +68,7 @@ class Suite(Reported):
     @cached_property
     def significance(self) -> pd.DataFrame | None:
         """The columns of `compare` and the collection, if there is a baseline."""
-        return suite_tests.from_facts(self.tests.significance) if self.tests else None
+        return tests_in(self.facts) if self.facts.comparison else None
 
     @cached_property
     def collections(self) -> dict[str, Result]:
@@ -64,32 +78,8 @@ class Suite(Reported):
             for name, collection in self._averages.collections.items()
         }
 
-    @cached_property
-    def facts(self) -> Provenance:  # type: ignore[override]
-        """The table's outline, the tests, and under "collections" each one's own provenance."""
-        averages = self._averages
-        collections = {name: result.facts for name, result in self.files.items()}
-        names = [measure.name for measure in averages.measures]
-        layout = {
-            "columns": {name: self.outline.collections.get(name, name) for name in averages.columns},
-            "measured": {name: list(averages.shares(name)) for name in names},
-            "sheets": suite_tables.sheet_names(names),
-        }
-        problems = [*self.reported, *(problem for result in self.files.values() for problem in result.reported)]
-        return Provenance(
-            measures=averages.measures,
-            conventions=_in_common([each.conventions for each in collections.values()]),
-            rules=_in_common([each.rules for each in collections.values()]),
-            weights=next(filter(None, (each.weights for each in collections.values())), None),
-            comparison=self.tests.comparison if self.tests else None,
-            collections=collections,
-            problems=problems,
-            parts={"suite": asdict(self.outline) | layout}
-            | ({"significance": self.tests.significance} if self.tests else {}),
-        )
-
     @public
-    def with_tests(self, baseline: str | Sequence[str], **options: Unpack[SignificanceOptions]) -> Self:
+    def with_tests(self, baseline: str | Sequence[str], **options: Unpack[SuiteTestOptions]) -> Self:
         """The same suite, with each run tested against a baseline on each collection and on the average.
 
         Args:
@@ -103,21 +93,24 @@ class Suite(Reported):
             ['sample', 'average']
         """
         averages = self._averages
-        baselines = baselines_among(self.outline.runs, baseline)
-        return replace(self, tests=suite_tests.as_facts(averages, baselines, Method.of(options)))
+        baselines = baselines_among(averages.outline.runs, baseline)
+        # What earlier tests said of unjudged documents does not hold for these.
+        problems = [problem for problem in self.facts.problems if problem.code != unjudged.DEPENDS]
+        facts = with_tests(replace(self.facts, problems=problems), averages, baselines, options)
+        return replace(self, facts=facts)
 
     def as_report(self, per_query: bool = False) -> Report:
         summary = self._summary.copy()
         facts = self.facts.for_table("suite")
-        sheets = suite_tables.measure_sheets(summary, facts) | {"summary": summary}
+        sheets = measure_sheets(summary, facts) | {"summary": summary}
         if per_query:
             sheets["per_query"] = self._averages.per_query()
-        if self.tests:
-            sheets["significance"] = suite_tests.from_facts(self.tests.significance)
+        if facts.comparison:
+            sheets["significance"] = tests_in(facts)
         sheets["problems"] = problem_table(list(facts.problems))
         inputs = [*self.inputs, *(path for result in self.files.values() for path in result.inputs)]
         if not per_query:
-            return Report(summary, facts, inputs, sheets, view=suite_tables.view)
+            return Report(summary, facts, inputs, sheets)
         collections = {
             name: replace(result.facts, table="per_query", per_query=QueryDetails.of(result))
             for name, result in self.files.items()
@@ -153,17 +146,15 @@ class Suite(Reported):
 
     @cached_property
     def _averages(self) -> Averages:
-        collections = {name: Collection(result, self.outline.members[name]) for name, result in self.files.items()}
-        return Averages(collections, self.outline.groups, list(self.outline.runs))
+        return Averages.of(self.files, self.facts.part("suite", Outline))
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
         """`summary` is the user's to change, and reports are made from this one."""
         summary = self._averages.summary()
-        if not self.tests:
+        if not self.facts.comparison:
             return summary
-        tests = suite_tests.from_facts(self.tests.significance)
-        return suite_tests.with_p_values(summary, tests, self.tests.comparison.baselines)
+        return with_outcomes(summary, tests_in(self.facts), self.facts.comparison.baselines)
 
 
 @dataclass(frozen=True)
@@ -201,17 +192,12 @@ class _SavedSummary(Suite):
     """A report that holds means and tests, and no query's values."""
 
     def __init__(self, table: pd.DataFrame, facts: Provenance) -> None:
-        super().__init__({}, Outline.from_facts(facts.parts["suite"]), [], (), _tests_in(facts))
+        super().__init__({}, facts)
         self._summary = with_types(table, [measure.name for measure in facts.measures])
-        self.facts = facts
 
     @property
     def _averages(self) -> Averages:
         raise UsageError("This report holds only the summary. Write it with -q to keep each query's values.")
-
-
-def _tests_in(facts: Provenance) -> suite_tests.Tests | None:
-    return suite_tests.Tests(facts.comparison, facts.parts["significance"]) if facts.comparison else None
 
 
 def collection_tables(table: pd.DataFrame, facts: Provenance) -> dict[str, tuple[pd.DataFrame, Provenance]]:
@@ -233,8 +219,4 @@ def suite_from(table: pd.DataFrame, facts: Provenance) -> Suite:
     if facts.table == "suite":
         return _SavedSummary(table, facts)
     files = {name: result_from(*saved_table) for name, saved_table in collection_tables(table, facts).items()}
-    of_files = [problem for result in files.values() for problem in result.reported]
-    reported = list(facts.problems[: len(facts.problems) - len(of_files)])
-    suite = Suite(files, Outline.from_facts(facts.parts["suite"]), reported, (), _tests_in(facts))
-    suite.facts = replace(facts, collections={name: result.facts for name, result in files.items()})
-    return suite
+    return Suite(files, replace(facts, collections={name: result.facts for name, result in files.items()}))

@@ -18,12 +18,15 @@ from rankeval.options.scoring import ScoringOptions
 from rankeval.options.suite import CollectionOptions
 from rankeval.readers.formats import read_text
 from rankeval.readers.reading import Reading
+from rankeval.workflows.suite.averages import RunStyle
 
 OPTIONS = {
     name: option for name, option in declared(CollectionOptions).items() if name not in ("workers", "block_size")
 }
 FILE_KEYS = ("qrels", *(name for name, option in OPTIONS.items() if option.metavar == "FILE"))
-KEYS = {"collections": ("label", "group", "measures", "qrels", "skip", *OPTIONS), "runs": ("label",)}
+KINDS = ("collections", "runs")
+COLLECTION_KEYS = ("label", "group", "measures", "qrels", "skip", *OPTIONS)
+RUN_KEYS = ("label", "group", "latex")
 
 
 def naturally(names: Iterable[str]) -> list[str]:
@@ -78,13 +81,17 @@ class Settings:
         """From a TOML file, from a dict of the same shape, or from None."""
         file = label_of(os.fspath(given)) if is_path(given) else "settings"
         content = _toml(given) if is_path(given) else given or {}
-        _require_keys(content, KEYS, file)
+        _require_keys(content, KINDS, file)
         folder = os.path.dirname(given) if is_path(given) else ""
-        sections = {kind: Sections(kind, file) for kind in KEYS}
+        sections = {kind: Sections(kind, file) for kind in KINDS}
         for kind, tables in content.items():
             _require_keys(tables, None, f"{file}: {kind}")
             for name, table in tables.items():
-                sections[kind].tables[name] = _checked(table, KEYS[kind], f"{file}: [{kind}.{name}]", folder)
+                place = f"{file}: [{kind}.{name}]"
+                _require_keys(table, None, place)
+                sections[kind].tables[name] = (
+                    _of_run(table, place) if kind == "runs" else _of_collection(table, place, folder)
+                )
         return cls(**sections)
 
     def groups(self, collections: Sequence[str], folders: Mapping[str, str]) -> dict[str, list[str]]:
@@ -94,6 +101,11 @@ class Settings:
             if group := self.collections.of(name).get("group", folders.get(name)):
                 groups.setdefault(group, []).append(name)
         return groups
+
+    def style_of(self, run: str) -> RunStyle:
+        own = self.runs.of(run)
+        columns = {key: text for key, text in own.items() if key not in RUN_KEYS}
+        return RunStyle(own.get("group", ""), own.get("latex"), columns)
 
 
 def _toml(path: Any) -> dict[str, Any]:
@@ -111,25 +123,42 @@ def _require_keys(table: Any, known: Collection[str] | None, place: str) -> None
     for key, value in table.items():
         if known is not None and key not in known:
             advice = suggestion(str(key), known) or f" It takes {', '.join(known)}."
-            if isinstance(value, Mapping) and known is not KEYS:
+            if isinstance(value, Mapping) and known is not KINDS:
                 advice = " A name with a dot needs quotation marks."
             raise UsageError(f"{place} has no key {quoted(key)}.{advice}")
 
 
-def _checked(table: Any, known: Collection[str], place: str, folder: str) -> dict[str, Any]:
+def _require_text(settings: Mapping[str, Any], place: str) -> None:
+    for key, value in settings.items():
+        if key in RUN_KEYS and not (isinstance(value, str) and value.strip()):
+            raise UsageError(f"{place} {key} must be some text, not {value!r}.")
+
+
+def _of_run(table: Mapping[str, Any], place: str) -> dict[str, str]:
+    """Any other key than ours is a column of the table."""
+    _require_text(table, place)
+    for key, value in table.items():
+        if key in COLLECTION_KEYS and key not in RUN_KEYS:
+            raise UsageError(
+                f"{place} cannot have {quoted(key)}, which is for collections. For a column, write {key.capitalize()}."
+            )
+        if isinstance(value, Mapping | list):
+            raise UsageError(f"{place} {key} must be some text or a number. A name with a dot needs quotation marks.")
+    return {str(key): ("no", "yes")[value] if isinstance(value, bool) else str(value) for key, value in table.items()}
+
+
+def _of_collection(table: Mapping[str, Any], place: str, folder: str) -> dict[str, Any]:
     """Keys may be spelled as flags are. Paths start from the settings' own folder."""
-    _require_keys(table, None, place)
     settings = {str(key).replace("-", "_"): value for key, value in table.items()}
     if len(settings) < len(table):
         raise UsageError(f"{place} has one key in two spellings.")
-    _require_keys(settings, known, place)
+    _require_keys(settings, COLLECTION_KEYS, place)
+    _require_text(settings, place)
     for key, value in settings.items():
         if key in OPTIONS:
             OPTIONS[key].require(f"{place} {key}", value)
         if key == "skip" and not isinstance(value, bool):
             raise UsageError(f"{place} skip must be true or false, not {value!r}.")
-        if key in ("label", "group") and not (isinstance(value, str) and value.strip()):
-            raise UsageError(f"{place} {key} must be some text, not {value!r}.")
         if key in FILE_KEYS and isinstance(value, str) and not is_url(value):
             settings[key] = os.path.join(folder, os.path.expanduser(value))
     return settings

@@ -6,24 +6,24 @@ from typing import Any, Unpack
 
 from rankeval.errors import InputError, Problem, RankevalError, UsageError, counted, quoted, some
 from rankeval.evaluation import saved
-from rankeval.evaluation.averages import AVERAGE, Outline
-from rankeval.evaluation.diagnostics.other_collection import Belonging
+from rankeval.evaluation.diagnostics.other_collection import CollectionCheck
 from rankeval.evaluation.updating import EarlierReport
-from rankeval.io.sources import exists, paths_among, source_of
+from rankeval.io.sources import absolute, exists, paths_among, source_of
 from rankeval.measures.names import Request, parse_all
-from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import among, require_valid, with_defaults
 from rankeval.options.scoring import DEFAULT_MEASURES, QueryOptions, ScoringOptions
-from rankeval.options.suite import CollectionOptions, SuiteOptions
+from rankeval.options.suite import CollectionOptions, SuiteOptions, SuiteTestOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
-from rankeval.reports.files import absolute
 from rankeval.workflows.batch import Plan, score_plans, update_in_words
 from rankeval.workflows.call import Call
+from rankeval.workflows.compare import unjudged
 from rankeval.workflows.scorer import Scorer
 from rankeval.workflows.signatures import public
+from rankeval.workflows.suite.averages import AVERAGE, Outline
 from rankeval.workflows.suite.inputs import SuiteInputs
 from rankeval.workflows.suite.result import Suite, baselines_among, collection_tables
 from rankeval.workflows.suite.settings import Sections, Settings
+from rankeval.workflows.suite.significance import allows_for_seeds, shown_tests
 
 
 @public
@@ -54,9 +54,10 @@ def suite(
     call = Call(SuiteOptions, options, options.get("settings"))
     given = call.options
     listener = call.listener
-    testing = among(SignificanceOptions, options)
+    testing = among(SuiteTestOptions, options)
     if testing and not given["baseline"]:
-        raise UsageError(f"--{next(iter(testing))} is for the tests against a baseline. Name one with --baseline.")
+        flag = next(iter(testing)).replace("_", "-")
+        raise UsageError(f"--{flag} is for the tests against a baseline. Name one with --baseline.")
     if given["per_query"] and given["output"] is None:
         raise UsageError("per_query chooses the table for `output`. The result has both tables.")
     settings = Settings.read(given["settings"])
@@ -64,12 +65,13 @@ def suite(
     outline = _outline(found, settings)
     if given["baseline"]:
         baselines_among(outline.runs, given["baseline"])
+        allows_for_seeds(testing, outline.has_seeds)
     paths = [path for each in found.lists.values() for source in each.sources for path in source.paths]
     call.output.require_apart_from(list(found.qrels.values()), paths)
 
     plans = _plans(found, outline, settings.collections, measures, call)
     if given["update"] is not None and exists(given["update"]):
-        plans, outline = _with_earlier_report(given["update"], plans, outline)
+        plans, outline = _with_earlier_report(given["update"], plans, outline, bool(given["baseline"]))
     listener.problems(found.problems)
     results = dict(zip(plans, score_plans(list(plans.values()), call.running)))
     scored = [run for result in results.values() for run in result.runs]
@@ -80,9 +82,13 @@ def suite(
     outline = outline.of_scored({run.name for run in scored})
     gaps = _gaps(outline)
     listener.problems(gaps)
-    result = Suite(results, outline, [*found.problems, *gaps], list(map(absolute, paths_among(given["settings"]))))
+    result = Suite.of(results, outline, [*found.problems, *gaps], list(map(absolute, paths_among(given["settings"]))))
     if given["baseline"]:
         result = result.with_tests(given["baseline"], **testing)
+        doubts = _doubts(result, found)
+        for doubt in doubts:  # One by one, since each has a command of its own.
+            listener.problems([doubt])
+        result = replace(result, facts=replace(result.facts, problems=[*doubts, *result.facts.problems]))
     if call.output.path is not None:
         call.output.write(result.as_report(given["per_query"]))
     return result
@@ -101,10 +107,13 @@ def _outline(found: SuiteInputs, settings: Settings) -> Outline:
     groups = settings.groups(names, found.folders)
     labels = settings.collections.labels(names)
     runs = settings.runs.labels(settings.runs.in_order(found.runs))
-    for texts in ([*names, *groups, AVERAGE], [*labels.values(), *groups, AVERAGE, "run"], list(runs.values())):
+    styles = {run: settings.style_of(run) for run in runs}
+    keys = ["run", *["group"] * any(style.group for style in styles.values())]
+    keys += dict.fromkeys(name for style in styles.values() for name in style.columns)
+    for texts in ([*names, *groups, AVERAGE], [*keys, *labels.values(), *groups, AVERAGE], list(runs.values())):
         if repeated := [text for place, text in enumerate(texts) if text in texts[:place]]:
             raise UsageError(f"Two rows or columns of the table would be called {quoted(repeated[0])}. Rename one.")
-    return Outline(labels, groups, runs, {name: found.members[name] for name in names})
+    return Outline(labels, groups, runs, {name: found.members[name] for name in names}, styles)
 
 
 def _plans(
@@ -127,8 +136,9 @@ def _plans(
     judgments = {name: scorer.job.judgments for name, scorer in scorers.items()}
     plans = {}
     for name, scorer in scorers.items():
-        guards = [] if scorer.job.options["exact_ids"] else [Belonging(name, judgments)]
-        plans[name] = scorer.plan(found.lists[name], call.running, guards)
+        guards = [] if scorer.job.options["exact_ids"] else [CollectionCheck(name, judgments)]
+        condensers = [unjudged.Condenser(scorer.job)] if call.options["baseline"] else []
+        plans[name] = scorer.plan(found.lists[name], call.running, [*guards, *condensers])
     return plans
 
 
@@ -139,7 +149,9 @@ def _spelled_alike(measures: Any, options: ScoringOptions, labels: dict[str, str
     return None if measures is None and renamed == requests else renamed
 
 
-def _with_earlier_report(path: PathLike, plans: dict[str, Plan], outline: Outline) -> tuple[dict[str, Plan], Outline]:
+def _with_earlier_report(
+    path: PathLike, plans: dict[str, Plan], outline: Outline, is_tested: bool
+) -> tuple[dict[str, Plan], Outline]:
     """The outline takes in the earlier runs, whose rows are kept if there is an error."""
     source = source_of(path, "report")
     table, facts = saved.read_saved(source)
@@ -152,11 +164,41 @@ def _with_earlier_report(path: PathLike, plans: dict[str, Plan], outline: Outlin
             earlier = EarlierReport.of(
                 f"{source.label} ({name})", saved.scores_from(rows, its), its, plan.job, plan.setting
             )
-            updated[name] = replace(plan, earlier=earlier)
-    before = Outline.from_facts(facts.parts["suite"])
+            updated[name] = replace(plan, earlier=_fit_for_tests(earlier, plan) if is_tested else earlier)
+    before = facts.part("suite", Outline)
     members = {name: before.members.get(name, {}) | its for name, its in outline.members.items()}
     runs = outline.runs | {run: label for run, label in before.runs.items() if run not in outline.runs}
     return updated, replace(outline, runs=runs, members=members)
+
+
+def _fit_for_tests(earlier: EarlierReport, plan: Plan) -> EarlierReport:
+    """A report holds no condensed lists, and without them a verdict would lose its mark."""
+    if not plan.job.judgments.lists_only_relevant:
+        return replace(earlier, runs=[], obstacles=[*earlier.obstacles, "no condensed lists, which --baseline needs"])
+    runs = [replace(run, outcomes=(*run.outcomes, unjudged.NothingToCheck())) for run in earlier.runs]
+    return replace(earlier, runs=runs)
+
+
+def _doubts(result: Suite, found: SuiteInputs) -> list[Problem]:
+    """What to judge on each collection, for its own verdicts and for those of the averages that it sways."""
+    outline = result.facts.part("suite", Outline)
+    tests = shown_tests(result.facts)
+    marked = tests[tests["depends_on_unjudged"].fillna(False)]
+    pair = ["run", "baseline", "measure"]
+    problems = []
+    for name, scores in result.files.items():
+        columns = [name, AVERAGE, *(group for group, members in outline.groups.items() if name in members)]
+        own = tests[(tests["collection"] == name) & tests["delta_condensed"].notna()]
+        swayed = own[own["depends_on_unjudged"] | (own["delta_condensed"] != own["delta"])]
+        verdicts = marked[marked["collection"].isin(columns)].merge(swayed[pair])
+        by_run = replace(
+            scores, runs=[replace(file, name=outline.members[name][file.name].run) for file in scores.runs]
+        )
+        paths = [path for source in found.lists[name].sources for path in source.paths]
+        pool = f"pool-{name.replace('/', '-')}.csv"
+        warnings = unjudged.warning(verdicts, by_run, found.qrels[name], paths, found.options_for(name), pool)
+        problems += [replace(warning, file=name) for warning in warnings]
+    return problems
 
 
 def _gaps(outline: Outline) -> list[Problem]:

@@ -1,9 +1,9 @@
-"""Means over seeds, groups and collections."""
+"""What a suite is made of, and its means over seeds, groups and collections."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,24 +28,58 @@ class Member:
 
 
 @dataclass(frozen=True)
+class RunStyle:
+    """The `group` is a block of rows. `latex` replaces the label there, and `columns` are the user's own."""
+
+    group: str = ""
+    latex: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Outline:
-    """`collections` and `runs` give the labels, in the table's order. `members` has each collection's files."""
+    """A suite's part of provenance. `collections` and `runs` give the labels, in the table's order.
+
+    `members` has each collection's files, and `measured` the columns that have each measure.
+    """
 
     collections: dict[str, str]
     groups: dict[str, list[str]]
     runs: dict[str, str]
     members: dict[str, dict[str, Member]]
+    styles: dict[str, RunStyle] = field(default_factory=dict)
+    measured: dict[str, list[str]] = field(default_factory=dict)
 
-    @classmethod
-    def from_facts(cls, facts: dict[str, Any]) -> Outline:
-        members = {name: {file: Member(**each) for file, each in its.items()} for name, its in facts["members"].items()}
-        return cls(facts["collections"], facts["groups"], facts["runs"], members)
+    @property
+    def columns(self) -> list[str]:
+        """Each group follows its last collection, and the average comes last."""
+        closed_by = {members[-1]: [group] for group, members in self.groups.items()}
+        return [*(each for name in self.collections for each in (name, *closed_by.get(name, ()))), AVERAGE]
+
+    @property
+    def has_seeds(self) -> bool:
+        """Whether some run has several on one collection."""
+        return any(len({member.run for member in its.values()}) < len(its) for its in self.members.values())
+
+    def shown_for(self, measure: str) -> list[str]:
+        """People are not shown an average of one collection, or of one group."""
+        columns = self.measured[measure]
+        in_groups = {name for members in self.groups.values() for name in members}
+        averaged = [name for name in columns if name != AVERAGE and name not in in_groups]
+        return [name for name in columns if name != AVERAGE or len(averaged) > 1]
+
+    def in_blocks(self, runs: Iterable[str]) -> list[str]:
+        """Each group's runs together, where the first of them stands in the outline."""
+        group_of = {run: self.styles.get(run, RunStyle()).group for run in self.runs}
+        groups = list(group_of.values())
+        return sorted(runs, key=lambda run: groups.index(group_of[run]))
 
     def of_scored(self, files: set[str]) -> Outline:
         """Without the files that turned out to be bad, or no runs."""
         members = {name: {file: its[file] for file in its if file in files} for name, its in self.members.items()}
         scored = {member.run for its in members.values() for member in its.values()}
-        return replace(self, runs={run: label for run, label in self.runs.items() if run in scored}, members=members)
+        runs = {run: self.runs[run] for run in self.in_blocks(self.runs) if run in scored}
+        return replace(self, runs=runs, members=members)
 
 
 @dataclass(frozen=True)
@@ -97,11 +131,19 @@ def _mean_of_seeds(name: str, seeds: list[ScoredRun]) -> ScoredRun:
 
 @dataclass(frozen=True)
 class Averages:
-    """The collections and `runs` are in the table's order. `groups` gives each group's collections."""
-
     collections: dict[str, Collection]
-    groups: dict[str, list[str]]
-    runs: list[str]
+    outline: Outline
+
+    @classmethod
+    def of(cls, files: Mapping[str, Scores], outline: Outline) -> Averages:
+        return cls({name: Collection(scores, outline.members[name]) for name, scores in files.items()}, outline)
+
+    def of_other_values(self, other: Callable[[Scores], Scores]) -> Averages:
+        return Averages.of({name: other(each.scores) for name, each in self.collections.items()}, self.outline)
+
+    @cached_property
+    def runs(self) -> list[str]:
+        return list(self.outline.runs)
 
     @cached_property
     def measures(self) -> list[MeasureInfo]:
@@ -113,24 +155,19 @@ class Averages:
                     first[measure.name] = replace(measure, definition=measure.name)
         return list(first.values())
 
-    @cached_property
-    def columns(self) -> list[str]:
-        """Each group follows its last collection, and the average comes last."""
-        closed_by = {members[-1]: [group] for group, members in self.groups.items()}
-        return [*(each for name in self.collections for each in (name, *closed_by.get(name, ()))), AVERAGE]
-
     def shares(self, measure: str) -> dict[str, dict[str, float]]:
         """For each column that has the measure, each collection's share in its value."""
+        groups = self.outline.groups
         having = [name for name, each in self.collections.items() if measure in each.measure_names]
         shares = {name: {name: 1.0} for name in having}
-        units = {name: shares[name] for name in having if not any(name in each for each in self.groups.values())}
-        for group, members in self.groups.items():
+        units = {name: shares[name] for name in having if not any(name in each for each in groups.values())}
+        for group, members in groups.items():
             if present := [name for name in members if name in having]:
                 units[group] = dict.fromkeys(present, 1 / len(present))
         shares |= units
         if len(having) > 1 or len(self.collections) == 1:
             shares[AVERAGE] = {name: part / len(units) for unit in units.values() for name, part in unit.items()}
-        return {column: shares[column] for column in self.columns if column in shares}
+        return {column: shares[column] for column in self.outline.columns if column in shares}
 
     def matrix(self, collection: str, measure: str) -> Floats:
         """All runs by this collection's queries, with NaN where there is no value."""
@@ -140,6 +177,11 @@ class Averages:
         values[[self.runs.index(run.name) for run in scores.runs]] = scores.matrix(place)
         return values
 
+    def means(self, measure: str, parts: dict[str, float]) -> Floats:
+        """Of all runs."""
+        means = [self.collections[name].scores.queries.summarise(self.matrix(name, measure))[:, 0] for name in parts]
+        return np.array(list(parts.values())) @ means
+
     def summary(self) -> pd.DataFrame:
         """A row for each run and column. A null in a collection makes its group and the average null."""
         overall = {
@@ -148,23 +190,25 @@ class Averages:
         shares = {measure.name: self.shares(measure.name) for measure in self.measures}
         has_seeds = any(member.seed for each in self.collections.values() for member in each.members.values())
         tables = []
-        for column in self.columns:
+        for column in self.outline.columns:
             measured = {measure: its[column] for measure, its in shares.items() if column in its}
-            names = list(self.collections) if column == AVERAGE else self.groups.get(column, [column])
+            names = list(self.collections) if column == AVERAGE else self.outline.groups.get(column, [column])
             table = {measure: _mix(overall, measure, parts) for measure, parts in measured.items()}
             table |= _totals([overall[name].drop(columns=list(shares), errors="ignore") for name in names])
             if has_seeds:
-                table |= {f"{measure} sd": self._spread(measure, parts) for measure, parts in measured.items()}
+                table |= {
+                    f"{measure} sd": self.by_seed(measure, parts).std(axis=1) for measure, parts in measured.items()
+                }
                 table["seeds"] = self._seeds(names)
             tables.append(pd.DataFrame(table, index=self.runs).assign(collection=column))
         by_run = np.arange(len(self.runs) * len(tables)).reshape(len(tables), -1).T.ravel()
         summary = pd.concat(tables).iloc[by_run].rename_axis("run").reset_index()
         return with_types(summary, list(shares))
 
-    def _spread(self, measure: str, parts: dict[str, float]) -> pd.Series:
-        """Over several collections it needs the same seeds in each."""
+    def by_seed(self, measure: str, parts: dict[str, float]) -> pd.DataFrame:
+        """Each seed's own mean, as runs by seeds. A run has none unless it has the same seeds on each collection."""
         means = _mix({name: self.collections[name].seed_means for name in parts}, measure, parts)
-        return means.groupby("run").std().where(means.notna().groupby("run").all())
+        return means.where(means.notna().groupby("run").transform("all")).unstack().reindex(self.runs)
 
     def _seeds(self, names: list[str]) -> pd.Series:
         """The fewest in any of these collections."""
@@ -203,9 +247,9 @@ def with_types(summary: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
     """The columns in their order. Counts stay whole numbers, also beside a null."""
     spreads = [f"{name} sd" for name in measures if f"{name} sd" in summary]
     tests = [name for name in summary if " p_adjusted vs " in name]
+    verdicts = [name for name in summary if " margin_verdict vs " in name]
     decimals = [*measures, *spreads, *tests]
-    counts = [*COUNTS, *summary.columns.drop(["run", "collection", *decimals, *COUNTS])]
-    types = dict.fromkeys(decimals, "float64") | {
-        name: "Int64" if summary[name].isna().any() else "int64" for name in counts
-    }
-    return summary[["run", "collection", *measures, *spreads, *counts, *tests]].astype(types)
+    counts = [*COUNTS, *summary.columns.drop(["run", "collection", *decimals, *verdicts, *COUNTS])]
+    types = dict.fromkeys(decimals, "float64") | dict.fromkeys(verdicts, "str")
+    types |= {name: "Int64" if summary[name].isna().any() else "int64" for name in counts}
+    return summary[["run", "collection", *measures, *spreads, *counts, *tests, *verdicts]].astype(types)
