@@ -46,6 +46,7 @@ def of_pairs(pairs: pd.DataFrame) -> pd.Series:
     for column, signs in SIGNS.items():
         if column in pairs:
             marks += pairs[column].astype(object).map(signs).fillna("").astype(str)
+    marks = marks.str.replace(UP + NON_INFERIOR, UP)  # That goes without saying.
     return marks.where(pairs["verdict"].notna(), "")
 
 

@@ -1,3 +1,4 @@
+import html
 import re
 import subprocess
 from pathlib import Path
@@ -28,6 +29,57 @@ def test_all_pairs_mark_the_rows_that_a_run_beats():
 def test_markdown_escapes_names():
     rankeval.evaluate(QRELS, {"<b>|*x*": BM25}).write("table.md")
     assert r"| &lt;b&gt;\|\*x\* |" in Path("table.md").read_text()
+
+
+@pytest.mark.parametrize("name", ["#12", "@name", ":smile:", "GH-12", "me/repo#3", "https://example.org"])
+def test_markdown_starts_no_reference(name):
+    text = rankeval.render(pd.DataFrame({"run": [name]}), "markdown").decode()
+    assert name not in html.unescape(text)
+    assert name in html.unescape(text).replace("\u200b", "")
+
+
+def test_coverage_is_never_bold_or_marked():
+    result = rankeval.evaluate(QRELS, RUNS, "Judged@100")
+    suite = rankeval.suite({"c": QRELS}, {run.name: {"c": run} for run in RUNS.iterdir()}, "Judged@100")
+    assert result.compare()["p_adjusted"].min() < 0.05
+    for table in (result, result.compare(), result.compare("bm25.txt"), suite.with_tests("bm25.txt")):
+        assert not re.search(r"\*\*|<sup>|bold|Superscripts|▲", rankeval.render(table, "markdown").decode())
+
+
+def test_a_mark_follows_the_verdict_and_not_the_mean():
+    """The run is a little better on most queries, and far worse on a few."""
+    before = {f"q{query}": {"AP": 0.5} for query in range(40)}
+    after = {f"q{query}": {"AP": 0 if query < 4 else 0.501 + query / 1e4} for query in range(40)}
+    table = rankeval.compare(scores={"before": before, "after": after}, baseline="before", test="wilcoxon")
+    assert table["delta"].item() < 0
+    assert "<sup>▲</sup>" in rankeval.render(table, "markdown").decode()
+    assert rankeval.render(table).decode().startswith("By AP, after is significantly better than before.")
+
+
+@pytest.mark.parametrize(("baseline", "mark"), [("old", "0.5000<sup>▼?</sup>"), (None, "**1.0000**<sup>2?</sup>")])
+def test_a_verdict_that_depends_on_unjudged_documents_has_its_own_mark(baseline, mark):
+    qrels = {query: {"good": 1, "bad": 0} for query in "12345678"}
+    runs = {"old": dict.fromkeys(qrels, ["good", "bad"]), "new": dict.fromkeys(qrels, ["unseen", "good"])}
+    table = rankeval.compare(qrels, runs, "RR", baseline=baseline)
+    text = rankeval.render(table, "markdown").decode()
+    assert mark in text and "A ? marks" in text
+    assert "▼?" in rankeval.render(table).decode()
+
+
+@needs("pdflatex")
+@pytest.mark.parametrize("collections", [2, 14])
+def test_a_suite_is_one_labelled_table_with_blocks_and_free_columns(collections):
+    qrels = {f"set{number}": QRELS for number in range(collections)}
+    runs = {path.stem: dict.fromkeys(qrels, path) for path in (BM25, DENSE, RUNS / "bm25-rm3.txt")}
+    styles = {"bm25": {"group": "Sparse"}, "dense": {"group": "Neural", "size": "110M"}}
+    styles["bm25-rm3"] = {"group": "Sparse", "latex": r"BM25$_{\mathrm{RM3}}$"}
+    settings = {"collections": {"set0": {"measures": ["RR@10"]}}, "runs": styles}
+    rankeval.suite(qrels, runs, "AP", settings=settings, baseline="bm25", margin=0.1, sort="AP", output="main.tex")
+    text = Path("main.tex").read_text(encoding="utf-8")
+    assert (text.count(r"\begin{tabular}"), text.count(r"\caption"), text.count(r"\label{tab:main}")) == (1, 1, 1)
+    assert text.index("Sparse") < text.index("Neural")
+    assert text.index(r"BM25$_{\mathrm{RM3}}$") < text.rindex("bm25") < text.index("dense") < text.index("110M")
+    assert b"Overfull" not in compiled("main")
 
 
 @needs("pdflatex")
@@ -99,7 +151,7 @@ def test_a_caption_states_each_threshold_and_what_is_left_out():
     for table in (result, result.compare()):
         caption = rankeval.render(table, "markdown").decode().splitlines()[-1]
         assert "a grade of 2 or more for AP and PairAccuracy@2." in caption
-        assert "a grade of 3 or more for P(rel=3)@10." in caption
+        assert "a grade of 3 or more for P(rel=3)@&#8203;10." in caption
         assert "Every grade above 0 has a gain for nDCG@10." in caption
         assert "cut at 50 documents" in caption
         assert "no value of PairAccuracy@2 are left out" in caption

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -96,14 +98,58 @@ def test_dicts_urls_and_named_patterns_give_the_same_table():
         assert_frame_equal(rankeval.suite(qrels, {"bm25": runs}, "AP").summary, expected)
 
 
-def test_mteb_names_and_files_meet_beir_qrels():
-    for name, spelled in zip(COLLECTIONS, ("News", "TRECCOVID", "WebTrack")):
-        content = {"mteb_model_meta": {"model_name": "e5"}, "default": {"test": run_on(name, 0)}}
-        saved(f"e5/{spelled}_predictions.json", json.dumps(content))
-    pattern = "{run}/{collection}_predictions.json"
-    assert "1 file left out" in cli("suite", QRELS, pattern, "-m", "AP").stderr
-    suite = rankeval.suite(QRELS, pattern, "AP", settings={"collections": {"WebTrack": {"qrels": "qrels/web.txt"}}})
-    assert means(suite)["e5", "average"] == pytest.approx(np.mean([oracle(name, 0).mean() for name in COLLECTIONS]))
+BEIR_AND_MTEB = {
+    "trec-covid": "TRECCOVID",
+    "fiqa": "FiQA2018",
+    "quora": "QuoraRetrieval",
+    "webis-touche2020": "Touche2020",
+    "dbpedia-entity": "DBPedia",
+    "cqadupstack/tex": "CQADupstackTexRetrieval",
+    "cqadupstack/gis": "CQADupstackGisRetrieval",
+}
+
+
+@pytest.mark.parametrize(
+    "pattern", ["results/{run}/{collection}.run.trec", "results/{run}/{collection}_predictions.json"]
+)
+def test_beir_and_mteb_layouts_count_every_collection_and_the_forums_once(pattern):
+    for rank, (name, task) in enumerate(BEIR_AND_MTEB.items(), 1):
+        saved(f"datasets/{name}/qrels/test.tsv", f"query-id\tcorpus-id\tscore\nq{rank}\td{rank}\t1\n")
+        run = run_of(**{f"q{rank}": "d1 d2 d3 d4 d5 d6 d7"})
+        saved(f"results/e5/{name}.run.trec", run_text(run))
+        content = {"mteb_model_meta": {"model_name": "e5"}, "default": {"test": run}}
+        saved(f"results/e5/{task}_predictions.json", json.dumps(content))
+    found = means(rankeval.suite("datasets/{collection}/qrels/test.tsv", pattern, "RR"), "RR")["e5"]
+    assert found["cqadupstack"] == pytest.approx((1 / 6 + 1 / 7) / 2)
+    assert found["average"] == pytest.approx((1 + 1 / 2 + 1 / 3 + 1 / 4 + 1 / 5 + found["cqadupstack"]) / 6)
+
+
+@pytest.mark.parametrize("name", ["WebTrack", "forum/x"])
+def test_a_run_without_qrels_is_refused_until_the_settings_say_what_it_is(name):
+    Path("runs/bm25/web.txt").replace(saved(f"runs/bm25/{name}.txt", ""))
+    pattern = "bm25=runs/bm25/{collection}.txt"
+    with pytest.raises(rankeval.InputError) as caught:
+        rankeval.suite(QRELS, pattern, "AP")
+    assert caught.value.problem.code == "no-qrels"
+    each = [oracle(collection, 0).mean() for collection in COLLECTIONS]
+    for settings, expected in (({"qrels": "qrels/web.txt"}, each), ({"skip": True}, each[:2])):
+        suite = rankeval.suite(QRELS, pattern, "AP", settings={"collections": {name: settings}})
+        assert means(suite)["bm25", "average"] == pytest.approx(np.mean(expected))
+
+
+def test_a_collection_with_qrels_can_be_skipped_too():
+    suite = rankeval.suite(QRELS, RUNS, "AP", settings={"collections": {"w*": {"skip": True}}})
+    assert list(means(suite)["bm25"].index) == ["news", "trec_covid", "average"]
+
+
+def test_old_copies_notes_and_runs_below_the_qrels_are_no_collections():
+    expected = rankeval.suite(QRELS, RUNS, "AP").summary
+    saved("runs/bm25/old/news.txt", run_text(run_on("news", 5)))
+    saved("runs/bm25/notes.txt", "Tuned on Monday.\nTry again with more data.\n")
+    shutil.copytree("runs", "qrels/runs")
+    shutil.rmtree("qrels/runs/bm25/old")
+    assert_frame_equal(rankeval.suite(QRELS, f"qrels/{RUNS}", "AP").summary, expected)
+    assert_frame_equal(rankeval.suite(QRELS, RUNS, "AP").summary, expected)
 
 
 def test_qrels_and_notes_beside_the_runs_are_no_runs():
@@ -124,6 +170,9 @@ def test_qrels_and_notes_beside_the_runs_are_no_runs():
         ([QRELS, RUNS, "other=runs/dense/{collection}.txt"], "could be read two ways"),
         ([QRELS, RUNS, "--baseline", "bm26"], "Did you mean 'bm25'"),
         ([QRELS, RUNS, "--test", "permutation"], "Name one with --baseline"),
+        ([QRELS, RUNS, "--margin", "0.01"], "Name one with --baseline"),
+        ([QRELS, RUNS, "--baseline", "bm25", "--fixed-seeds"], "there are none"),
+        ([QRELS, RUNS, SEEDED, "--baseline", "bm25", "--test", "permutation"], "--fixed-seeds"),
         ([QRELS, RUNS, "--baseline", "bm25", "-q"], "no place for tests"),
         ([QRELS, RUNS, "-o", "runs/bm25/web.txt"], "runs/bm25/web.txt"),
     ],
@@ -181,7 +230,7 @@ def test_numeric_ids_that_meet_by_chance_do_not_hide_the_wrong_collection():
 def test_a_run_that_lacks_a_collection_has_a_blank_and_no_average():
     Path("runs/dense/web.txt").unlink()
     done = cli("suite", QRELS, RUNS, "-m", "AP", "--baseline", "bm25")
-    assert next(line for line in done.stdout.splitlines() if line.startswith("dense")).split()[-2:] == ["-", "-"]
+    assert next(line for line in done.stdout.splitlines() if line.startswith("dense  ")).split()[-2:] == ["-", "-"]
     assert "no average" in done.stderr
     tests = rankeval.suite(QRELS, RUNS, "AP", baseline="bm25", test="tukey").significance
     assert tests.query("collection == 'average'")["queries"].tolist() == [60, 0]
@@ -216,7 +265,7 @@ def test_settings_give_order_labels_groups_measures_and_options():
         ("[collections.web]\ndrop_selfhits = true", "Did you mean 'drop_self_hits'"),
         ("[collections.wep]\nrel = 2", "Did you mean 'web'"),
         ("[runs.dens]\nlabel = 'x'", "Did you mean 'dense'"),
-        ("[runs.dense]\nrel = 2", 'no key "rel"'),
+        ("[runs.dense]\nrel = 2", "is for collections"),
         ("[runs.dense.v2]\nlabel = 'x'", "quotation marks"),
         ("[collections.web]\nrel = 'high'", "must be a number"),
         ("[collections.web]\nlabel = 'news'", 'called "news"'),
@@ -230,7 +279,7 @@ def test_wrong_settings_are_refused(content, message):
 
 
 def test_seeds_are_averaged_for_each_query():
-    suite = rankeval.suite(QRELS, [RUNS, SEEDED], "AP", baseline="bm25", correction="none")
+    suite = rankeval.suite(QRELS, [RUNS, SEEDED], "AP", baseline="bm25", correction="none", fixed_seeds=True)
     rows = suite.summary.set_index(["run", "collection"]).loc["my-model"]
     by_seed = np.array([[oracle(name, seed).mean() for seed in (10, 11, 12)] for name in COLLECTIONS])
     assert rows["AP"].tolist() == pytest.approx([*by_seed.mean(axis=1), by_seed.mean()])
@@ -243,11 +292,92 @@ def test_seeds_are_averaged_for_each_query():
 
 @pytest.mark.parametrize("test", ["t", "bootstrap", "wilcoxon"])
 def test_each_collection_is_tested_as_compare_tests_it(test):
-    suite = rankeval.suite(QRELS, RUNS, "AP", baseline=["bm25", "dense"], test=test)
-    expected = suite.collections["web"].compare(["bm25", "dense"], test=test)
+    options = {"baseline": ["bm25", "dense"], "test": test, "margin": "30%"}
+    suite = rankeval.suite(QRELS, RUNS, "AP", **options)
+    runs = {run: f"runs/{run}/web.txt" for run in ("bm25", "bm25_rm3", "dense")}
+    expected = rankeval.compare("qrels/web.txt", runs, "AP", **options)
     assert ("are not tested" in " ".join(repr(suite).split())) == (test == "wilcoxon")
     found = suite.significance.query("collection == 'web'").reset_index(drop=True)
-    assert_frame_equal(found.drop(columns="collection"), expected, check_dtype=False)
+    assert_frame_equal(found.drop(columns="collection"), expected)
+
+
+def test_the_test_allows_for_the_seeds_variance():
+    """Every query agrees that these checkpoints differ, but the seeds' means overlap."""
+    ranks = {"a": (1, 3, 4), "b": (2, 2, 6)}
+    queries = [f"q{number}" for number in range(50)]
+    qrels = {"c": {query: {"d": 1} for query in queries}}
+    runs = {
+        name: {"c": [run_of(**dict.fromkeys(queries, " ".join([*"uvwxyz"[: rank - 1], "d"]))) for rank in seeds]}
+        for name, seeds in ranks.items()
+    }
+    suite = rankeval.suite(qrels, runs, "RR", baseline="a")
+    error = np.sqrt(sum(stats.sem(1 / np.array(seeds)) ** 2 for seeds in ranks.values()))
+    row = suite.significance.iloc[0]
+    assert 2 * stats.t.sf(abs(row["delta"]) / error, 4) <= row["p"] <= 2 * stats.t.sf(abs(row["delta"]) / error, 2)
+    assert row["verdict"] == "not significant"
+    assert suite.with_tests("a", fixed_seeds=True).significance["verdict"][0] == "worse"
+
+
+def test_an_average_is_not_tested_where_the_seeds_differ():
+    Path("seeded/my-model-0/web.txt").unlink()
+    tests = rankeval.suite(QRELS, [RUNS, SEEDED], "AP", baseline="bm25").significance.query("run == 'my-model'")
+    assert tests["p"].isna().tolist() == [False, False, False, True]
+
+
+def pooled_from_one_run():
+    """The new run starts with a relevant document, which was judged only on b."""
+    for name, grades in (("a", {"good": 1, "bad": 0}), ("b", {"good": 1, "bad": 0, "unseen": 1})):
+        queries = [f"{name}{number}" for number in range(8)]
+        saved(f"pooled/{name}.qrels", qrels_text(dict.fromkeys(queries, grades)))
+        for run, docs in (("old", "good bad"), ("new", "unseen good bad")):
+            saved(f"pooled/{run}/{name}.txt", run_text(run_of(**dict.fromkeys(queries, docs))))
+    return "suite", "pooled/{collection}.qrels", "pooled/{run}/{collection}.txt", "-m", "RR@10", "--baseline", "old"
+
+
+def test_a_mark_of_doubt_goes_once_the_printed_pool_is_judged():
+    command = pooled_from_one_run()
+    done = cli(*command)
+    assert ["new", "0.5000▼?", "1.0000", "0.7500▼?"] in map(str.split, done.stdout.splitlines())
+    assert "2 depend on unjudged documents" in " ".join(done.stdout.split())
+    assert "8 documents are still to judge" in done.stderr
+    (pool,) = re.findall("`rankeval (pool .*?)`", done.stderr)
+    cli(*shlex.split(pool))
+    judged = pd.read_csv("pool-a.csv")[["query_id", "doc_id"]].assign(relevance=1)
+    cli("merge", "pooled/a.qrels", saved("judged.csv", judged.to_csv(index=False)), "-o", "merged.qrels")
+    Path("merged.qrels").replace("pooled/a.qrels")
+    done = cli(*command)
+    assert "?" not in done.stdout and "still to judge" not in done.stderr
+
+
+def test_an_update_keeps_the_marks_of_doubt():
+    command = *pooled_from_one_run(), "--update", "-o", "suite.parquet"
+    assert cli(*command).stdout == cli(*command).stdout
+    assert "▼?" in repr(rankeval.read_report("suite.parquet"))
+
+
+def test_qrels_of_only_relevant_documents_give_no_doubt():
+    command = pooled_from_one_run()
+    saved("pooled/a.qrels", qrels_text({f"a{number}": {"good": 1} for number in range(8)}))
+    done = cli(*command)
+    assert "0.5000▼ " in done.stdout and "?" not in done.stdout and "unjudged" not in done.stderr
+    assert "On a, the qrels list only relevant documents" in " ".join(done.stdout.split())
+
+
+def test_a_margin_on_the_average_is_two_one_sided_tests():
+    suite = rankeval.suite(QRELS, RUNS, "AP", baseline="bm25", margin=0.1, correction="none")
+    row = suite.significance.iloc[-1]
+    variances = np.array([stats.sem(oracle(name, 2) - oracle(name, 0)) ** 2 / 9 for name in COLLECTIONS])
+    freedom = variances.sum() ** 2 / (variances**2 / [24, 19, 14]).sum()
+    assert row["p_lower"] == pytest.approx(stats.t.sf((row["delta"] + 0.1) / variances.sum() ** 0.5, freedom))
+    assert suite.summary["AP margin_verdict vs bm25"].iloc[-1] == row["margin_verdict"] == "equivalent"
+    assert f"{row['mean']:.4f}≈" in repr(suite)
+
+
+def test_the_finding_comes_first_and_one_collection_has_no_average():
+    runs = {"x": {"c": run_of(q="b a")}, "y": {"c": run_of(q="a b")}}
+    text = repr(rankeval.suite({"c": {"q": {"a": 1}}}, runs, ["Judged@1", "RR"]))
+    assert text.startswith("By RR, y is best on c (1.0000).\n")
+    assert "average" not in text
 
 
 def test_the_average_is_tested_with_queries_paired_within_collections():
@@ -285,16 +415,37 @@ def test_a_saved_suite_opens_whole(name, per_query):
     Path("runs/dense/web.txt").unlink()
     saved("weights.csv", "query_id,w\n" + "".join(f"{query},{query}\n" for query in range(1, 26)))
     own = {"web": {"measures": ["AP", "NumRet"]}, "news": {"query_info": "weights.csv", "weights": "w", "group": "G"}}
-    suite = rankeval.suite(QRELS, [RUNS, SEEDED], "AP", settings={"collections": own}, baseline="bm25", check=True)
+    settings = {"collections": own, "runs": {"bm25*": {"group": "Sparse", "latex": "$x$", "size": 3}}}
+    suite = rankeval.suite(QRELS, [RUNS, SEEDED], "AP", settings=settings, baseline="bm25", margin=0.1, check=True)
     suite.write(name, per_query=per_query)
     again = rankeval.read_report(name)
     for table in ("summary", "significance", "problems", *["per_query"] * per_query):
         assert_frame_equal(getattr(again, table), getattr(suite, table), check_dtype=table != "per_query")
     assert rankeval.render(again, "latex") == rankeval.render(suite, "latex")
     assert str(again.check) == str(suite.check)
-    if not per_query:
-        with pytest.raises(rankeval.UsageError, match="-q"):
+    if per_query:
+        decided = ["mean", "p_adjusted", "verdict", "margin_verdict"]
+        assert_frame_equal(again.with_tests("bm25", margin=0.1).significance[decided], suite.significance[decided])
+    else:
+        with pytest.raises(rankeval.UsageError, match="per_query"):
             again.with_tests("dense")
+
+
+@pytest.mark.parametrize("format", ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize("per_query", [False, True])
+@pytest.mark.parametrize("runs", [RUNS, SEEDED])
+@pytest.mark.parametrize("skipped", ["*e*", "none"])
+def test_a_suite_read_as_scores_has_the_same_means_or_is_refused(format, per_query, runs, skipped):
+    saved("weights.csv", "query_id,w\n" + "".join(f"{query},{query}\n" for query in range(1, 26)))
+    settings = {"collections": {"news": {"skip": False}} | ({} if skipped == "none" else {skipped: {"skip": True}})}
+    options = {"no_relevant": "skip", "rel": 3, "query_info": "weights.csv", "weights": "w", "settings": settings}
+    suite = rankeval.suite(QRELS, runs, "AP", **options)
+    suite.write(f"suite.{format}", per_query=per_query)
+    try:
+        scores = rankeval.read_scores(f"suite.{format}")
+    except rankeval.InputError:
+        return
+    assert scores.summary["AP"].tolist() == pytest.approx(means(suite)[:, "average"].tolist())
 
 
 def test_update_scores_only_what_changed_and_keeps_rows_after_an_error():
