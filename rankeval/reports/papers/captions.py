@@ -48,6 +48,8 @@ def scale(style: Style, measures: Collection[str] = ("",)) -> str:
 
 def tests(pairs: pd.DataFrame, facts: ComparisonInfo, baselines: str | None) -> str:
     """For a table with marks and no intervals."""
+    if pairs["verdict"].isna().all():
+        return ""
     return sentences([marks.legend(pairs, facts, baselines), facts.description, facts.margin_test, facts.unjudged])
 
 

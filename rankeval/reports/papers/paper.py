@@ -1,5 +1,6 @@
 """Tables for papers, in Markdown and LaTeX: the best value in bold, and marks for significance."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import pandas as pd
@@ -69,8 +70,9 @@ def _in_groups(keys: list[list[Cell]], values: list[list[Cell]], groups: list[pd
     return Grid([*keys, *values], [False] * len(keys) + [True] * len(values), len(keys), caption, blocks)
 
 
-def _bold_in_words(table: pd.DataFrame) -> str:
-    return f"The best value{' in each group' * ('group' in table)} is in bold."
+def _bold_in_words(table: pd.DataFrame, columns: Iterable[list[Cell]]) -> str:
+    has_bold = any(cell.is_best for column in columns for cell in column)
+    return f"The best value{' in each group' * ('group' in table)} is in bold." * has_bold
 
 
 def _summary(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
@@ -90,8 +92,9 @@ def _summary(table: pd.DataFrame, provenance: Provenance, style: Style) -> Grid:
     )
     nulls = [name for name in lower_is_better if f"{name} null" in table]
     method = captions.method({"": provenance}, lower_is_better, nulls)
-    bold = _bold_in_words(table) if len(groups[0]) > 1 else ""
-    caption = captions.sentences([f"Scores over {extent}.", captions.scale(style), bold, method])
+    caption = captions.sentences(
+        [f"Scores over {extent}.", captions.scale(style), _bold_in_words(table, values), method]
+    )
     return _in_groups([runs], values, groups, caption)
 
 
@@ -117,7 +120,7 @@ def _comparison(table: pd.DataFrame, provenance: Provenance, facts: ComparisonIn
     caveat = captions.OTHER_QUERIES * _has_other_means(table, facts.means)
     opening = f"Scores{' in each group' * ('group' in table)}, with tests of the runs' differences."
     tests = captions.tests(table, facts, signs.baselines_in_words())
-    caption = [opening, captions.scale(style), _bold_in_words(table), tests, caveat, method]
+    caption = [opening, captions.scale(style), _bold_in_words(table, values.values()), tests, caveat, method]
     return _in_groups(keys, list(values.values()), groups, captions.sentences(caption))
 
 

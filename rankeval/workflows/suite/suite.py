@@ -191,13 +191,16 @@ def _doubts(result: Suite, found: SuiteInputs) -> list[Problem]:
         own = tests[(tests["collection"] == name) & tests["delta_condensed"].notna()]
         swayed = own[own["depends_on_unjudged"] | (own["delta_condensed"] != own["delta"])]
         verdicts = marked[marked["collection"].isin(columns)].merge(swayed[pair])
-        by_run = replace(
-            scores, runs=[replace(file, name=outline.members[name][file.name].run) for file in scores.runs]
-        )
+        if verdicts.empty:
+            continue
+        runs = {*verdicts["run"], *verdicts["baseline"]}
+        files = [file for file, member in outline.members[name].items() if member.run in runs]
         paths = [path for source in found.lists[name].sources for path in source.paths]
         pool = f"pool-{name.replace('/', '-')}.csv"
-        warnings = unjudged.warning(verdicts, by_run, found.qrels[name], paths, found.options_for(name), pool)
-        problems += [replace(warning, file=name) for warning in warnings]
+        measures = set(verdicts["measure"])
+        left = unjudged.still_to_judge(scores, files, measures, found.qrels[name], paths, found.options_for(name), pool)
+        message = f"its unjudged documents bear on {counted(len(verdicts), 'verdict')}. {left}"
+        problems.append(Problem("warning", unjudged.DEPENDS, message, file=name))
     return problems
 
 
