@@ -159,16 +159,13 @@ def html(report: Report, file: IO[bytes]) -> None:
 def markdown(report: Report, file: IO[bytes]) -> None:
     from rankeval.reports.papers import paper
 
-    if report.description.markdown:
-        file.write(report.description.markdown(report).encode())
-    else:
-        file.write(paper.markdown(report.table, report.provenance, report.numbers).encode())
+    file.write(paper.markdown(report).encode())
 
 
 def latex(report: Report, file: IO[bytes]) -> None:
     from rankeval.reports.papers import paper
 
-    file.write(paper.latex(report.table, report.provenance, report.numbers).encode())
+    file.write(paper.latex(report).encode())
 
 
 def trec(report: Report, file: IO[bytes]) -> None:

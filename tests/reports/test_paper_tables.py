@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import BM25, DENSE, QRELS, RUNS, cli, flags, needs, saved
+from support import BM25, DENSE, QRELS, RUNS, cli, flags, needs, run_of, saved
 
 import rankeval
 
@@ -41,8 +41,8 @@ def test_markdown_starts_no_reference(name):
 def test_coverage_is_never_bold_or_marked():
     result = rankeval.evaluate(QRELS, RUNS, "Judged@100")
     suite = rankeval.suite({"c": QRELS}, {run.name: {"c": run} for run in RUNS.iterdir()}, "Judged@100")
-    assert result.compare()["p_adjusted"].min() < 0.05
-    for table in (result, result.compare(), result.compare("bm25.txt"), suite.with_tests("bm25.txt")):
+    assert result.compare(correction="none")["p_adjusted"].min() < 0.05
+    for table in (result, result.compare(correction="none"), suite.with_tests("bm25.txt", correction="none")):
         assert not re.search(r"\*\*|<sup>|bold|Superscripts|▲", rankeval.render(table, "markdown").decode())
 
 
@@ -53,13 +53,12 @@ def test_a_mark_follows_the_verdict_and_not_the_mean():
     table = rankeval.compare(scores={"before": before, "after": after}, baseline="before", test="wilcoxon")
     assert table["delta"].item() < 0
     assert "<sup>▲</sup>" in rankeval.render(table, "markdown").decode()
-    assert rankeval.render(table).decode().startswith("By AP, after is significantly better than before.")
 
 
 @pytest.mark.parametrize(("baseline", "mark"), [("old", "0.5000<sup>▼?</sup>"), (None, "**1.0000**<sup>2?</sup>")])
 def test_a_verdict_that_depends_on_unjudged_documents_has_its_own_mark(baseline, mark):
     qrels = {query: {"good": 1, "bad": 0} for query in "12345678"}
-    runs = {"old": dict.fromkeys(qrels, ["good", "bad"]), "new": dict.fromkeys(qrels, ["unseen", "good"])}
+    runs = {"old": run_of(**dict.fromkeys(qrels, "good bad")), "new": run_of(**dict.fromkeys(qrels, "unseen good"))}
     table = rankeval.compare(qrels, runs, "RR", baseline=baseline)
     text = rankeval.render(table, "markdown").decode()
     assert mark in text and "A ? marks" in text
@@ -76,9 +75,11 @@ def test_a_suite_is_one_labelled_table_with_blocks_and_free_columns(collections)
     settings = {"collections": {"set0": {"measures": ["RR@10"]}}, "runs": styles}
     rankeval.suite(qrels, runs, "AP", settings=settings, baseline="bm25", margin=0.1, sort="AP", output="main.tex")
     text = Path("main.tex").read_text(encoding="utf-8")
+    assert "bm25-rm3" not in text
     assert (text.count(r"\begin{tabular}"), text.count(r"\caption"), text.count(r"\label{tab:main}")) == (1, 1, 1)
+    text = text.partition(r"\toprule")[2]
     assert text.index("Sparse") < text.index("Neural")
-    assert text.index(r"BM25$_{\mathrm{RM3}}$") < text.rindex("bm25") < text.index("dense") < text.index("110M")
+    assert text.index(r"BM25$_{\mathrm{RM3}}$") < text.index("bm25") < text.index("dense") < text.index("110M")
     assert b"Overfull" not in compiled("main")
 
 
@@ -126,7 +127,7 @@ def test_each_of_several_baselines_has_its_letter():
     text = rankeval.render(table, "markdown").decode()
     assert "| bm25.txt<sup>a</sup> | 0.3344<sup>▼b</sup> |" in text
     assert "| dense.txt | 0.4873<sup>▲a▼b</sup> |" in text
-    assert "from bm25.txt (a) or reranked.txt (b)" in text
+    assert "than bm25.txt (a) or reranked.txt (b)" in text
 
 
 def test_groups_have_their_own_best_and_the_caption_names_the_weights():

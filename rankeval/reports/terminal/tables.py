@@ -67,7 +67,7 @@ class Style:
         return f"{0:.{self.places(column)}f}" + ("%" if self.scale(column) == 100 else "")
 
 
-PLAIN = Style()
+PLAIN: Style = Style()
 
 
 def cells(column: pd.Series, style: Style = PLAIN) -> list[str]:

@@ -1,6 +1,6 @@
 """What a suite is made of, and its means over seeds, groups and collections."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import add
@@ -215,20 +215,22 @@ class Averages:
         counts = [self.collections[name].seed_means.groupby("run").size().reindex(self.runs) for name in names]
         return pd.concat(counts, axis=1).min(axis=1, skipna=False)
 
-    def per_query(self) -> pd.DataFrame:
-        """A row for each run, collection, seed and query."""
+    def per_query(self, marks: Sequence[str] = ()) -> pd.DataFrame:
+        """A row for each run, collection, seed and query. It ends in those of the `marks` that apply to some row."""
         tables = []
         for name, collection in self.collections.items():
-            table = collection.scores.per_query_table()
+            table = collection.scores.per_query_table(marks)
             runs = table["run"].map({file: member.run for file, member in collection.members.items()})
             seeds = table["run"].map({file: member.seed for file, member in collection.members.items()})
             tables.append(table.assign(run=runs, collection=name, seed=seeds))
         table = pd.concat([each for each in tables if len(each)], ignore_index=True)
         first = ["run", "collection", *["seed"] * bool(table["seed"].notna().any()), "query_id"]
         measures = [measure.name for measure in self.measures]
-        info = table.columns.drop([*first, "seed", *measures], errors="ignore")
+        info = table.columns.drop([*first, "seed", *measures, *marks], errors="ignore")
+        last = [name for name in marks if name in table]
+        table = table.assign(**{name: table[name].eq(True) for name in last if name != "weighted_by"})
         order = table["run"].map({run: place for place, run in enumerate(self.runs)}).argsort(kind="stable")
-        return table.reindex(columns=[*first, *info, *measures]).take(order).reset_index(drop=True)
+        return table.reindex(columns=[*first, *info, *measures, *last]).take(order).reset_index(drop=True)
 
 
 def _mix(tables: dict[str, pd.DataFrame], column: str, parts: dict[str, float]) -> pd.Series:

@@ -10,13 +10,12 @@ import pandas as pd
 
 from rankeval.errors import Problem, UsageError, quoted, some
 from rankeval.evaluation.provenance import Provenance, QueryDetails
-from rankeval.evaluation.scores import problem_table
+from rankeval.evaluation.scores import ROW_MARKS, problem_table
 from rankeval.options.declaration import as_tuple, suggestion
 from rankeval.options.output import FileOptions, OutputFormat
 from rankeval.options.suite import SuiteTestOptions
 from rankeval.options.types import PathLike
 from rankeval.reports.report import Report
-from rankeval.workflows.compare import unjudged
 from rankeval.workflows.output import write_report
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.result import Result, result_from
@@ -25,6 +24,8 @@ from rankeval.workflows.signatures import public
 from rankeval.workflows.suite.averages import Averages, Member, Outline, with_types
 from rankeval.workflows.suite.sheets import measure_sheets
 from rankeval.workflows.suite.significance import tests_in, with_outcomes, with_tests
+
+IN_DOUBT = "depends-on-unjudged"
 
 
 @dataclass(repr=False, eq=False)
@@ -95,7 +96,7 @@ class Suite(Reported):
         averages = self._averages
         baselines = baselines_among(averages.outline.runs, baseline)
         # What earlier tests said of unjudged documents does not hold for these.
-        problems = [problem for problem in self.facts.problems if problem.code != unjudged.DEPENDS]
+        problems = [problem for problem in self.facts.problems if problem.code != IN_DOUBT]
         facts = with_tests(replace(self.facts, problems=problems), averages, baselines, options)
         return replace(self, facts=facts)
 
@@ -104,7 +105,7 @@ class Suite(Reported):
         facts = self.facts.for_table("suite")
         sheets = measure_sheets(summary, facts) | {"summary": summary}
         if per_query:
-            sheets["per_query"] = self._averages.per_query()
+            sheets["per_query"] = self._averages.per_query(ROW_MARKS)
         if facts.comparison:
             sheets["significance"] = tests_in(facts)
         sheets["problems"] = problem_table(list(facts.problems))
