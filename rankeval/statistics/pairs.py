@@ -9,9 +9,10 @@ import pandas as pd
 
 from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.errors import UsageError
+from rankeval.progress import stage
 from rankeval.statistics import tests
 from rankeval.statistics.method import TEST_NAMES, Method
-from rankeval.statistics.resampling import CELLS_AT_ONCE, RESAMPLES_AT_ONCE, arrangements_for
+from rankeval.statistics.resampling import CELLS_IN_CACHE, arrangements_for
 from rankeval.statistics.sample import ROUNDING, Design, Sample, jump_of, least_error, reach
 
 COLUMNS = (
@@ -21,8 +22,7 @@ COLUMNS = (
 BETTER, WORSE, NOT_SIGNIFICANT = "better", "worse", "not significant"
 # A one-sided test errs when the sample lacks the largest losses. This factor for them was chosen by simulation.
 UNSEEN_JUMP = 1.4
-CELLS_IN_CACHE = 100_000
-ARRANGED_CELLS = 15_000_000
+CELLS_HELD = 20_000_000
 COUNTS = ("queries", "wins", "ties", "losses")
 ESTIMATES = (
     *("mean", "baseline_mean", "delta", "ci_low", "ci_high", "effect_size", "p", "detectable"),
@@ -69,11 +69,13 @@ def compare_pairs(
     if seed_means is not None and method.test != "t":
         raise UsageError(f"The {TEST_NAMES[method.test]} cannot allow for the variance between seeds. Use --test t.")
     columns = untested(len(runs))
-    for pairs, shared, design, test in _batches(values, runs, against, method, weights, strata):
-        run, baseline = runs[pairs], against[pairs]
-        seeds = None if seed_means is None else (seed_means[run], seed_means[baseline])
-        for name, found in _statistics(shared[run], shared[baseline], design, test, method, seeds).items():
-            columns[name][pairs] = found
+    with stage("Testing", len(runs)) as advance:
+        for pairs, shared, design, test in _batches(values, runs, against, method, weights, strata):
+            run, baseline = runs[pairs], against[pairs]
+            seeds = None if seed_means is None else (seed_means[run], seed_means[baseline])
+            for name, found in _statistics(shared[run], shared[baseline], design, test, method, seeds).items():
+                columns[name][pairs] = found
+            advance(len(pairs))
     return columns
 
 
@@ -191,8 +193,7 @@ def _pairs_at_once(queries: int, method: Method) -> int:
     """Pairs share their random draws, so those tests take as many as memory allows."""
     if method.test not in ("permutation", "bootstrap"):
         return max(1, CELLS_IN_CACHE // queries)
-    resamples_held = method.first_resamples if method.test == "bootstrap" else 2 * RESAMPLES_AT_ONCE
-    return max(1, min(CELLS_AT_ONCE // resamples_held, ARRANGED_CELLS // (queries * arrangements_for(queries))))
+    return max(1, CELLS_HELD // max(method.first_resamples, queries * arrangements_for(queries)))
 
 
 def _statistics(
