@@ -71,7 +71,7 @@ class ScoringOptions(RankingOptions, total=False):
     ]
     judged_only: Annotated[bool, _scoring("Drop unjudged documents from the ranking", False, short="-J")]
     missing: Annotated[Literal["zero", "skip", "error"], _scoring("Judged queries that a run lacks", "zero")]
-    no_relevant: Annotated[Literal["zero", "skip"], _scoring("Queries with no relevant document", "zero")]
+    no_relevant: Annotated[Literal["zero", "skip", "one"], _scoring("Queries with no relevant document", "zero")]
 
 
 class QueryInfoOption(TypedDict, total=False):

@@ -7,7 +7,7 @@ from typing import Any
 
 from rankeval.errors import UsageError, counted
 from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import among, declared, with_defaults
+from rankeval.options.declaration import among, with_defaults
 
 TEST_NAMES = {
     "t": "paired t-test",
@@ -42,10 +42,10 @@ class Method:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Method:
         """From any call's options."""
-        given = with_defaults(SignificanceOptions, options)
-        method = cls(**given | {"seed": given["seed"] or 0})
+        given: dict[str, Any] = dict(with_defaults(SignificanceOptions, options))
+        method = replace(cls(**given), seed=given["seed"] or 0)
         for name in () if method.is_random else ("seed", "resamples"):
-            if given[name] != declared(SignificanceOptions)[name].default:
+            if given[name] is not None:
                 raise UsageError(
                     f"The {TEST_NAMES[method.test]} draws nothing at random, so it has no use for --{name}. "
                     "Leave that out, or choose --test permutation, bootstrap or tukey."
@@ -144,8 +144,9 @@ class Method:
         return f"{text}, with the {CORRECTION_NAMES[self.correction]} correction over the {family}."
 
     def margin_in_words(self) -> str:
-        return f"The margin is tested by two one-sided paired t-tests at {self.alpha:g}, corrected in the same way."
+        tests = "two one-sided paired t-tests, with a larger error if few queries differ"
+        return f"The margin is tested by {tests}, and corrected in the same way."
 
     def interval_in_words(self) -> str:
         kind = "studentised bootstrap" if self.test == "bootstrap" else "Student's t"
-        return f"Intervals are {self.confidence * 100:g}% ({kind}), and not corrected."
+        return f"Intervals are {self.confidence * 100:g}% ({kind}, widened if few queries differ), and not corrected."

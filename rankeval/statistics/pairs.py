@@ -70,11 +70,13 @@ def compare_pairs(
         raise UsageError(f"The {TEST_NAMES[method.test]} cannot allow for the variance between seeds. Use --test t.")
     columns = untested(len(runs))
     with stage("Testing", len(runs)) as advance:
-        for pairs, shared, design, test in _batches(values, runs, against, method, weights, strata):
+        for pairs, shared, means, design, test in _batches(values, runs, against, method, weights, strata):
             run, baseline = runs[pairs], against[pairs]
             seeds = None if seed_means is None else (seed_means[run], seed_means[baseline])
-            for name, found in _statistics(shared[run], shared[baseline], design, test, method, seeds).items():
-                columns[name][pairs] = found
+            found = {"mean": means[run], "baseline_mean": means[baseline], "delta": means[run] - means[baseline]}
+            found |= _statistics(shared[run], shared[baseline], found["delta"], design, test, method, seeds)
+            for name, column in found.items():
+                columns[name][pairs] = column
             advance(len(pairs))
     return columns
 
@@ -135,8 +137,8 @@ def _first_that_holds(conditions: dict[str | None, Mask], otherwise: str) -> np.
 
 def _batches(
     values: Floats, runs: Ints, against: Ints, method: Method, weights: Floats | None, strata: Ints | None
-) -> Iterator[tuple[Ints, Floats, Design, tests.Test]]:
-    """Pairs that can be tested at once, with the values of their queries, those queries' design, and the test."""
+) -> Iterator[tuple[Ints, Floats, Floats, Design, tests.Test]]:
+    """Pairs that can be tested at once, with the runs' values and means on their queries, the design, and the test."""
     _require_sound(method, Design.of(np.ones(values.shape[1], bool), weights, strata))
     has_value = ~np.isnan(values)
     if method.test == "tukey":
@@ -146,9 +148,10 @@ def _batches(
         if len(design):
             shared = values.take(design.places, axis=1)
             test = tests.TESTS.get(method.test) or tests.tukey(shared, design, method)
+            means = design.mean(shared)
             size = _pairs_at_once(len(design), method)
             for pairs in np.split(alike, range(size, len(alike), size)):
-                yield pairs, shared, design, test
+                yield pairs, shared, means, design, test
 
 
 def mean_intervals(values: Floats, confidence: float, weights: Floats | None = None) -> tuple[Floats, Floats]:
@@ -197,7 +200,13 @@ def _pairs_at_once(queries: int, method: Method) -> int:
 
 
 def _statistics(
-    run: Floats, baseline: Floats, design: Design, test: tests.Test, method: Method, seeds: tuple[Floats, Floats] | None
+    run: Floats,
+    baseline: Floats,
+    delta: Floats,
+    design: Design,
+    test: tests.Test,
+    method: Method,
+    seeds: tuple[Floats, Floats] | None,
 ) -> dict[str, Any]:
     differences = run - baseline
     wins = (differences > ROUNDING).sum(axis=1)
@@ -208,8 +217,6 @@ def _statistics(
         "ties": len(design) - wins - losses,
         "losses": losses,
     }
-    found |= {"mean": design.mean(run), "baseline_mean": design.mean(baseline)}
-    found["delta"] = delta = found["mean"] - found["baseline_mean"]
     if not design.has_spread:
         return found
     sample = Sample(differences, design)

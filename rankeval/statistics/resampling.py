@@ -45,7 +45,7 @@ def _p_values(
     """Every pair gets the first resamples, whose statistics go into `first`. Only those with a small p get more."""
     size = min(RESAMPLES_AT_ONCE, max(1, CELLS_AT_ONCE // queries)) * arrangements_for(queries)
     pairs_at_once = CELLS_IN_CACHE // RESAMPLES_AT_ONCE
-    limit = observed.astype(np.float32)[:, None]
+    limit = observed.astype(np.float32)
     extreme, drawn = np.zeros((2, len(observed)))
     rows = np.arange(len(observed))
     done = 0
@@ -55,7 +55,7 @@ def _p_values(
             for start in range(0, len(rows), pairs_at_once):
                 some = rows[start : start + pairs_at_once]
                 statistics = statistics_of(some)
-                extreme[some] += np.bitwise_count(np.packbits(statistics >= limit[some], axis=1)).sum(axis=1)
+                extreme[some] += _at_least(statistics, limit[some])
                 if first is not None and done < method.first_resamples:
                     first[some, done : done + count] = np.fmax(statistics, 0)  # Not the NaN of 0 over 0.
             done += count
@@ -64,6 +64,14 @@ def _p_values(
         if not len(rows):
             break
     return (extreme + 1) / (drawn + 1)
+
+
+def _at_least(statistics: np.ndarray, limit: np.ndarray) -> Ints:
+    """For each row, how many reach its limit. For the pairs that stay longest it is none, which is quick to see."""
+    counts = np.zeros(len(limit), np.int64)
+    rows = np.flatnonzero(~(statistics.max(axis=1) < limit))
+    counts[rows] = np.bitwise_count(np.packbits(statistics[rows] >= limit[rows, None], axis=1)).sum(axis=1)
+    return counts
 
 
 def _sums(arranged: np.ndarray, rows: Ints, draws: np.ndarray, count: int) -> np.ndarray:

@@ -9,6 +9,8 @@ from rankeval.arrays.segments import Floats, Ints, Mask, ratio
 
 # Values that differ by less are equal: only the order of some sum set them apart.
 ROUNDING = 1e-12
+# Student's t holds its level if about so many queries carry the change. Both numbers were chosen by simulation.
+ENOUGH_CHANGES = 18
 # Fewer seldom show the tail of a skewed measure, so their largest change stands for the usual one.
 FEW_QUERIES = 30
 
@@ -124,16 +126,19 @@ def variance_of_mean(values: Floats) -> tuple[Floats, Floats]:
 
 
 def jump_of(changes: Floats, design: Design, *values: Floats) -> Floats:
-    """For each row, the usual size of a change where there is one. With none, the step in which its `values` move.
+    """For each row, the usual size of a change; if there is none, the step in which its `values` move.
 
-    When few queries change, the sample's variance is often far too low. But if changes of this size j add up to
-    a mean of m, their variance is at least m (j - m). `least_error` and `reach` follow from that.
+    When few queries carry the change, the sample's variance is often far too low. But if changes of this size j
+    add up to a mean of m, their variance is at least m (j - m). `least_error` and `reach` follow from that.
+    Where enough queries carry it, the jump is 0, and so they add nothing.
     """
     sizes = np.abs(changes)
-    jump = ratio(sizes**2 @ design.shares, sizes @ design.shares)
-    if len(design) < FEW_QUERIES:
-        jump = sizes.max(axis=1)
-    unchanged = sizes.max(axis=1) <= ROUNDING
+    mean_size = sizes @ design.shares
+    usual_size = ratio(sizes**2 @ design.shares, mean_size)
+    largest = sizes.max(axis=1)
+    carriers = design.effective_queries * ratio(mean_size, usual_size)
+    jump = np.where(carriers >= ENOUGH_CHANGES, 0, largest if len(design) < FEW_QUERIES else usual_size)
+    unchanged = largest <= ROUNDING
     gaps = np.diff(np.sort(np.abs(np.hstack([each[unchanged] for each in values]))), prepend=0)
     jump[unchanged] = gaps.min(axis=1, where=gaps > ROUNDING, initial=1)
     return jump
