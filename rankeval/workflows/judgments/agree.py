@@ -68,7 +68,8 @@ class Agreement(Reported):
 
     @property
     def findings(self) -> list[str]:
-        return self.facts.part("agreement", AgreementInfo).findings
+        info = self.facts.part("agreement", AgreementInfo)
+        return [*info.findings, *info.details]
 
     @property
     def sheets(self) -> dict[str, pd.DataFrame]:
@@ -162,13 +163,11 @@ def _of_judgments(
     sets = _read(reference, others, call)
     jobs = jobs_of(sets, requests, measures is None, given["other_rel"])
     _require_estimable([job.queries for job in jobs], given)
-    tables, finding = _on_labels(sets, jobs, given)
+    tables, info = _on_labels(sets, jobs, given)
     tables["disagreements"], text_problems = with_text(tables["disagreements"], given, sets.sides.options)
 
     problems = sets.problems() + text_problems
-    qrels, *other_qrels = sets.described()
-    info = AgreementInfo([finding], [METHOD], jobs[1].options["rel"], other_qrels)
-    facts = replace(Provenance.of_options(sets.sides.options), qrels=qrels, problems=problems)
+    facts = replace(Provenance.of_options(sets.sides.options), qrels=sets.described()[0], problems=problems)
     if runs is None:
         call.listener.problems(problems)
         return Agreement(facts.for_table("", agreement=info), sets.paths(), table, **tables)
@@ -226,7 +225,8 @@ def _on_runs(
     if (estimates := estimates_table(scored, method.confidence)) is not None:
         tables["estimates"] = estimates
         words.append(ESTIMATES.format(method.confidence * 100))
-    info = replace(info, findings=info.findings + findings.on_runs(tables, scored.tau_on_shared_pairs), method=words)
+    main, details = findings.on_runs(tables, scored.tau_on_shared_pairs)
+    info = replace(info, findings=info.findings + main, details=[*info.details, *details], method=words)
     facts = facts.for_table("", significance=method.facts(), agreement=info)
     return tables, replace(facts, measures=scored.measures)
 
@@ -250,8 +250,9 @@ def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, call: Call[Agr
     return sets
 
 
-def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tuple[dict[str, pd.DataFrame], str]:
-    """The tables and the finding."""
+def _on_labels(
+    sets: JudgmentSets, jobs: list[Job], given: AgreeOptions
+) -> tuple[dict[str, pd.DataFrame], AgreementInfo]:
     has_two_scales = jobs[0].options["rel"] != jobs[1].options["rel"]
     if has_two_scales:
         report_scales(sets.sets, "note", TWO_SCALES)
@@ -269,7 +270,8 @@ def _on_labels(sets: JudgmentSets, jobs: list[Job], given: AgreeOptions) -> tupl
     for other, shared in zip(sets.sets[1:], pooled["pairs"]):
         if not shared:
             other.reading.report("warning", "no-common-pair", "it judges no pair that the reference judges.")
-    return tables, findings.on_labels(pooled, labels[0].name, has_two_scales)
+    main, details = findings.on_labels(pooled, labels[0].name, has_two_scales)
+    return tables, AgreementInfo(main, [METHOD], jobs[1].options["rel"], sets.described()[1:], details)
 
 
 def _labels_of(one: JudgmentSet, job: Job) -> Labels:

@@ -5,73 +5,81 @@ from collections.abc import Mapping
 import pandas as pd
 
 from rankeval.errors import counted, quoted, some
+from rankeval.workflows.judgments.label_tables import OVER_ALL_SETS
 
 NAMED_RUNS = 3
+DECISION = "A decision says which of two runs, if either, is significantly better."
 
 
-def on_labels(labels: pd.DataFrame, reference: str, has_two_scales: bool) -> str:
+def on_labels(labels: pd.DataFrame, reference: str, has_two_scales: bool) -> tuple[list[str], list[str]]:
+    """The finding and its details."""
     compared = labels[labels["pairs"] > 0]
     if compared.empty:
-        return f"No other set judges a pair that {quoted(reference)} judges."
+        return [f"No other set judges a pair that {quoted(reference)} judges."], []
     kappa = compared["kappa_binary" if has_two_scales else "kappa"]
-    pairs = "pair that both judge" if compared["pairs"].max() == 1 else "pairs that both judge"
-    text = f"On the {_span(compared['pairs'], ',')} {pairs}, "
+    finding = (
+        f"On the {_span(compared['pairs'], ',')} pair{'s' if compared['pairs'].max() > 1 else ''} that both judge, "
+    )
     if has_two_scales:
-        text += f"the binary kappa of {_named(compared)} against {quoted(reference)} is"
+        finding += f"the binary kappa of {_named(compared)} against {quoted(reference)} is {_span(kappa)}."
     else:
-        verb = "agrees" if len(compared) == 1 else "agree"
         same = compared["agreement"]
         share = _span(same.where(same == 1, same.clip(upper=0.99)), ".0%")  # 100% must mean all.
-        text += f"{_named(compared)} {verb} with {quoted(reference)} on {share} of the grades. Kappa is"
-    text += f" {_span(kappa)}, where 1 is full agreement and 0 is chance."
+        finding += f"{_named(compared)} {'agrees' if len(compared) == 1 else 'agree'} with {quoted(reference)} "
+        finding += f"on {share} of the grades, and kappa is {_span(kappa)}."
+
+    details = "Kappa is 1 for full agreement and 0 for chance."
     if kappa.count() > 1:
-        text += f" The closest set is {quoted(compared['qrels'][kappa.idxmax()])}."
-    if "alpha_all" in labels:
-        alpha, fleiss = _span(labels["alpha_all"]), _span(labels["kappa_fleiss"])
-        text += f" Over all {len(labels) + 1} sets, ordinal alpha is {alpha} and Fleiss' kappa is {fleiss}."
-    return text
+        details += f" The closest set is {quoted(compared['qrels'][kappa.idxmax()])}."
+    for column, name in OVER_ALL_SETS.items():
+        if column in labels and labels[column].count():
+            details += f" {name} of all {len(labels) + 1} sets is {_span(labels[column])}."
+    return [finding], [details]
 
 
-def on_runs(tables: Mapping[str, pd.DataFrame], tau_on_shared_pairs: Mapping[str, float]) -> list[str]:
+def on_runs(
+    tables: Mapping[str, pd.DataFrame], tau_on_shared_pairs: Mapping[str, float]
+) -> tuple[list[str], list[str]]:
+    """The findings and their details."""
     systems = _of_first_measure(tables["systems"])
-    findings = [
-        f"{_on_decisions(systems)} {_on_coverage(systems, tau_on_shared_pairs)}".strip(),
-        _on_order(systems, _of_first_measure(tables["runs"])),
-        _on_estimates(_of_first_measure(tables["estimates"])) if "estimates" in tables else "",
-    ]
-    return list(filter(None, findings))
+    decisions = _on_decisions(systems)
+    details = [DECISION] if decisions else []
+    details += _on_order(systems, _of_first_measure(tables["runs"]))
+    if "estimates" in tables:
+        details += _on_estimates(_of_first_measure(tables["estimates"]))
+    return decisions + _on_coverage(systems, tau_on_shared_pairs), details
 
 
-def _on_decisions(systems: pd.DataFrame) -> str:
+def _on_decisions(systems: pd.DataFrame) -> list[str]:
     tested = systems[systems["both"].notna()]
     if tested.empty:
-        return ""
+        return []
     changed = tested["opposite"] + tested["reference_only"] + tested["other_only"]
     decisions = counted(int((changed + tested["both"] + tested["neither"]).max()), "significance decision")
     text = f"Under {_named(tested)}, by {tested['measure'].iloc[0]}, {_span(changed, ',')} of {decisions} "
     text += "changes" if (changed == 1).all() else "change"
     if changed.any():
         text += f", {_span(tested['opposite'], ',') if tested['opposite'].any() else 'none'} of them to the opposite"
-    return f"{text}. A decision says which of two runs, if either, is significantly better."
+    return [f"{text}."]
 
 
-def _on_coverage(systems: pd.DataFrame, tau_on_shared_pairs: Mapping[str, float]) -> str:
+def _on_coverage(systems: pd.DataFrame, tau_on_shared_pairs: Mapping[str, float]) -> list[str]:
     """Coverage is the cause if most of the difference between the orders goes with the pairs that one set lacks."""
     systems = systems.assign(shared=systems["qrels"].map(tau_on_shared_pairs).astype(float)).round(2)
     caused = systems[1 - systems["shared"] < (1 - systems["tau"]) / 2]
     if caused.empty:
-        return ""
+        return []
     where = f" under {some(caused['qrels'].tolist())}" * (len(systems) > 1)
-    return (
+    return [
         f"It is coverage, more than the labels, that changes the order{where}: with only the pairs that both sets "
         f"judge, tau is {_span(caused['shared'])} and not {_span(caused['tau'])}."
-    )
+    ]
 
 
-def _on_order(systems: pd.DataFrame, runs: pd.DataFrame) -> str:
+def _on_order(systems: pd.DataFrame, runs: pd.DataFrame) -> list[str]:
     ordered = systems[systems["tau"].notna()]
     if ordered.empty:
-        return ""
+        return []
     new_best = ordered[ordered["reference_best"] != ordered["other_best"]]
     if len(systems) > 1:
         best = f"changes under {len(new_best) or 'none'} of the {len(systems)} sets"
@@ -87,19 +95,19 @@ def _on_order(systems: pd.DataFrame, runs: pd.DataFrame) -> str:
         + f" under {quoted(row['qrels'])}" * (len(systems) > 1)
         for row in moved.head(NAMED_RUNS).to_dict("records")
     ]
-    return f"{text} The largest moves: {'; '.join(moves)}." if moves else text
+    return [f"{text} The largest moves: {'; '.join(moves)}." if moves else text]
 
 
-def _on_estimates(estimates: pd.DataFrame) -> str:
+def _on_estimates(estimates: pd.DataFrame) -> list[str]:
     width = estimates["ci_high"] - estimates["ci_low"]
     ratio = width / (estimates["reference_ci_high"] - estimates["reference_ci_low"])
     of_set = ratio.groupby(estimates["qrels"]).median().dropna()
     if of_set.empty:
-        return ""
-    return (
+        return []
+    return [
         f"With the queries that the reference lacks, the median run's interval is {_span(of_set, '.0%')} as wide as "
         "from the reference alone. The table estimates has each run's."
-    )
+    ]
 
 
 def _named(sets: pd.DataFrame) -> str:

@@ -15,7 +15,7 @@ from rankeval.parallel.threads import Threads
 from rankeval.ranking.hits import is_relevant
 from rankeval.statistics.agreement import ManyLabels, TwoLabels
 
-OVER_ALL_SETS = ("alpha_all", "kappa_fleiss")
+OVER_ALL_SETS = {"alpha_all": "The ordinal alpha", "kappa_fleiss": "Fleiss' kappa"}
 
 
 @dataclass(frozen=True)

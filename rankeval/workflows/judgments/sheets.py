@@ -1,5 +1,6 @@
 """What people are shown of `agree`, `pool` and `merge`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rankeval.evaluation.provenance import InputInfo, if_stated
@@ -7,8 +8,6 @@ from rankeval.reports.report import Report
 from rankeval.reports.sheets import PROVENANCE, Description, Heading, Sheet
 from rankeval.reports.terminal import tables as terminal
 from rankeval.workflows.judgments.label_tables import OVER_ALL_SETS
-
-OPENING_FINDINGS = 2
 
 OF_ANY = {
     "qrels": Heading("Judgments", "The set of judgments that is held against the reference."),
@@ -133,6 +132,7 @@ class AgreementInfo:
     method: list[str]
     other_rel: float | None
     others: list[InputInfo]
+    details: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -164,8 +164,7 @@ def describe(report: Report) -> Description:
         kind: AGREEMENT[kind.removeprefix("agreement_")],  # A saved report's only sheet is named after its kind.
         "provenance": replace(PROVENANCE, text=" ".join([PROVENANCE.text, *facts.method])),
     }
-    finding = " ".join(facts.findings[:OPENING_FINDINGS])
-    return Description("Agreement of judgments", sheets, finding, facts.findings[OPENING_FINDINGS:], _for_terminal)
+    return Description("Agreement of judgments", sheets, " ".join(facts.findings), facts.details, _for_terminal)
 
 
 def _for_terminal(report: Report, width: int | None) -> str:
@@ -180,5 +179,5 @@ def _for_terminal(report: Report, width: int | None) -> str:
     def wrapped(lines: list[str]) -> str:
         return "".join(terminal.wrapped(line, width, hanging="  ") for line in lines)
 
-    findings = report.provenance.part("agreement", AgreementInfo).findings
-    return "\n".join(filter(None, [wrapped(findings), shown, wrapped(reasons)]))
+    facts = report.provenance.part("agreement", AgreementInfo)
+    return "\n".join(filter(None, [wrapped([*facts.findings, *facts.details]), shown, wrapped(reasons)]))

@@ -173,7 +173,7 @@ def test_the_finding_comes_first_and_rounds_no_disagreement_away():
 
     text = rankeval.render(rankeval.agree(reference, {"q": reference["q"] | {"d0": 1}})).decode()
 
-    assert text.startswith('On the 1,000 pairs that both judge, "other" agrees with "reference" on 99% of the grades.')
+    assert text.startswith('On the 1,000 pairs that both judge, "other" agrees with "reference" on 99% of the grades,')
 
 
 @pytest.mark.parametrize(("query", "prefix"), [("q1", "d00"), ("Q1", "d")])

@@ -153,7 +153,7 @@ def test_it_says_when_coverage_changes_the_order(sample, pool_is_reference):
     agreement = rankeval.agree(*[sample, labels][:: -1 if pool_is_reference else 1], RUNS, "nDCG@10")
 
     taus = f"tau is {stats.kendalltau(*means).statistic:.2f} and not {agreement.systems['tau'].item():.2f}."
-    assert "It is coverage" in agreement.findings[1] and agreement.findings[1].endswith(taus)
+    assert "It is coverage" in agreement.findings[2] and agreement.findings[2].endswith(taus)
 
 
 def test_coverage_is_not_blamed_for_what_the_labels_do(sample):
@@ -283,7 +283,7 @@ def test_scores_alone_give_the_tables_that_the_runs_give(sample, extension):
     assert list(from_scores.sheets) == ["systems", "runs", "estimates"]
     for name, table in from_scores.sheets.items():
         pd.testing.assert_frame_equal(table, from_runs.sheets[name])
-    assert from_scores.findings == from_runs.findings[1:]
+    assert from_scores.findings == [each for each in from_runs.findings if "kappa" not in each.lower()]
 
 
 def test_scores_may_have_any_name_and_need_not_be_of_all_the_same_runs():
@@ -318,4 +318,4 @@ def test_a_public_pool_changes_the_order_by_its_coverage(shared):
 
     findings = rankeval.agree(dl19 / "nist.qrels", dl19 / "bm25-pool.qrels", dl19 / "runs", "nDCG@10").findings
 
-    assert "It is coverage" in findings[1] and "tau is 1.00 and not -0.30" in findings[1]
+    assert "It is coverage" in findings[2] and "tau is 1.00 and not -0.30" in findings[2]
