@@ -35,10 +35,11 @@ class SideInputs:
         self._exclusions = None
         if given["exclude"] is not None:
             from rankeval.ranking.exclusions import Exclusions
-            from rankeval.readers.pairs import read_pairs
 
-            self._exclusions = Exclusions(*read_pairs(given["exclude"], "exclude", given))
+            self._exclusions = Exclusions(*side_tables.read_pairs(given["exclude"], given))
             self.options["exclude"] = self._exclusions.digest
+        elif given["exclude_columns"] is not None:
+            raise UsageError("--exclude-columns names the fields of --exclude. Give that too.")
         self.steps = self._steps()
 
     def judgments(self, qrels: Reading) -> Lines:
@@ -60,19 +61,22 @@ class SideInputs:
         options = self.options
         to_documents = self._chunks_to_documents()
         depth = options["chunk_depth"]
-        if depth and not to_documents:
-            raise UsageError("--chunk-depth needs --doc-separator or --doc-map. To cut a list of documents, use -M.")
+        # A list may name each chunk by its document.
+        are_repeats_chunks = bool(depth) and not to_documents and options["duplicates"] == "best"
+        if depth and not (to_documents or are_repeats_chunks):
+            needs = "--doc-separator, --doc-map or --duplicates best"
+            raise UsageError(f"--chunk-depth needs {needs}. To cut a list of documents, use -M.")
         if depth and options["ties"] in ("best", "worst"):
             raise UsageError("--chunk-depth cuts before any grade is known, so it cannot go with --ties best or worst.")
         steps: list[Step | None] = [
             in_stated_order,
-            without_duplicates,
+            None if are_repeats_chunks else without_duplicates,
             to_documents,
             without_self_hits if options["drop_self_hits"] else None,
             self._exclusions,
             None if self.collection is None else KnownDocuments(self.collection),
             chunks.FirstChunks(depth, order_for(options)) if depth else None,
-            chunks.best_chunks if to_documents else None,
+            chunks.best_chunks if to_documents or are_repeats_chunks else None,
         ]
         return [step for step in steps if step is not None]
 

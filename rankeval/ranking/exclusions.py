@@ -20,7 +20,8 @@ def _keys_of(query_ids: pa.Array, doc_ids: pa.Array) -> Keys:
 class Exclusions:
     """A step. `digest` is the same for the same pairs, in any order and format."""
 
-    def __init__(self, query_ids: pa.Array, doc_ids: pa.Array) -> None:
+    def __init__(self, query_ids: pa.Array, doc_ids: pa.Array, source: Reading) -> None:
+        self._notes = source.problems()
         self._query_ids = Ids(query_ids)
         self._doc_ids = Ids(doc_ids)
         keys = _keys_of(query_ids, doc_ids)
@@ -37,6 +38,7 @@ class Exclusions:
 
     def judgments_without(self, lines: Lines, reading: Reading) -> Lines:
         """A query that loses all its judgments is no longer judged."""
+        reading.reported += self._notes
         query_ids = lines["query_id"]
         keys = _keys_of(query_ids, lines["doc_id"])
         is_excluded = self._has(keys, Ids(query_ids), np.arange(len(keys)), Ids(lines["doc_id"]))

@@ -1,1 +1,1 @@
-"""Files and in-memory inputs become DataFrames of a few megabytes each, with whole queries in them."""
+"""Every input takes three steps: `identify` finds its format, `mapping` its fields, and `flatten` its rows."""

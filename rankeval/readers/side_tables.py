@@ -1,6 +1,7 @@
 """The inputs beside qrels and runs: lists of ids, and tables about queries, documents or runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,46 +11,49 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, Ids, equal, first_occurrences, take
+from rankeval.arrays.segments import Ints
 from rankeval.errors import quoted, some
-from rankeval.io.sources import is_path, source_of
+from rankeval.io.sources import source_of
+from rankeval.options.reading import option_pairs
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.delimited_text.delimited import refuse_points_in_thousands, with_decimal_points
+from rankeval.readers.blocks import require_options_used, whole_frame
+from rankeval.readers.delimited_text.cells import refuse_points_in_thousands, with_decimal_points
 from rankeval.readers.discovery.finding import find_one
-from rankeval.readers.formats import open_table
-from rankeval.readers.frames import contiguous
-from rankeval.readers.layouts import DOC_NAMES, QUERY_NAMES, RUN_NAMES, Tiers, chosen_columns, places_named, plain
+from rankeval.readers.identify import open_table
+from rankeval.readers.names import NAMES, RUN_NAMES, places_named, plain
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import as_utf8, opened, whole_lines
-from rankeval.readers.tables import Table
+from rankeval.readers.tables import KEY, VALUE, IsHeader, Table
+from rankeval.readers.values import as_text, is_collection, split_cell
+
+DOC_IDS = NAMES["doc_id"][:-2]
 
 
 @dataclass(frozen=True)
 class _Subject:
     """What a table is about: the names of its key, and the `value` column that a table with no header has."""
 
-    key_names: Tiers
+    key_names: tuple[str, ...]
     value: str
-    value_names: Tiers
+    value_names: tuple[str, ...]
 
 
 SUBJECTS = {
     "query_id": _Subject(
-        [("queryid", "qid", "topicid"), ("questionid",), ("id",), ("topic", "number"), *QUERY_NAMES[2:], ("question",)],
+        ("queryid", "qid", "topicid", "questionid", "id", "topic", "number", "query", "userid", "question"),
         "text",
-        [("text",), ("querytext",), ("query",), ("question",), ("title",)],
+        ("text", "querytext", "query", "question", "title"),
     ),
-    "doc_id": _Subject(
-        [*DOC_NAMES[:2], ("id",), *DOC_NAMES[2:]], "text", [("text",), ("contents", "content", "body", "passage")]
-    ),
+    "doc_id": _Subject((*DOC_IDS, "id", "doc", "document"), "text", ("text", "contents", "content", "body", "passage")),
     "chunk_id": _Subject(
-        [("chunkid",), ("passageid", "pid", "segmentid", "nodeid"), ("id",), ("chunk", "passage")],
+        ("chunkid", "passageid", "pid", "segmentid", "nodeid", "id", "chunk", "passage"),
         "doc_id",
-        [*DOC_NAMES, ("parentid", "parent", "sourceid", "source")],
+        (*NAMES["doc_id"], "parentid", "parent", "sourceid", "source"),
     ),
     "run": _Subject(
-        [RUN_NAMES, ("runid", "runtag", "tag", "file", "filename")],
+        (*RUN_NAMES, "runid", "runtag", "tag", "file", "filename"),
         "team",
-        [("team",), ("teamid", "teamname"), ("group", "participant", "organisation", "organization")],
+        ("team", "teamid", "teamname", "group", "participant", "organisation", "organization"),
     ),
 }
 
@@ -61,6 +65,7 @@ class SideTable:
     `aliases` give the column that stands for a name, such as `query` for `text`.
     """
 
+    key: str
     keys: pa.Array
     columns: dict[str, pa.Array]
     reading: Reading
@@ -79,7 +84,7 @@ class SideTable:
         if not found:
             cause = f"found {some(list(self.columns), limit=12) or 'none'}"
             if not self.has_header:
-                cause = f"there is no header that names the column of ids, as {self.reading.column_names['key']} would"
+                cause = f"there is no header that names the column of ids, as {self.key} would"
             raise self.reading.fatal("columns", f"no column is named {quoted(name)}; {cause}.")
         return self.columns[found[0]]
 
@@ -88,7 +93,14 @@ class SideTable:
         numbers = self.column(name)
         if self.has_decimal_commas:
             refuse_points_in_thousands(numbers, name, self.reading)
-        return with_decimal_points(numbers, certain=self.has_decimal_commas)
+        return with_decimal_points(numbers, self.has_decimal_commas)
+
+    def lists(self, name: str) -> pa.ListArray:
+        """A column whose cells may be lists, as of tags. Any other cell is a list of one, and a blank one of none."""
+        cells = self.column(name).dictionary_encode()
+        lists = [split_cell(cell, self.reading.options["list_separator"]) for cell in cells.dictionary.to_pylist()]
+        lists = [each if is_collection(each) else [each] if each else [] for each in lists]
+        return pa.array([list(dict.fromkeys(map(str, each))) for each in lists], pa.list_(TEXT)).take(cells.indices)
 
     def _named(self, name: str) -> list[str]:
         names = list(self.columns)
@@ -120,17 +132,31 @@ def read_table(given: object, name: str, key: str, options: ScoringOptions, know
 
 def stream_table(given: object, name: str, key: str, options: ScoringOptions) -> Iterator[SideTable]:
     """The same table in parts, for one too large to hold. Keys that repeat are not looked for."""
-    return (part for part, _ in _parts(side_reading(given, name, options), key))
+    reading = side_reading(given, name, options)
+    with _open(reading, key) as table:
+        for columns, lines in _text_batches(table, _wanted(table, key, reading), may_grow=False):
+            yield _keyed(columns, lines, table, key, reading)
 
 
 def read_columns(reading: Reading, key: str) -> dict[str, pa.Array]:
     """Every column of a table whose `key` may repeat. Any of numbers has decimal points."""
     table = _whole(reading, key)[0]
-    columns = {key: table.keys}
-    for name, column in table.columns.items():
-        is_numeric = name != "run" and pc.all(pc.match_substring_regex(column, r"^[-+\d,eE]*$")).as_py()
-        columns[name] = with_decimal_points(column, certain=True) if is_numeric else column
-    return columns
+    return _with_decimal_points({key: table.keys} | table.columns, (key, "run"))
+
+
+def plain_table(reading: Reading, is_header: IsHeader) -> dict[str, pa.Array]:
+    """Every column as text, by its name. Any of numbers has decimal points."""
+    reading.kind = "table"
+    with open_table(reading, is_header) as table:
+        columns = _held(table, dict.fromkeys(table.sample.columns, ""), reading)[0]
+    return _with_decimal_points(columns, list(columns)[:1])
+
+
+def _with_decimal_points(columns: dict[str, pa.Array], ids: Sequence[str]) -> dict[str, pa.Array]:
+    def is_numeric(name: str) -> bool:
+        return name not in ids and pc.all(pc.match_substring_regex(columns[name], r"^[-+\d,eE]*$")).as_py()
+
+    return {name: with_decimal_points(cells, True) if is_numeric(name) else cells for name, cells in columns.items()}
 
 
 def read_ids(given: Any, name: str, options: ScoringOptions, known: pa.Array | None = None) -> pa.Array:
@@ -139,11 +165,20 @@ def read_ids(given: Any, name: str, options: ScoringOptions, known: pa.Array | N
     A line such as `phone case` is one id if that is `known`, and otherwise an id and its text.
     """
     key = "doc_id" if name.startswith("doc") else "query_id"
-    is_by_id = isinstance(given, Mapping) and not _candidates(list(given), SUBJECTS[key].key_names)
+    is_by_id = isinstance(given, Mapping) and not _named_among(given, SUBJECTS[key].key_names)
     if is_by_id or isinstance(given, pd.Series):
         given = list(given)
-    parts = _parts(side_reading(given, name, options, known), key, only_keys=True)
-    return pa.chunked_array([part.keys for part, _ in parts], TEXT).unique()
+    return _whole(side_reading(given, name, options, known), key, only_keys=True)[0].keys.unique()
+
+
+def read_pairs(given: object, options: ScoringOptions) -> tuple[pa.Array, pa.Array, Reading]:
+    """The query ids and document ids of --exclude, which may repeat. A row with a blank grade counts too."""
+    reading = Reading(find_one(given, "exclude"), "exclude", options)
+    pairs = whole_frame(reading) or dict.fromkeys(("query_id", "doc_id"), pa.array([], TEXT))
+    if not len(pairs["doc_id"]) and not reading.empty_queries:
+        raise reading.no_rows()
+    require_options_used([reading.reported])
+    return pairs["query_id"], pairs["doc_id"], reading
 
 
 def read_lines(path: object, name: str, options: ScoringOptions) -> list[str]:
@@ -155,89 +190,99 @@ def read_lines(path: object, name: str, options: ScoringOptions) -> list[str]:
 
 
 def side_reading(given: object, name: str, options: ScoringOptions, known: pa.Array | None = None) -> Reading:
-    reading = Reading(find_one(given, name) if is_path(given) else source_of(given, name), "qrels", options)
+    if isinstance(given, pd.Series):  # It is by id.
+        given = given.to_frame() if given.name else dict(given.items())
+    elif isinstance(given, pa.Array | pa.ChunkedArray):
+        given = given.to_pylist()
+    source = source_of(given, name) if isinstance(given, pd.DataFrame) else find_one(given, name)
+    reading = Reading(source, "table", options)
     reading.known_ids = known
     return reading
 
 
-def _whole(reading: Reading, key: str) -> tuple[SideTable, np.ndarray]:
-    """With each row's line."""
-    parts, lines = zip(*_parts(reading, key))
-    columns = {name: pa.concat_arrays([part.columns[name] for part in parts]) for name in parts[0].columns}
-    keys = pa.concat_arrays([part.keys for part in parts])
-    return replace(parts[0], keys=keys, columns=columns), np.concatenate(lines)
+def _key_names(key: str, reading: Reading) -> tuple[str, ...]:
+    """A table about queries often has the same name for them as the qrels have."""
+    stated = dict(option_pairs(reading.options["qrels_columns"] or {})).get(key)
+    return (*([plain(stated)] if stated else []), *SUBJECTS[key].key_names)
 
 
-def _parts(reading: Reading, key: str, only_keys: bool = False) -> Iterator[tuple[SideTable, np.ndarray]]:
-    subject = SUBJECTS[key]
-    chosen = chosen_columns("qrels", reading.options).get(key)
-    key_names = [(plain(chosen),), *subject.key_names] if chosen else subject.key_names
+def _open(reading: Reading, key: str) -> AbstractContextManager[Table]:
+    reading.kind = "table"
     reading.format = "auto"
+    reading.stated = {}
     reading.has_names = key == "run"
-    reading.column_names = {"key": key}
-    is_empty = True
-    with open_table(reading, lambda names: bool(_candidates(names, key_names))) as table:
-        candidates = _key_places(table, key_names, key, reading)
-        names = _names(table, subject)
-        places = candidates if only_keys else [*candidates, *(each for each in names if each not in candidates)]
-        key_place = None
-        for part in table.parts({str(place): place for place in places}):
-            if not len(part):
-                continue
-            cells = {place: contiguous(part[str(place)]) for place in places}
-            key_place = _best_known(candidates, cells, reading) if key_place is None else key_place
-            keys = cells.pop(key_place)
-            lines = part["line"].to_numpy()
-            if (is_blank := equal(keys, "")).any():
-                raise reading.fatal("no-id", f"the {key} is empty.", lines[is_blank.argmax()], count=is_blank.sum())
-            columns = {names[place]: column for place, column in cells.items() if place in names}
-            aliases = _aliases(list(columns), subject)
-            is_empty = False
-            yield SideTable(keys, columns, reading, aliases, table.has_header, table.has_decimal_commas), lines
-    if is_empty:
+    return open_table(reading, lambda names: bool(_named_among(names, _key_names(key, reading))))
+
+
+def _named_among(names: Iterable[Any], listed: Sequence[str]) -> list[Any]:
+    """Those of the names that are listed, in the order of that list."""
+    return sorted((name for name in names if plain(name) in listed), key=lambda name: listed.index(plain(name)))
+
+
+def _possible_keys(names: Sequence[str], key: str, reading: Reading) -> list[str]:
+    """A dict's keys and a DataFrame's index come first. A file's first column counts if it has no name."""
+    found = [name for name in names if name == KEY] + _named_among(names, _key_names(key, reading))
+    if not found and list(names[:1]) != [""]:
+        raise reading.fatal("columns", f"no column is named {key}; found {some(names, limit=12) or 'none'}.")
+    return found or [""]
+
+
+def _wanted(table: Table, key: str, reading: Reading, only_keys: bool = False) -> dict[str, str]:
+    first, *keys = _possible_keys(list(table.sample.columns), key, reading)
+    others = [name for name in table.sample.columns if name.strip() and (table.has_header or name == VALUE)]
+    return {first: "id"} | {name: "" for name in (keys if only_keys else keys + others) if name != first}
+
+
+def _text_batches(table: Table, wanted: dict[str, str], may_grow: bool) -> Iterator[tuple[dict[str, pa.Array], Ints]]:
+    """The wanted columns as text, and with `may_grow` any that later records add; and each row's line."""
+    for batch in table.each_batch(wanted):
+        assert not isinstance(batch.lines, int)
+        names = [*wanted, *batch.columns] if may_grow else wanted
+        yield {name: as_text(batch.reach((name,)).column.values) for name in dict.fromkeys(names)}, batch.lines
+
+
+def _held(
+    table: Table, wanted: dict[str, str], reading: Reading, may_grow: bool = True
+) -> tuple[dict[str, pa.Array], Ints]:
+    parts = []
+    held = 0
+    for columns, lines in _text_batches(table, wanted, may_grow):
+        parts.append((columns, lines))
+        held += lines.nbytes + sum(column.nbytes for column in columns.values())
+        reading.require_room(held)
+    if not sum(len(lines) for _, lines in parts):
         raise reading.no_rows()
+    blank = pa.scalar("", TEXT)
+    whole = {
+        name: pa.concat_arrays(
+            [columns[name] if name in columns else pa.repeat(blank, len(lines)) for columns, lines in parts]
+        )
+        for name in dict.fromkeys(name for columns, _ in parts for name in columns)
+    }
+    return whole, np.concatenate([lines for _, lines in parts])
 
 
-def _candidates(names: Sequence[Any], tiers: Tiers) -> list[int]:
-    """The places of the columns with one of these names, best first."""
-    by_name = {plain(name): place for place, name in reversed(list(enumerate(names)))}
-    # PyTerrier's docid is an internal number beside the real id, docno.
-    in_order = [name for tier in tiers for name in sorted(tier, key="docno".__ne__)]
-    return list(dict.fromkeys(by_name[name] for name in in_order if name in by_name))
+def _whole(reading: Reading, key: str, only_keys: bool = False) -> tuple[SideTable, Ints]:
+    """With each row's line."""
+    with _open(reading, key) as table:
+        columns, lines = _held(table, _wanted(table, key, reading, only_keys), reading, not only_keys)
+    return _keyed(columns, lines, table, key, reading), lines
 
 
-def _key_places(table: Table, key_names: Tiers, key: str, reading: Reading) -> list[int]:
-    if not table.has_header:
-        return [0]
-    places = _candidates(table.names, key_names)
-    if reading.source.open is None and table.names[:1] == [""]:
-        return [0, *places]
-    if not places and table.names[:1] != [""]:
-        message = f"no column is named {key}; found {some(table.names, limit=12) or 'none'}."
-        raise reading.fatal("columns", message)
-    return places or [0]
-
-
-def _best_known(candidates: list[int], cells: dict[int, pa.Array], reading: Reading) -> int:
-    """The first that holds a known id. A table may have both ids and text, and the qrels use either."""
-    if reading.known_ids is None or len(candidates) == 1:
-        return candidates[0]
-    return max(candidates, key=lambda place: pc.any(pc.is_in(cells[place], reading.known_ids)).as_py())
-
-
-def _names(table: Table, subject: _Subject) -> dict[int, str]:
-    """The name of each column that has one, by its place. Of namesakes, the later ones get a trailing space."""
-    if not table.has_header:
-        return {1: subject.value} if len(table.names) > 1 else {}
-    names: dict[int, str] = {}
-    for place, name in enumerate(table.names):
-        if name:
-            names[place] = name + " " * table.names[:place].count(name)
-    return names
-
-
-def _aliases(names: list[str], subject: _Subject) -> dict[str, str]:
-    places = _candidates(names, subject.value_names)
-    if not places and len(names) == 1 and subject.value != "text":
-        places = [0]
-    return {subject.value: names[places[0]]} if places else {}
+def _keyed(columns: dict[str, pa.Array], lines: Ints, table: Table, key: str, reading: Reading) -> SideTable:
+    """The key is the first column that holds a known id, since the qrels may use a query's id or its text."""
+    subject = SUBJECTS[key]
+    possible = _possible_keys(list(columns), key, reading)
+    if reading.known_ids is not None and len(possible) > 1:
+        possible.sort(key=lambda name: not pc.any(pc.is_in(columns[name], reading.known_ids)).as_py())
+    keys = columns[possible[0]]
+    if (is_blank := equal(keys, "")).any():
+        raise reading.fatal("no-id", f"the {key} is empty.", lines[is_blank.argmax()], count=is_blank.sum())
+    others = {
+        subject.value if name == VALUE else name: cells
+        for name, cells in columns.items()
+        if name not in (possible[0], KEY, "")
+    }
+    values = _named_among(others, subject.value_names) or list(others) * (len(others) == 1 and subject.value != "text")
+    aliases = {subject.value: values[0]} if values else {}
+    return SideTable(key, keys, others, reading, aliases, table.has_header, table.has_decimal_commas)

@@ -14,13 +14,14 @@ from itertools import chain
 from typing import IO
 
 from rankeval.io.compression import READ_ERRORS, compression_of, decompressed
-from rankeval.io.sources import cause_of
+from rankeval.io.sources import cause_of as cause_of
 from rankeval.parallel.threads import after_drawing
 from rankeval.readers.delimited_text.lines import LINE_LIMIT, passages
 from rankeval.readers.reading import Reading
 
 HEAD_SIZE = 2 * LINE_LIMIT
-MOST_UNDIGESTED = 8
+MAX_UNDIGESTED = 8
+WHOLE_LIMIT = 256 << 20
 
 
 @dataclass
@@ -32,19 +33,16 @@ class Content:
     file: IO[bytes] | None = None
 
     def seekable(self) -> IO[bytes]:
-        if self.file is None:
-            return io.BytesIO(b"".join(self.chunks))
-        for _ in self.chunks:  # The digest covers the whole file.
-            pass
-        self.file.seek(0)
-        return self.file
+        """Only until its callers have moved to `held_whole`."""
+        return io.BytesIO(b"".join(self.chunks))
 
 
 class _Digesting(io.RawIOBase):
     """Digesting takes five times as long as reading, so other threads may read on while one of them digests."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], reading: Reading) -> None:
         self._file = file
+        self._reading = reading
         self._sha256 = hashlib.sha256()
         self._undigested: deque[bytes] = deque()
         self._lock = threading.Lock()
@@ -53,9 +51,10 @@ class _Digesting(io.RawIOBase):
         return True
 
     def read(self, size: int = -1) -> bytes:
-        if len(self._undigested) >= MOST_UNDIGESTED:
+        if len(self._undigested) >= MAX_UNDIGESTED:
             self._catch_up(wait=True)
         data = self._file.read(size)
+        self._reading.stored_size += len(data)
         self._undigested.append(data)
         after_drawing(self._catch_up)
         return data
@@ -81,7 +80,7 @@ def opened(reading: Reading) -> Iterator[Content]:
         try:
             before = _version(file)
             compression = compression_of(file)
-            raw = _Digesting(file)
+            raw = _Digesting(file, reading)
             stream = decompressed(raw, compression)
             chunks = iter(lambda: stream.read(max(reading.options["block_size"], HEAD_SIZE)), b"")
             yield _peeked(chunks, None if compression else file)
@@ -98,7 +97,7 @@ def opened(reading: Reading) -> Iterator[Content]:
 
 def digest_of(reading: Reading) -> str:
     with _open(reading) as file:
-        raw = _Digesting(file)
+        raw = _Digesting(file, reading)
         try:
             while raw.read(1 << 20):
                 pass
@@ -154,3 +153,21 @@ def whole_lines(chunks: Iterable[bytes], reading: Reading, limit: int = LINE_LIM
     """Checked chunks that end with a line, each with the number of its first line."""
     for passage in passages(chunks, reading, limit):
         yield passage.text(reading).tobytes(), passage.first_line()
+
+
+def held_whole(content: Content, reading: Reading) -> IO[bytes]:
+    """For a format that cannot be read from start to end. A compressed file is unpacked in memory."""
+    unpacked = io.BytesIO()
+    for chunk in content.chunks:  # The digest covers the whole file.
+        if content.file is None and unpacked.tell() + unpacked.write(chunk) > WHOLE_LIMIT:
+            message = "this format is unpacked in memory, up to a limit of 256 MiB. Give the file uncompressed."
+            raise reading.fatal("too-large", message)
+    file = content.file or unpacked
+    file.seek(0)
+    return file
+
+
+def read_text(reading: Reading) -> bytes:
+    """A whole file, decompressed and in UTF-8."""
+    with opened(reading) as content:
+        return b"".join(as_utf8(content, reading).chunks)

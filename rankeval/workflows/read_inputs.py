@@ -19,6 +19,7 @@ from rankeval.ranking.blocks import Block
 from rankeval.ranking.judgments import Judgments, select
 from rankeval.ranking.steps import scan_after
 from rankeval.ranking.top import top_places
+from rankeval.readers.blocks import require_options_used
 from rankeval.readers.discovery.finding import reading_of
 from rankeval.workflows.signatures import public
 
@@ -48,8 +49,9 @@ def read_qrels(source: QrelsLike, *, subtopics: bool = False, **options: Unpack[
     lines = select(lines, np.sort(judgments.groups.row) if judgments.groups else judgments.first_lines)
     if not (lines["relevance"] % 1).any() and np.abs(lines["relevance"]).max(initial=0) < 2**53:
         lines["relevance"] = lines["relevance"].astype(np.int64)
+    require_options_used([reading.reported])
     (options.get("listener") or Listener()).problems(reading.problems())
-    names = [name for name in ("query_id", "doc_id", "relevance", "iteration", "subgroup") if name in lines]
+    names = [name for name in ("query_id", "doc_id", "relevance", "iteration", "subgroup", "stratum") if name in lines]
     return pa.table({name: lines[name] for name in names}).to_pandas(use_threads=False)
 
 
@@ -83,5 +85,6 @@ def read_run(source: RunLike, **options: Unpack[ReadRunOptions]) -> pd.DataFrame
     lines = table["line"].to_numpy()
     if (lines[1:] < lines[:-1]).any():
         table = table.take(lines.argsort(kind="stable"))
+    require_options_used([reading.reported])
     (options.get("listener") or Listener()).problems(reading.problems())
     return table.drop_columns("line").to_pandas(use_threads=False)

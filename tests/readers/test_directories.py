@@ -256,5 +256,7 @@ def test_a_full_disk_is_not_a_damaged_archive():
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
-    archive = shutil.make_archive("runs", "gztar", RUNS)
+    for number in range(40):  # A small archive is unpacked in memory.
+        saved(f"many/{number}", RUN)
+    archive = shutil.make_archive("runs", "gztar", "many")
     assert "TMPDIR" in process("eval", QRELS, archive, status=2, preexec_fn=little_room).stderr

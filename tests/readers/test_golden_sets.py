@@ -51,7 +51,7 @@ def test_a_baseline_outlives_new_chunks():
 
 def test_a_baseline_that_was_weighted_says_so():
     baseline = rankeval.evaluate(GOLD, GOLD.copy(), "RR", query_info={"query_id": list(GOLD), "n": [1, 9]}, weights="n")
-    with pytest.warns(rankeval.RankevalWarning, match="saved with --weights n"):
+    with pytest.warns(rankeval.RankevalWarning, match="weights.* n, but"):
         rankeval.compare(GOLD, {"q1": ["a"], "q2": ["x", "b"]}, baseline=baseline)
 
 

@@ -81,7 +81,7 @@ def test_damage_is_refused_at_the_place_that_python_names(form):
         for damaged in (text[:place] + "@" + text[place:], text[:place]):
             line = damaged[:place].count("\n") + 1
             column = len(damaged[:place].rpartition("\n")[2].encode()) + 1
-            problem = refusal(QRELS, saved("run.json", damaged), **SMALL_BLOCKS)
+            problem = refusal(QRELS, saved("run.json", damaged), order="score", **SMALL_BLOCKS)
             assert (problem.code, problem.unit, problem.line) == ("json", "line", line)
             assert form == "indented" or f"column {column}." in problem.message
 
@@ -102,7 +102,7 @@ def test_damage_is_refused_at_the_place_that_python_names(form):
         ('{"q": ["a"], "q": ["b"]}', "duplicate"),
         ('{"qid": "q", "docid": "a", "score": 1}\n{"qid": "q", "docid": "b", "score": null, "score": 2}', "duplicate"),
         ('[{"qid": "q", "docid": "a", "score": 1}, {"qid": "q", "docid": "b", "docid": "c", "score": 2}]', "duplicate"),
-        ('{"qid": "q", "hits": [{"id": "a"}, {"id": "b", "id": "c"}]}', "shape"),
+        ('{"qid": "q", "hits": [{"id": "a"}, {"id": "b", "id": "c"}]}', "duplicate"),
         ('{"qid": "q", "docid": "a", "score": 1}\n{"qid": "q", "docid": 1.0, "score": 1}', "id-type"),
         ('{"qid": "q", "docid": "a", "score": 1}\n{"qid": "q", "docid": "\\udc00", "score": 1}', "id-type"),
         ('{"qid": "q", "docid": "a", "score": 1}\n[1]', "shape"),
@@ -113,10 +113,10 @@ def test_damage_is_refused_at_the_place_that_python_names(form):
         ('{"q": {"a": 1}, "r": {"a": 1}, "name": "bm25"}', "shape"),
         ('{"bm25": {"q": {"a": 1}}}', "too-deep"),
         ('{"q": ' + "[" * 5000, "too-deep"),
-        ('{"query_id": ["q"], "doc_id": ["a"], "score": [1]}', "shape"),
+        ('{"query_id": {"0": "q"}, "doc_id": {"0": "a"}, "score": {"0": 1}}', "shape"),
         ('{"qid": "q", "hits": ["a"]}\n{"seconds": 3}', "no-id"),
         ('[{"qid": "q", "docid": "a", "score": 1}, null]', "shape"),
-        ('{"qid": "q", "hits": [{"id": ["a"]}, {"id": null}]}', "id-type"),
+        ('{"qid": "q", "hits": [{"id": ["a"]}, {"id": null}]}', "columns"),
         ("{}", "empty"),
         ("[]", "empty"),
         (b'{"q": {"a": 1, "\xe9": 2}}', "encoding"),

@@ -153,7 +153,7 @@ def test_one_file_holds_both_qrels_and_run():
     )
     named = ["--qrels-columns", "query_id=question,doc_id=mine", "--run-columns", "query_id=question,doc_id=theirs"]
     assert "0.7500" in cli("eval", gold, gold, "-m", "AP", *named).stdout
-    assert "--qrels-columns doc_id=NAME" in cli("eval", gold, gold, status=2).stderr
+    assert "--qrels-columns doc_id=mine" in cli("eval", gold, gold, status=2).stderr
 
 
 def test_one_table_holds_both_qrels_and_run():
@@ -195,16 +195,16 @@ def test_a_run_of_empty_lists_scores_zero_with_a_warning(text):
         ([{"qid": "q1", "hits": ["a"]}, {"qid": "q1", "hits": ["b"]}], "comes twice"),
         (pd.Series([["a"], ["b"]], ["q1", "q1"]), "comes twice"),
         ({"q1": ["a"], "q2": {"b": 1.0}}, "another form"),
-        ({"q1": [("a", 1.0)], "q2": ["bc"]}, "expected a pair"),
+        ({"q1": [("a", 1.0)], "q2": ["bc"]}, "document id is empty"),
         ({"q1": [(1.0, "a")]}, "is a float"),
         ({"q1": [1, 2.0]}, "is a float"),
-        ({"q1": [{"id": "a"}, "b"]}, "a hit like the first"),
-        ({"q1": [{"id": "a", "score": 1}, {"id": "b"}]}, "not a number"),
-        ({"q1": [{"title": "a"}]}, "--run-columns doc_id=NAME"),
+        ({"q1": [{"id": "a"}, "b"]}, "document id is empty"),
+        ({"q1": [{"id": "a", "score": 1}, {"id": "b", "score": "low"}]}, "not a number"),
+        ({"q1": [{"title": "a"}]}, "--run-columns doc_id=title"),
         ({"q1": ["a"], "q2": "b"}, "expected a list"),
         ({"q1": pd.Series([5, 6])}, "expected a list"),
-        ([{"qid": "q1", "doc_ids": ["a", "b"], "scores": [1.0]}], "2 documents but 1 score"),
-        ([{"qid": "q1", "first": ["a"], "second": ["b"]}], "--run-columns doc_id=NAME"),
+        ([{"qid": "q1", "doc_ids": ["a", "b"], "scores": [1.0]}], "one score for each document"),
+        ([{"qid": "q1", "first": ["a"], "second": ["b"]}], "--run-columns doc_id=first"),
         ([{"qid": "q1", "expected": ["a"]}], "The qrels go before the runs"),
         ([["a", "b"], ["c"]], "run_from_arrays"),
         (np.array([[1, 2]]), "run_from_arrays"),
@@ -218,11 +218,11 @@ def test_a_run_that_is_unclear_is_refused(run, words):
     "record, words",
     [
         ({"expected": None}, "no answer"),
-        ({"doc_ids": ["a", "b"], "is_selected": [0, 1]}, "doc_id=NAME"),
-        ({"doc_ids": ["a", "b"], "relevant": [0, 1]}, "doc_id=NAME"),
-        ({"expected": [{"id": "a"}, {"id": "b", "is_supporting": False}]}, "relevance=is_supporting"),
+        ({"doc_ids": ["a", "b"], "is_selected": [0, 1]}, "relevance=is_selected"),
+        ({"doc_ids": ["a", "b"], "relevant": [0, 1]}, "doc_id=doc_ids"),
+        ({"expected": [{"id": "a"}, {"id": "b", "is_supporting": False}]}, "relevance=expected.is_supporting"),
         ({"expected": ["a"], "found": ["b"], "relevance_scores": [2]}, "relevance=relevance_scores"),
-        ({"negatives": ["a"]}, "doc_id=NAME"),
+        ({"negatives": ["a"]}, "doc_id=negatives"),
         ({"retrieved": ["a"]}, "The qrels go before the runs"),
         ({"expected": ["a"], "rating": 0}, "relevance=rating"),
     ],

@@ -51,7 +51,7 @@ def test_a_blank_grade_is_not_judged_yet(blank, grade):
 def test_a_table_may_list_only_the_relevant_documents():
     qrels = saved("gold.csv", "question,answer\nq1,a\nq2,b\n")
     assert value(qrels, RUN, "RR", qrels_columns="query_id=question,doc_id=answer,relevance=") == 0.75
-    assert "nothing after relevance=" in refusal(qrels, RUN, qrels_columns="query_id=question,doc_id=answer").message
+    assert "answer,relevance= " in refusal(qrels, RUN, qrels_columns="query_id=question,doc_id=answer").message
 
 
 def test_the_fields_of_a_trec_file_cannot_be_renamed():
@@ -149,7 +149,7 @@ def test_the_runs_of_a_table_keep_their_lines_and_names():
     path = saved("runs/all.csv", systems("Run").to_csv(index=False))
     assert summary(QRELS, "runs") == {"all.csv/new": 0.75, "all.csv/old": 0.5}
     assert nested(rankeval.read_run(path, subset="new")) == nested(ROWS)
-    with pytest.raises(rankeval.InputError, match="--subset"):
+    with pytest.raises(rankeval.InputError, match="subset"):
         rankeval.read_run(path)
     saved(path, path.read_text(encoding="utf-8") + "q2,y,0.1,old\n")
     result = rankeval.evaluate(QRELS, path, "RR", errors="collect")

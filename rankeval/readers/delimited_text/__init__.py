@@ -1,1 +1,1 @@
-"""Text with a row on each line: TREC's formats, CSV and TSV."""
+"""What all formats of text are made of: lines, fields, quotation marks and cells."""

@@ -1,6 +1,8 @@
 """Cuts a stream of text into passages of whole lines, which any thread can check and number."""
 
+import bisect
 import codecs
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -12,6 +14,7 @@ from rankeval.readers.delimited_text.fields import line_breaks
 from rankeval.readers.reading import Reading
 
 LINE_LIMIT = 64 * 1024
+NEXT_DATA_LINE = re.compile(rb"[\r\n][ \t]*([^#\s][^\r\n]*)")
 
 Text = bytes | memoryview | Bytes
 
@@ -143,3 +146,26 @@ def _start_of_long_line(piece: bytes, open_line: int, limit: int) -> int | None:
         if not start:
             return first
     return None
+
+
+def last_query_start(text: bytes, end: int, query_of: Callable[[bytes], object]) -> int:
+    """Where the query of the last line before `end` starts, or 0 if that is out of sight.
+
+    If queries are scattered this is merely the start of some line, which does no harm.
+    """
+
+    def line_after(position: int) -> re.Match[bytes] | None:
+        return NEXT_DATA_LINE.search(text, position, min(end, position + 2 * LINE_LIMIT))
+
+    def query_after(position: int) -> object:
+        found = line_after(position)
+        return query_of(found[1]) if found else None
+
+    tail = NEXT_DATA_LINE.findall(text, max(0, end - 512), end)
+    tail = tail or NEXT_DATA_LINE.findall(text, max(0, end - 2 * LINE_LIMIT), end)
+    if not tail:
+        return 0
+    last = query_of(tail[-1])
+    position = bisect.bisect_left(range(end), True, key=lambda at: query_after(at) in (last, None))
+    start = line_after(position)
+    return start.start() + 1 if start and position else 0

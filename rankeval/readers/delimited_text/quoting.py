@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from rankeval.readers.delimited_text.lines import count_lines
 from rankeval.readers.reading import Reading
-from rankeval.readers.tables import ROW_LIMIT
 
+ROW_LIMIT = 16 << 20  # A row of a table may hold the text of documents.
 OPEN_CELL = re.compile(rb'"(?:[^"]++|"")*+\Z')
 OPEN_QUOTE = 'a quotation mark is not closed. Put the cell in quotation marks, and double each one inside it ("").'
 

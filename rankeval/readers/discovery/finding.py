@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,13 +10,13 @@ from typing import Any
 from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError, some
 from rankeval.io.sources import File, Source, is_path, is_url, label_of, source_of, start_of
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.discovery import shapes
+from rankeval.readers.blocks import first_rows, will_be_skipped
+from rankeval.readers.discovery.in_memory import is_one_input
 from rankeval.readers.discovery.listing import BY_ITS_NAME as BY_ITS_NAME
 from rankeval.readers.discovery.listing import Entry, entries_at, skipped
 from rankeval.readers.discovery.naming import named_apart as named_apart
-from rankeval.readers.discovery.splitting import runs_in
-from rankeval.readers.formats import first_rows, will_be_skipped
-from rankeval.readers.nested import memory
+from rankeval.readers.discovery.splitting import judges_in, runs_in
+from rankeval.readers.formats.objects import repeatable
 from rankeval.readers.reading import Kind, Mode, Reading
 
 
@@ -33,16 +33,26 @@ def find_runs(given: Any, options: ScoringOptions, qrels: Source | None = None) 
     return _listed((found for entry in entries for found in _as_runs(entry, options, qrels)), "run")
 
 
-def find_qrels(given: Any, options: ScoringOptions, name: str = "qrels") -> RunList:
-    """Several sets of judgments. Those in memory are called `name`, with a number."""
-    entries = _entries(given, name, "qrels", options)
-    return _listed((entry.source if isinstance(entry, File) else entry for entry in entries), "qrels")
+def find_qrels(given: Any, options: ScoringOptions, name: str = "qrels", judges: Sequence[str] = ()) -> RunList:
+    """Several sets of judgments. Those in memory are called `name`, with a number. A table may hold several."""
+    found: list[Source | Problem] = []
+    absent = set(judges)
+    for entry in _entries(given, name, "qrels", options):
+        if isinstance(entry, Problem):
+            found.append(entry)
+            continue
+        sets = judges_in(entry.source, options, judges)
+        absent -= sets.keys()
+        found += _named_as_parts(sets, entry.source)
+    if absent and not any(isinstance(each, Problem) and each.severity == "error" for each in found):
+        raise UsageError(f"--judges names {some(sorted(absent))}, but no input has such a column or assessor.")
+    return _listed(found, "qrels")
 
 
 def find_one(given: Any, name: str) -> Source:
     """A single input. An archive will do if it holds one file, and a directory if it holds one Parquet table."""
     if not is_path(given):
-        return source_of(shapes.repeatable(given), name)
+        return source_of(repeatable(given), name)
     entries = entries_at(os.fspath(given), as_one_table=True)
     files = [entry.source for entry in entries if isinstance(entry, File)]
     if failures := [entry for entry in entries if isinstance(entry, Problem) and entry.severity == "error"]:
@@ -59,7 +69,7 @@ def reading_of(given: Any, kind: Kind, options: ScoringOptions, mode: Mode = "st
     name = os.path.basename(label_of(os.fspath(given)).rstrip("/")) if is_path(given) else kind
     reading = Reading(find_one(given, name or kind), kind, options, mode, groups=groups)
     if kind == "run" and mode != "lenient" and (runs := runs_in(reading.source, start_of(reading.source), options)):
-        reading.source = memory.chosen_part(list(runs.items()), "runs in it", reading)
+        reading.source = reading.chosen_part(list(runs.items()), "runs in it")
     return reading
 
 
@@ -72,12 +82,12 @@ def _listed(found: Iterable[Source | Problem], kind: Kind) -> RunList:
 
 
 def _entries(given: Any, name: str, kind: Kind, options: ScoringOptions) -> Iterator[Entry]:
-    given = shapes.repeatable(given)
+    given = repeatable(given)
     if is_path(given):
         own_name, path = _name_and_path(given)
         entries = (entry for each in _expanded(path) for entry in _at_path(each, kind))
         yield from _called(own_name, entries) if own_name else entries
-    elif shapes.is_one_run(given, options):
+    elif is_one_input(given, Reading(source_of(given, name), kind, options)):
         yield File(source_of(given, name), b"")
     elif isinstance(given, Mapping):
         for key, each in given.items():
@@ -148,6 +158,11 @@ def _as_runs(entry: Entry, options: ScoringOptions, qrels: Source | None) -> lis
         return [skipped(source.label, error.problem.message) if is_stray else error.problem]
     if options["subset"] in runs:
         runs = {name: run for name, run in runs.items() if name == options["subset"]}
+    return _named_as_parts(runs, source)
+
+
+def _named_as_parts(runs: dict[str, Source], source: Source) -> list[Source]:
+    """The source itself, if it has no parts."""
     prefix = f"{source.name}/" if source.discovered or source.is_named else ""
     return [replace(run, name=prefix + name, is_named=True) for name, run in runs.items()] or [source]
 

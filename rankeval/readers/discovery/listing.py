@@ -8,7 +8,7 @@ from dataclasses import replace
 from rankeval.errors import NOT_A_RUN, InputError, Problem
 from rankeval.io.archives import Archive, is_archive, open_archive
 from rankeval.io.sources import File, Source, cause_of, is_url, label_of, source_of, start_of, without_file_scheme
-from rankeval.io.urls import list_url
+from rankeval.io.urls import list_url, unchained
 from rankeval.parallel.threads import Threads
 from rankeval.readers.discovery import parts, strays
 from rankeval.readers.discovery.naming import run_name
@@ -26,7 +26,7 @@ def skipped(label: str, reason: str) -> Problem:
 def entries_at(path: str, as_one_table: bool = False) -> list[Entry]:
     """With `as_one_table`, Parquet files in a directory are its parts whatever their names."""
     path = without_file_scheme(path)
-    last_part = re.split(r"[/\\]", label_of(path).partition("::")[0].rstrip("/\\"))[-1]
+    last_part = re.split(r"[/\\]", unchained(label_of(path))[0].rstrip("/\\"))[-1]
     top = source_of(path, "stdin" if path == "-" else run_name(last_part))
     try:
         listed = _list_url(path) if is_url(path) else _list_directory(path)
@@ -35,6 +35,12 @@ def entries_at(path: str, as_one_table: bool = False) -> list[Entry]:
     if listed is None:
         return _unpacked(File(top, start_of(top)), None, as_one_table)
     return _sorted_out(listed, top, None, as_one_table)
+
+
+def reads_as_input(path: str) -> bool:
+    """Whether there is a run or qrels at this path, sound or broken, which no report should replace."""
+    entries = entries_at(path)
+    return any(strays.is_input(entry) if isinstance(entry, File) else entry.code == "damaged" for entry in entries)
 
 
 def _list_url(url: str) -> list[Source | Problem] | None:
@@ -90,7 +96,7 @@ def _sorted_out(listed: list[Source | Problem], top: Source, within: Archive | N
         starts = list(threads.each(start_of, sources))
     files = []
     for source, start in zip(sources, starts):
-        if strays.is_stray_by_name(source.name, start):
+        if strays.is_companion(File(source, start)):
             entries.append(skipped(source.label, BY_ITS_NAME))
         else:
             files.append(File(source, start))

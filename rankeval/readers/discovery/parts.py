@@ -11,11 +11,11 @@ from typing import IO
 
 from rankeval.errors import Problem
 from rankeval.io.sources import File, Source, label_of
+from rankeval.readers.formats.parquet import PARTITION, partition_of
 
 PART = re.compile(
     r"part-([rm]-)?\d{5}\b.*|(part[-.]|data_|[0-9a-f]{32}-)\d+\.parquet|\d{6}_\d|(?P<split>.+)-\d{5}-of-\d{5}\b.*"
 )
-PARTITION = re.compile(r"\w+=.*")
 
 
 def sorted_into_tables(files: list[File], finished: set[str]) -> tuple[dict[str, list[File]], list[File]]:
@@ -47,11 +47,6 @@ def joined(files: list[File], whole: Source) -> File | Problem:
     parts = tuple(file.source for file in files)
     location = parts[0].location
     return File(replace(whole, open=partial(_digests_of, parts), location=location, parts=parts), b"PAR1")
-
-
-def partition_of(part: Source) -> list[str]:
-    """The `column=value` directories that a part is in."""
-    return [directory for directory in part.name.split("/")[:-1] if PARTITION.fullmatch(directory)]
 
 
 def _is_parquet(file: File) -> bool:

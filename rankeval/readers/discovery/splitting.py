@@ -1,4 +1,4 @@
-"""A table with a column of run names becomes several runs. It is read once, and each run's rows are set aside."""
+"""One table may hold several runs, or the grades of several judges. The rows of each are set aside."""
 
 import io
 import re
@@ -6,32 +6,32 @@ import tempfile
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankeval.arrays.ids import TEXT, equal
+from rankeval.arrays.natural import natural_order
 from rankeval.errors import InputError, quoted, some
 from rankeval.io.sources import Source, cause_of, label_of
 from rankeval.io.spool import close_quietly, in_temporary_file
 from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
-from rankeval.readers.discovery import shapes
+from rankeval.readers.blocks import field_names, read_blocks, whole_frame
 from rankeval.readers.discovery.strays import NESTED_JSON
-from rankeval.readers.formats import read_blocks
-from rankeval.readers.frames import columns_of, table_blocks
-from rankeval.readers.layouts import LAYOUTS, RUN_NAMES, chosen_columns, matching_columns, plain
-from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.frames import columns_of, concatenated, in_blocks, rows_where
+from rankeval.readers.names import RUN_NAMES, has_role, places_named, plain
+from rankeval.readers.reading import Frame, LazyFrame, Reading
+from rankeval.readers.values import contiguous
 
 IN_MEMORY = 64 << 20
-MOST_RUNS = 10_000
+MAX_RUNS = 10_000
 ROWS_AS_EVIDENCE = 2000
-RUN_AND_QUERY = ["system", "query_id"]
-ONE_RUN = "If it is all one run, say that no column names runs, with --run-columns run= (and nothing after it)."
+RUN_AND_QUERY = ["run", "query_id"]
 TREC_LINE = re.compile(rb"\S+[ \t]+\S+[ \t]+\S+[ \t]+\d+[ \t]+[-+.\d]")
 
 
@@ -59,60 +59,83 @@ class _Store:
             self._file.flush()
         return piece
 
-    def rows(self, piece: _Piece) -> pa.Table:
+    def rows(self, piece: _Piece) -> Frame:
         with self._lock:
             self._file.seek(piece.start)
             stored = self._file.read(piece.size)
-        return pa.ipc.open_stream(stored, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+        table = pa.ipc.open_stream(stored, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+        frame = {name: contiguous(table[name]) for name in table.column_names}
+        return frame | {name: frame[name].to_numpy() for name in ("line", "score")}
 
 
 def runs_in(source: Source, start: bytes, options: ScoringOptions) -> dict[str, Source]:
     """By name, in the order of their first rows. Empty unless the source holds several."""
     reading = Reading(source, "run", options)
-    reading.splits_runs = True
-    if not _may_be_a_table(source, start, options):
+    reading.splits = True
+    if not _may_hold_several(reading, start):
         return {}
     store = _Store()
     try:
         with read_blocks(reading) as blocks:
-            # Some readers know their columns only once they have started.
-            first = [] if reading.column_names else list(islice(blocks, 1))
-            if "system" not in reading.column_names:
+            if "run" not in reading.column_names and "run" not in reading.stated:
                 return {}
             with Threads(options["workers"]) as threads:
-                dealt = threads.share(partial(_deal, store, reading), chain(first, blocks))
+                dealt = threads.share(partial(_deal, store, reading), blocks)
     except InputError:
-        if "system" in reading.column_names:
+        if "run" in reading.column_names:
             raise
         return {}  # Reading it as a run will name the fault, or skip it.
-    pieces = defaultdict(list)
+    pieces: dict[str, list[_Piece]] = defaultdict(list)
     for piece in (piece for of_block, _ in dealt for piece in of_block):
         pieces[piece.run].append(piece)
-    if len(pieces) <= 1 or not _are_runs(pa.concat_tables(pairs for _, pairs in dealt), list(pieces), reading):
+    unanswered: dict[str, list[str]] = defaultdict(list)
+    for runs, queries in zip(reading.empty_runs, reading.empty_queries):
+        for run, query_id in zip(runs.to_pylist(), queries.to_pylist()):
+            unanswered[run].append(query_id)
+    names = list(filter(None, pieces | unanswered))
+    if len(names) <= 1:
         return {}
-    return {run: _source_of(run, its, store, reading) for run, its in pieces.items()}
+    if not _is_surely_runs(reading):
+        idle = [
+            pa.table([runs, queries], RUN_AND_QUERY) for runs, queries in zip(reading.empty_runs, reading.empty_queries)
+        ]
+        _refuse_possible_runs(pa.concat_tables([*idle, *(pairs for _, pairs in dealt)]), names, reading)
+        return {}
+    empty = {run: [pa.array(ids, TEXT)] for run, ids in unanswered.items()}
+    return {run: _source_of(run, partial(map, store.rows, pieces[run]), empty.get(run, []), reading) for run in names}
 
 
-def _may_be_a_table(source: Source, start: bytes, options: ScoringOptions) -> bool:
+def _may_hold_several(reading: Reading, start: bytes) -> bool:
     """Spares most runs a second look."""
-    if source.open is None:
-        return "system" in matching_columns(shapes.column_names(source.data), "run", options)
-    if TREC_LINE.match(start) or NESTED_JSON.match(start.decode(errors="replace")):
+    if "run" in reading.stated:
+        return reading.stated["run"] != ""
+    data = reading.source.data
+    is_nested = isinstance(data, dict) and isinstance(next(iter(data.values()), None), dict)
+    if is_nested or TREC_LINE.match(start) or NESTED_JSON.match(start[:1000].decode(errors="replace")):
         return False
-    return not re.match(rb'\s*\{\s*"mteb_model_meta"', start)
+    return has_role(_names_in(reading), "run", reading)
+
+
+def _names_in(reading: Reading) -> list[str]:
+    try:
+        return field_names(reading)
+    except InputError:
+        return []  # Reading its rows will name the fault, or skip it.
 
 
 def _deal(store: _Store, reading: Reading, parse: LazyFrame) -> tuple[list[_Piece], pa.Table]:
     """Where each run's rows went, and the distinct pairs of a run and a query."""
     table = pa.table(columns_of(parse()))
     _refuse_endless_repeats(table, reading)
-    runs = pc.dictionary_encode(table["system"].combine_chunks())
-    if len(runs.dictionary) > MOST_RUNS and _is_surely_runs(reading):
-        raise reading.fatal("too-many-runs", f"it names more than the limit of {MOST_RUNS:,} runs. {ONE_RUN}")
+    runs = pc.dictionary_encode(table["run"].combine_chunks())
+    if len(runs.dictionary) > MAX_RUNS and _is_surely_runs(reading):
+        raise reading.fatal(
+            "too-many-runs", f"it names more than the limit of {MAX_RUNS:,} runs. {_if_one_run(reading)}"
+        )
     if not _is_surely_runs(reading):
         return [_Piece(run, 0, 0) for run in runs.dictionary.to_pylist()], _distinct(table, RUN_AND_QUERY)
     numbers = runs.indices.to_numpy()
-    table = table.drop_columns("system").take(numbers.argsort(kind="stable"))
+    table = table.drop_columns("run").take(numbers.argsort(kind="stable"))
     sizes = np.bincount(numbers)
     slices = map(table.slice, sizes.cumsum() - sizes, sizes, strict=False)
     try:
@@ -135,37 +158,68 @@ def _refuse_endless_repeats(table: pa.Table, reading: Reading) -> None:
 
 
 def _is_surely_runs(reading: Reading) -> bool:
-    return "system" in chosen_columns("run", reading.options) or plain(reading.column_names["system"]) in RUN_NAMES
+    return "run" in reading.stated or plain(reading.column_names["run"].split(".")[-1]) in RUN_NAMES
 
 
-def _are_runs(pairs: pa.Table, values: list[str], reading: Reading) -> bool:
+def _if_one_run(reading: Reading) -> str:
+    return f"If it is all one run, say {reading.option(run='')} instead."
+
+
+def _refuse_possible_runs(pairs: pa.Table, values: list[str], reading: Reading) -> None:
     """A column such as `model` leaves no doubt if each query has only one value in it."""
-    if _is_surely_runs(reading):
-        return True
     distinct = _distinct(pairs, RUN_AND_QUERY)
-    if len(distinct) == len(distinct["query_id"].unique()):
-        return False
-    name = reading.column_names["system"]
-    message = (
-        f"the column {quoted(name)} holds {some(values)}, so this could be several runs. "
-        f"If it is, say so with --run-columns run={name}. {ONE_RUN}"
-    )
-    raise reading.fatal("several-runs", message)
+    if len(distinct) > len(distinct["query_id"].unique()):
+        name = reading.column_names["run"]
+        message = (
+            f"the column {quoted(name)} holds {some(values)}, so this could be several runs. "
+            f"If it is, say {reading.option(run=name)} to score each. {_if_one_run(reading)}"
+        )
+        raise reading.fatal("several-runs", message)
 
 
-def _source_of(run: str, pieces: list[_Piece], store: _Store, whole: Reading) -> Source:
+def _source_of(name: str, frames: Callable[[], Iterable[Frame]], unanswered: list[pa.Array], whole: Reading) -> Source:
+    """A part of what has been read, which is read from here on like any other input."""
+
     def rows(reading: Reading) -> Iterator[LazyFrame]:
-        reading.unit = whole.unit
-        reading.has_scores = whole.has_scores
+        for fact in ("unit", "has_scores", "is_listed", "column_names", "is_inferred", "guessed"):
+            setattr(reading, fact, getattr(whole, fact))
         reading.reported.extend(replace(problem, run=reading.source.name) for problem in whole.problems())
-        return table_blocks(map(store.rows, pieces), LAYOUTS["run"]["scores"], reading)
+        reading.empty_queries += unanswered
+        unread = () if reading.groups or reading.every_role else ("iteration", "subgroup")
+        wanted = ({key: frame[key] for key in frame if key not in (*unread, "assessor")} for frame in frames())
+        return (partial(concatenated, parts) for parts in in_blocks(wanted, reading))
 
     source = whole.source
     return Source(
-        run,
-        f"{source.label} ({label_of(run)})",
-        partial(io.BytesIO, f"{whole.digest} {run}".encode()) if source.open else None,
+        name,
+        f"{source.label} ({label_of(name)})" if whole.kind == "run" else source.label,
+        partial(io.BytesIO, f"{whole.digest} {name}".encode()) if source.open else None,
         archive=source.archive or source.location,
         parts=source.parts,
         rows=rows,
     )
+
+
+def judges_in(source: Source, options: ScoringOptions, judges: Sequence[str]) -> dict[str, Source]:
+    """By name. The `judges` are columns of grades, or else assessors. Empty if the source is one set of judgments."""
+    reading = Reading(source, "qrels", options, every_role=True)
+    names = _names_in(reading)
+    if columns := [judge for judge in judges if places_named(names, judge)]:
+        return {judge: _graded_by(judge, reading.again()) for judge in columns}
+    if not reading.stated.get("assessor", has_role(names, "assessor", reading)) or not (rows := whole_frame(reading)):
+        return {}
+    assessors = rows["assessor"]
+    found = assessors.unique().take(natural_order(assessors.unique())).to_pylist()
+    if "" in found and len(found) > 1:
+        raise reading.fatal("no-id", "the assessor is empty.", rows["line"][equal(assessors, "").argmax()])
+    # Assessors who each took other pairs have made one set between them.
+    judged = _distinct(pa.table(rows), ["query_id", "doc_id", "assessor"])
+    have_overlap = len(_distinct(judged, ["query_id", "doc_id"])) < len(judged)
+    chosen = [judge for judge in judges if judge in found] or found * (have_overlap and not judges)
+    return {name: _source_of(name, [rows_where(rows, equal(assessors, name))].copy, [], reading) for name in chosen}
+
+
+def _graded_by(column: str, reading: Reading) -> Source:
+    reading.stated = reading.stated | {"relevance": column}
+    rows = whole_frame(reading)
+    return _source_of(column, lambda: [rows] if rows else [], reading.empty_queries, reading)

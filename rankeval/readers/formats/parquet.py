@@ -1,5 +1,6 @@
 """Parquet: a file, or a directory of parts."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -13,41 +14,32 @@ from rankeval.arrays.ids import TEXT
 from rankeval.errors import quoted
 from rankeval.io.compression import READ_ERRORS
 from rankeval.io.sources import Source, cause_of
-from rankeval.readers.discovery.parts import partition_of
 from rankeval.readers.frames import ID_LIMIT, rows_per_block
-from rankeval.readers.layouts import matching_columns
-from rankeval.readers.nested.records import record_blocks
-from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.streams import Content
-from rankeval.readers.tables import IsHeader, Places, Table, as_text, held_whole
+from rankeval.readers.reading import Reading
+from rankeval.readers.streams import Content, held_whole
+from rankeval.readers.tables import SAMPLE_ROWS, Batch, IsHeader, Table, Wanted, batch_of
 
-IS_TEXT = False
 ROWS_WITH_TEXT = 4096
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith(b"PAR1\x15")
-
-
-def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    stored = _Stored(content, reading)
-    size = max(1, rows_per_block(reading) // stored.values_in_a_row)
-    return record_blocks(stored.schema, lambda names: stored.batches(names, size), reading)
+PARTITION = re.compile(r"\w+=.*")
 
 
 def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
     stored = _Stored(content, reading)
-    names = stored.schema.names
+    size = ROWS_WITH_TEXT if reading.kind == "table" else max(1, rows_per_block(reading) // stored.values_in_a_row)
 
-    def parts(places: Places) -> Iterator[pa.Table]:
+    def batches(wanted: Wanted) -> Iterator[Batch]:
         first = 1
-        for batch in stored.batches([names[place] for place in places.values()], ROWS_WITH_TEXT):
-            columns = {name: as_text(batch[names[place]]) for name, place in places.items()}
-            yield pa.table({**columns, "line": np.arange(first, first + len(batch))})
+        for batch in stored.batches(wanted, size):
+            yield batch_of(((name, batch[name]) for name in wanted), np.arange(first, first + len(batch)))
             first += len(batch)
 
-    return Table(names, parts)
+    return Table(batch_of(zip(stored.sample.schema.names, stored.sample.columns)), batches)
+
+
+def partition_of(part: Source) -> list[str]:
+    """The `column=value` directories that a part is in."""
+    return [directory for directory in part.name.split("/")[:-1] if PARTITION.fullmatch(directory)]
 
 
 class _Stored:
@@ -61,31 +53,25 @@ class _Stored:
         position = self._file.tell()
         self._parts = reading.source.parts or (None,)
         with self._opened(self._parts[0]) as file:
-            self.schema = self._schema_of(file, self._parts[0])
-            self.values_in_a_row = _values_in_a_row(_parquet(file).metadata)
+            parquet = _parquet(file)
+            empty = pa.RecordBatch.from_pylist([], parquet.schema_arrow)
+            first = next(parquet.iter_batches(SAMPLE_ROWS, use_threads=False), empty)
+            self.sample = _with_constants(first, self._parts[0])
+            self.values_in_a_row = _values_in_a_row(parquet.metadata)
         self._file.seek(position)
 
-    def batches(self, names: list[str], size: int) -> Iterator[pa.RecordBatch]:
+    def batches(self, wanted: Wanted, size: int) -> Iterator[pa.RecordBatch]:
         for _ in self._content.chunks:  # The digest covers the whole file. A look at its columns does without.
             pass
         for part in self._parts:
             with self._opened(part) as file:
-                schema = self._schema_of(file, part)
-                if any(name not in schema.names for name in names):
-                    raise self._reading.fatal("columns", f"the part {quoted(part and part.name)} has other columns.")
                 parquet = _parquet(file)
-                inside = [name for name in dict.fromkeys(names) if name in parquet.schema_arrow.names]
-                self._refuse_long_ids(file, inside)
+                inside = [name for name in wanted if name in parquet.schema_arrow.names]
+                if wanted.keys() - {*inside, *_constants(part)}:
+                    raise self._reading.fatal("columns", f"the part {quoted(part and part.name)} has other columns.")
+                self._refuse_long_ids(file, [name for name in inside if wanted[name] in ("query_id", "doc_id")])
                 for batch in parquet.iter_batches(size, columns=inside, use_threads=False):
-                    for name in set(names).difference(inside):
-                        batch = batch.append_column(
-                            name, pa.repeat(pa.scalar(_constants(part)[name], TEXT), len(batch))
-                        )
-                    yield batch
-
-    def _schema_of(self, file: IO[bytes], part: Source | None) -> pa.Schema:
-        schema = _parquet(file).schema_arrow
-        return pa.schema([*schema, *(pa.field(name, TEXT) for name in _constants(part) if name not in schema.names)])
+                    yield _with_constants(batch, part)
 
     @contextmanager
     def _opened(self, part: Source | None) -> Iterator[IO[bytes]]:
@@ -103,9 +89,7 @@ class _Stored:
 
     def _refuse_long_ids(self, file: IO[bytes], names: list[str]) -> None:
         """A long id that is stored once, in a dictionary, could fill the memory when it is repeated."""
-        matches = matching_columns(names, self._reading.kind, self._reading.options)
-        ids = [names[place] for role in ("query_id", "doc_id") for place in matches.get(role, ())]
-        ids = [name for name in ids if self.schema.field(name).type in (pa.string(), pa.large_string(), pa.binary())]
+        ids = [name for name in names if self.sample[name].type in (pa.string(), pa.large_string(), pa.binary())]
         parquet = _parquet(file, read_dictionary=ids)
         for group in range(parquet.num_row_groups if ids else 0):
             first_row = next(parquet.iter_batches(1, [group], ids, use_threads=False), None)
@@ -131,3 +115,10 @@ def _values_in_a_row(metadata: Any) -> int:
 def _constants(part: Source | None) -> dict[str, str | None]:
     pairs = [directory.partition("=") for directory in partition_of(part)] if part else []
     return {name: None if value == HIVE_NULL else unquote(value) for name, _, value in pairs}
+
+
+def _with_constants(batch: pa.RecordBatch, part: Source | None) -> pa.RecordBatch:
+    for name, value in _constants(part).items():
+        if name not in batch.schema.names:
+            batch = batch.append_column(name, pa.repeat(pa.scalar(value, TEXT), len(batch)))
+    return batch

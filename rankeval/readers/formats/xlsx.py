@@ -9,96 +9,84 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import quoted
-from rankeval.readers.delimited_text.delimited import THOUSANDS, with_decimal_points, with_truth_as_numbers
-from rankeval.readers.delimited_text.text import holds_data
-from rankeval.readers.frames import WORDS, numbered, table_blocks, wanted_places, without_empty_rows
-from rankeval.readers.layouts import is_header, is_report, named_layout, no_header
-from rankeval.readers.nested import memory
-from rankeval.readers.reading import LazyFrame, Reading
-from rankeval.readers.sheets import Fault, Rows, Workbook
-from rankeval.readers.streams import Content
-from rankeval.readers.tables import IsHeader, Places, Table, held_whole, note_titles
+from rankeval.readers.delimited_text.cells import THOUSANDS, with_decimal_points
+from rankeval.readers.formats.text import are_titles
+from rankeval.readers.formats.workbook import Fault, Rows, Workbook
+from rankeval.readers.names import is_report
+from rankeval.readers.reading import Reading
+from rankeval.readers.streams import Content, held_whole
+from rankeval.readers.tables import (
+    KEY,
+    VALUE,
+    Batch,
+    IsHeader,
+    Table,
+    Wanted,
+    batch_of,
+    distinct_names,
+    without_empty_rows,
+)
+from rankeval.readers.values import NUMERIC_ROLES, WORDS
 
-IS_TEXT = False
 # A spreadsheet keeps 15 digits of a number.
 EXACT_IN_A_SHEET = 10**15
-
-
-def recognises(head: bytes) -> bool:
-    """Older and locked workbooks too, so that the message can say what to do."""
-    return head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-
-
-def blocks(content: Content, reading: Reading) -> Iterator[LazyFrame]:
-    book = _open(content, reading)
-    found = _find_header(book, lambda row: is_header(row, reading.kind, reading.options), reading)
-    if found is None:
-        raise no_header(_likeliest_header(book), reading)
-    sheet, header = found
-    top = book.tops[sheet]
-    layout = named_layout(top[header], reading)
-    titles = [(number, [str(cell) for cell in row]) for number, row in enumerate(top[:header], 1) if any(row)]
-    if any(holds_data(cells, layout) for _, cells in titles):
-        raise reading.fatal("columns", "there is data above this header. Move the header to the top.", header + 1)
-    note_titles([(number, " ".join(cells).strip()) for number, cells in titles], reading)
-
-    def tables() -> Iterator[pa.Table]:
-        rows = book.rows(sheet)
-        columns = {}
-        for name, place in wanted_places(layout, reading).items():
-            cells = _cells(rows, header + 1, place, reading)
-            if name in ("query_id", "doc_id"):
-                _check_ids(cells, name, header + 2, reading)
-            columns[name] = _as_text(cells)
-            if name in ("score", "relevance"):
-                columns[name] = with_truth_as_numbers(with_decimal_points(columns[name], certain=False))
-        yield without_empty_rows(numbered(columns, header + 2))
-
-    return table_blocks(tables(), layout, reading)
+SHEETS_ABOUT_THE_DATA = ("columns", "provenance", "provenance_json")  # In rankeval's own workbooks.
 
 
 def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
-    book = _open(content, reading)
-    found = _find_header(book, is_header, reading)
-    filled = [(name, name) for name, top in book.tops.items() if top]
-    sheet, header = found or (memory.chosen_part(filled, "sheets with data", reading), -1)
-    rows = book.rows(sheet)
-
-    def parts(places: Places) -> Iterator[pa.Table]:
-        cells = {name: _cells(rows, header + 1, place, reading) for name, place in places.items()}
-        _check_ids(next(iter(cells.values())), "id", header + 2, reading)
-        columns = {name: _as_text(column) for name, column in cells.items()}
-        yield without_empty_rows(pa.table({**columns, "line": np.arange(header + 1, len(rows)) + 1}))
-
-    names = [str(cell).strip() for cell in rows[header]] if found else [""] * len(rows[0])
-    # Text such as 12.345 has come from a place with decimal commas, or else it would be a number.
-    is_foreign = any(isinstance(cell, str) and re.fullmatch(THOUSANDS, cell) for row in rows for cell in row)
-    return Table(names, parts, has_header=bool(found), has_decimal_commas=is_foreign)
-
-
-def _open(content: Content, reading: Reading) -> Workbook:
     reading.unit = "row"
-    return Workbook(held_whole(content, reading), reading)
+    book = Workbook(held_whole(content, reading), reading)
+    sheet, start = _find_table(book, is_header, reading)
+    top = book.tops[sheet]
+    width = len(top[0])
+    names = distinct_names([str(cell).strip() for cell in top[start - 1]] if start else [KEY, *[VALUE] * (width - 1)])
 
+    def batches(wanted: Wanted) -> Iterator[Batch]:
+        rows = book.rows(sheet)
+        columns = {}
+        for name, role in wanted.items():
+            cells = _cells(rows, start, names.index(name), reading)
+            if role in ("query_id", "doc_id", "id"):
+                _check_ids(cells, role, start + 1, reading)
+            columns[name] = with_decimal_points(_as_text(cells), False) if role in NUMERIC_ROLES else _as_text(cells)
+        yield without_empty_rows(columns, np.arange(start, len(rows)) + 1)
 
-def _find_header(book: Workbook, is_header: IsHeader, reading: Reading) -> tuple[str, int] | None:
-    """The sheet that has a header, and the header's place among its rows."""
-    headed = []
-    for name, top in book.tops.items():
-        places = [place for place, row in enumerate(top) if is_header(row)]
-        if places:
-            headed.append((name, (name, places[0])))
-    if not reading.options["subset"] and "provenance" in book.tops:  # It is one of ours.
-        headed = [each for each in headed if each[0].startswith("per_query")] or headed
-    return memory.chosen_part(headed, "sheets with data", reading) if headed else None
-
-
-def _likeliest_header(book: Workbook) -> list[Any]:
-    """A report's, or else the first of the fullest rows."""
-    rows = [row for top in book.tops.values() for row in top]
-    return max(
-        rows, key=lambda row: (is_report(row), sum(isinstance(cell, str) and cell != "" for cell in row)), default=[]
+    sample = batch_of(
+        (name, _as_text([row[place] for row in top[start:] if place < len(row)])) for place, name in enumerate(names)
     )
+    # Text such as 12.345 has come from a place with decimal commas, or else it would be a number.
+    every_cell = (cell for row in book.rows(sheet) for cell in row) if reading.kind == "table" else ()
+    is_foreign = any(isinstance(cell, str) and re.fullmatch(THOUSANDS, cell) for cell in every_cell)
+    return Table(sample, batches, has_header=bool(start), has_decimal_commas=is_foreign)
+
+
+def _find_table(book: Workbook, is_header: IsHeader, reading: Reading) -> tuple[str, int]:
+    """The sheet, and how many rows stand above its data, of which the last is the header."""
+    headed = []
+    is_ours = "provenance" in book.tops
+    for name, top in book.tops.items():
+        is_aside = name in SHEETS_ABOUT_THE_DATA or (reading.kind != "table" and any(map(is_report, top[:1])))
+        if not (is_ours and is_aside) and (places := [place for place, row in enumerate(top) if is_header(row)]):
+            headed.append((name, (name, places[0])))
+    if not reading.options["subset"] and is_ours:
+        headed = [each for each in headed if each[0].startswith("per_query")] or headed
+    filled = [(name, name) for name, top in book.tops.items() if top]
+    if not filled:
+        raise reading.no_rows()
+    if not headed and reading.kind == "table":
+        return reading.chosen_part(filled, "sheets with data"), 0
+    if not headed:  # The mapping will ask about a report's header, or else about the first of the fullest rows.
+        rows = [(name, place + 1) for name, top in book.tops.items() for place in range(len(top))]
+        return max(rows, key=lambda found: _likeness_to_a_header(book.tops[found[0]][found[1] - 1]))
+    sheet, place = reading.chosen_part(headed, "sheets with data")
+    above = [(number, _as_text(row).to_pylist()) for number, row in enumerate(book.tops[sheet][:place], 1) if any(row)]
+    if not are_titles(above, len(book.tops[sheet][place]), reading):
+        raise reading.fatal("columns", "there is data above this header. Move the header to the top.", place + 1)
+    return sheet, place + 1
+
+
+def _likeness_to_a_header(row: list[Any]) -> tuple[bool, int]:
+    return is_report(row), sum(isinstance(cell, str) and cell != "" for cell in row)
 
 
 def _cells(rows: Rows, start: int, place: int, reading: Reading) -> list[Any]:

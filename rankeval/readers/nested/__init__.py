@@ -1,1 +1,1 @@
-"""JSON and Python's objects: dicts, lists and records."""
+"""Only until its importers have moved."""

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any
 
+from rankeval.arrays.segments import remembered
 from rankeval.errors import NOT_A_RUN, InputError, quoted
 from rankeval.readers.reading import Reading
 from rankeval.readers.tables import SAMPLE_ROWS
 
 # The library holds every cell of the rectangle around a sheet's values, in 32 bytes each.
-MOST_CELLS = 16 << 20
-MOST_EXPANSION = 200
+MAX_CELLS = 16 << 20
+MAX_EXPANSION = 200
 ALWAYS_FINE = 32 << 20
 
 TOP_SIZE = 4 << 20
@@ -54,6 +55,7 @@ class Workbook:
             shortened = self._shortened()
             self.tops = self._read(shortened, zipfile.ZipFile(shortened), list(self._paths))
 
+    @remembered
     def rows(self, name: str) -> Rows:
         with self._naming_faults():
             return self._read(self._file, self._package, [name])[name]
@@ -113,8 +115,8 @@ def _top_of(sheet: IO[bytes]) -> bytes:
 
 def _require_fair_size(package: zipfile.ZipFile, reading: Reading) -> None:
     size = sum(part.file_size for part in package.infolist())
-    if size > max(ALWAYS_FINE, MOST_EXPANSION * sum(part.compress_size for part in package.infolist())):
-        message = f"the workbook unpacks to over {MOST_EXPANSION} times its size, which is the limit. Save it as CSV."
+    if size > max(ALWAYS_FINE, MAX_EXPANSION * sum(part.compress_size for part in package.infolist())):
+        message = f"the workbook unpacks to over {MAX_EXPANSION} times its size, which is the limit. Save it as CSV."
         raise reading.fatal("too-large", message)
 
 
@@ -155,10 +157,10 @@ def _faults(part: IO[bytes], name: str, reading: Reading) -> dict[tuple[int, int
         last_filled = max(text.rfind(b"v>"), text.rfind(b"is>"), 0)
         if last := PLACE.match(text, max(0, text.rfind(b' r="', 0, last_filled))):
             height = max(height, int(last[1]))
-        if height * width > MOST_CELLS:
+        if height * width > MAX_CELLS:
             message = (
                 f"the sheet {quoted(name)} reaches over {height:,} rows and {width:,} columns, and the limit is "
-                f"{MOST_CELLS:,} cells. Delete any stray cell far from the table, or save it as CSV."
+                f"{MAX_CELLS:,} cells. Delete any stray cell far from the table, or save it as CSV."
             )
             raise reading.fatal("too-large", message)
         for cell in FILLED_CELL.finditer(text) if MAY_LACK_A_VALUE.search(text) else ():

@@ -1,15 +1,18 @@
 """Cuts one JSON value, however large, into pieces that are each valid JSON if the whole is."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
+import msgspec
 import numpy as np
 
-from rankeval.arrays.segments import Ints, scratch
-from rankeval.readers.nested.json_values import NESTED_TOO_DEEP, load, require_valid
+from rankeval.arrays.segments import Ints
+from rankeval.readers.delimited_text.lines import decode
 from rankeval.readers.reading import Reading
+from rankeval.readers.values import Entries
 
 RECORD_LIMIT = 32 << 20
 LONG_QUERY = 4 << 20
@@ -18,6 +21,33 @@ DEPTH_LIMIT = 32
 BLANKS = b" \t\r\n"
 CLOSERS = {ord("{"): b"}", ord("["): b"]"}
 KEY = re.compile(rb'\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*:\s*')
+NESTED_TOO_DEEP = "the JSON is nested deeper than a run or qrels can be."
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | Entries:
+    merged = dict(pairs)
+    if len(merged) == len(pairs):
+        return merged
+    return Entries([key for key, _ in pairs], [value for _, value in pairs])
+
+
+# Unlike faster decoders, this one shows repeated keys, and reads the NaN and Infinity that Python writes.
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def load(text: bytes, reading: Reading, line: int = 1, column: int = 1) -> Any:
+    """The text starts at this line and column of its file."""
+    characters = decode(text, reading, line)
+    try:
+        return _DECODER.decode(characters)
+    except json.JSONDecodeError as error:
+        place = error.colno + (column - 1 if error.lineno == 1 else 0)
+        message = f"the JSON is broken or cut off: {error.msg.lower().removesuffix(' at')}, at column {place}."
+        raise reading.fatal("json", message, line + error.lineno - 1) from None
+    except RecursionError:
+        raise reading.fatal("too-deep", NESTED_TOO_DEEP) from None
+    except ValueError:
+        raise reading.fatal("json", "a number in the JSON has thousands of digits.") from None
 
 
 @dataclass(frozen=True)
@@ -33,10 +63,10 @@ class Outline:
         if b"\\" in text:
             text = text.replace(b"\\\\", b"..").replace(b'\\"', b"..")
         data = np.frombuffer(text, np.uint8)
-        mask = scratch(len(data), bool)
+        mask = np.empty(len(data), bool)
         quotes = np.equal(data, ord('"'), out=mask).nonzero()[0]
         # Subtracting [ leaves 0, 2, 32 and 34 for the four brackets, and no other byte has only those two bits.
-        bits = np.subtract(data, ord("["), out=scratch(len(data), np.uint8))
+        bits = np.subtract(data, ord("["), out=np.empty(len(data), np.uint8))
         bits &= 0xFF - 34
         brackets = np.equal(bits, 0, out=mask).nonzero()[0]
         brackets = brackets[quotes.searchsorted(brackets) % 2 == 0]
@@ -74,7 +104,12 @@ class Piece:
         return load(self.text, self.reading, self.line, self.column)
 
     def require_valid(self) -> None:
-        require_valid(self.text, self.reading, self.line, self.column)
+        """msgspec checks the syntax without making any object."""
+        try:
+            text = self.text if self.text.isascii() else decode(self.text, self.reading, self.line)
+            msgspec.json.decode(text, type=msgspec.Raw)
+        except msgspec.DecodeError, RecursionError:
+            self.load()
 
     def start(self, size: int) -> Piece:
         """The first members, up to the one that goes past this many bytes."""
@@ -156,6 +191,11 @@ class Stream:
         if self.peek() != b"}":
             self._refuse(f"expected {separator.decode()}")
         self._drop(1)
+
+    def skip(self) -> None:
+        """The value that comes next."""
+        for piece in self.pieces():
+            piece.require_valid()
 
     def require_end(self) -> None:
         if self.peek():
