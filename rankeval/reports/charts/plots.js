@@ -13,7 +13,9 @@ const MEDIAN = { colour: INK, shape: "dash" };
 /** In parts of about equal length. */
 function inParts(items, longest) {
   const size = Math.ceil(items.length / Math.ceil(items.length / longest));
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, part) => items.slice(part * size, (part + 1) * size));
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, part) =>
+    items.slice(part * size, (part + 1) * size),
+  );
 }
 
 /** A line of a tip for each entry that has a value. */
@@ -73,7 +75,13 @@ function intervals(chart, width) {
 
 /** Rows: name, min, lower, median, upper, max. */
 function boxes(chart, width) {
-  const fields = { lowest: "min", "lower quartile": "lower", median: "median", "upper quartile": "upper", highest: "max" };
+  const fields = {
+    lowest: "min",
+    "lower quartile": "lower",
+    median: "median",
+    "upper quartile": "upper",
+    highest: "max",
+  };
   return alongRows(chart, width, fields, (drawing, row, at) => {
     if (row.median === null) return;
     const [x, y] = at(row.median);
@@ -245,7 +253,8 @@ function heatMap(chart, width) {
       drawing.text([left - 8, y], label, "end");
       for (const [place, column] of columns.entries()) {
         const [x, score] = [middle(place), scores[column]];
-        const opacity = score === null ? 0 : 0.06 + 0.55 * (isCount ? shadeOfCount : shadeOfScore)(score, ranges[column]);
+        const opacity =
+          score === null ? 0 : 0.06 + 0.55 * (isCount ? shadeOfCount : shadeOfScore)(score, ranges[column]);
         drawing.box([x - across / 2, y - down / 2], [x + across / 2, y + down / 2], SERIES[0].colour, opacity);
         drawing.text([x, y], shown(chart.numbers, score), "middle");
         const tip = () => [name, chart.columns[column], ...scoreLines(chart, { [chart.title]: score })];

@@ -97,7 +97,10 @@ function textTest(column, typed) {
 
 /** A value that is shown as the limit counts as equal to it. But p is below a level whenever it is for the verdict. */
 function numberTest(column, typed) {
-  const [, sign, written] = typed.trim().replace(",", ".").match(/^([<>]=?|=|)\s*(.*)$/s);
+  const [, sign, written] = typed
+    .trim()
+    .replace(",", ".")
+    .match(/^([<>]=?|=|)\s*(.*)$/s);
   const limit = Number(written) / (column.scale ?? 1);
   const isEqual = (value) => value === limit || Number(shown(column, value)) === Number(written);
   const isApart = (value) => column.kind === "p" || !isEqual(value);

@@ -31,7 +31,11 @@ function printedPanel(columns, rows) {
   function cell(column, row) {
     const value = column.values[row];
     const text = shown(column, value);
-    const content = element("span", { className: text.length > WIDEST_PRINTED_TEXT ? "long" : toneClass(column, value) }, text);
+    const content = element(
+      "span",
+      { className: text.length > WIDEST_PRINTED_TEXT ? "long" : toneClass(column, value) },
+      text,
+    );
     return element("td", { className: column.kind }, content, endingOf(column, row));
   }
   const heading = columns.map(({ kind, label }) => element("th", { className: kind }, label));

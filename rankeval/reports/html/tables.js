@@ -5,7 +5,7 @@ const ROWS_ON_A_PAGE = 100;
 const ROWS_WITHOUT_FILTERS = 3;
 const LONG_TEXT = 48;
 // Keys that would take more of the width than this are stacked in one column, to leave room for the scores.
-const SHARE_FOR_KEYS = 0.45;
+const SHARE_FOR_KEYS = 0.55;
 const BYTE_ORDER_MARK = "\ufeff";
 const RUN_COLUMNS = ["run", "baseline"];
 
@@ -74,7 +74,6 @@ class Table {
       autocomplete: "off",
       autocapitalize: "off",
       value: this.setting(key),
-      placeholder: "filter",
       title: column.kind === "text" ? "A whole value, or a part of one" : "A number, or a limit such as >0.5 or <=10",
       ariaLabel: `Filter by ${column.label}`,
       oninput: ({ target }) => this.change(key, target.value),
@@ -89,7 +88,8 @@ class Table {
       const next = directions[name === column.name ? directions.indexOf(direction) + 1 : 0];
       this.change("sort", next && `${next}:${column.name}`);
     };
-    return element("button", { onclick, name: column.name, title: column.meaning }, column.label);
+    const inTwoLines = `min-width: ${Math.min(column.label.length, LONG_TEXT) * 0.5}ch`;
+    return element("button", { onclick, name: column.name, title: column.meaning, style: inTwoLines }, column.label);
   }
 
   /** `stacks` has the columns that share each cell of a row. The first `fixed` of them stay in view. */
@@ -116,7 +116,9 @@ class Table {
   }
 
   drawHeading() {
-    const filters = this.row("td", (column) => this.filters.get(column));
+    const filters = this.row("td", (column, _, stack) =>
+      Object.assign(this.filters.get(column), { placeholder: stack.length > 1 ? column.label : "filter" }),
+    );
     filters.hidden = this.frame.rows.length <= ROWS_WITHOUT_FILTERS;
     this.head.replaceChildren(
       this.row("th", (column) => this.sortButton(column)),
@@ -164,7 +166,8 @@ class Table {
   }
 
   markOverflow() {
-    const { scrollLeft, scrollWidth, clientWidth } = this.scroller;
+    const { scrollLeft, scrollWidth, clientWidth, scrollTop, scrollHeight, clientHeight } = this.scroller;
+    this.sheet.classList.toggle("has-rows-below", scrollTop + clientHeight < scrollHeight - 1);
     this.sheet.classList.toggle("overflows", scrollWidth > clientWidth + 1);
     this.sheet.classList.toggle("scrolled", scrollLeft > 0);
     this.sheet.classList.toggle("at-end", scrollLeft + clientWidth >= scrollWidth - 1);
@@ -176,7 +179,11 @@ class Table {
     const passing = count < total ? `The filters leave ${withCommas(count)} of ${counted(total, "row")}` : "";
     const status = element("span", { role: "status" }, [range, passing].filter(Boolean).join(". "));
     const button = (name, label, onclick) => element("button", { name, onclick }, label);
-    const turn = (label, to) => Object.assign(button(label, label, () => this.change("page", to)), { disabled: !to });
+    const turn = (label, to) =>
+      Object.assign(
+        button(label, label, () => this.change("page", to)),
+        { disabled: !to },
+      );
 
     const focused = this.tools.contains(document.activeElement) && document.activeElement.name;
     this.tools.replaceChildren(
@@ -193,7 +200,8 @@ class Table {
 /** These are stated once, above the table, as long as another key is left to name the rows. */
 function keysThatNeverVary(frame) {
   const [keys] = frame.keysAndOthers;
-  const isConstant = ({ kind, values }) => kind === "text" && frame.rows.every((row) => values[row] === values[frame.rows[0]]);
+  const isConstant = ({ kind, values }) =>
+    kind === "text" && frame.rows.every((row) => values[row] === values[frame.rows[0]]);
   const constant = keys.filter(isConstant);
   return constant.length < keys.length ? constant : constant.slice(1);
 }
