@@ -1,5 +1,6 @@
 """Which rows each chart of a report shows. plots.js draws them, and lists the fields that each plot reads."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.resources import files
@@ -11,7 +12,7 @@ import pandas as pd
 
 from rankeval.reports.report import Report
 from rankeval.reports.terminal.tables import Style
-from rankeval.statistics.overview import CampaignInfo
+from rankeval.statistics.overview import SPREAD, CampaignInfo
 
 SCRIPTS = "\n".join(
     files(__package__).joinpath(name).read_text("utf-8") for name in ("text.js", "drawing.js", "plots.js")
@@ -148,7 +149,7 @@ def changes(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
     best = others[0]
     values = {"score": scores[best], "baseline": scores[baseline], "change": differences[best]}
     rows = _rows(query_id=queries["query_id"], text=queries.get("text"), **values)
-    rows = [row for row in rows if not np.isnan(row["change"])]
+    rows = [row for row in rows if not math.isnan(row["change"])]
     caption = "The best other run against the baseline, query by query."
     settings = {"heading": f"{best} minus {baseline}", "lower_is_better": measure.lower_is_better}
     yield _chart("changes", rows, caption, name="change-by-query", title=title, **settings)
@@ -178,9 +179,9 @@ def significance(tests: pd.DataFrame, report: Report) -> Iterator[Chart]:
 
 def queries(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
     measure = _measure(report)
-    spread = {name: table[f"{measure} {name}"] for name in ("min", "median", "max")}
+    table = table[table[f"{measure} median"].notna()]
+    spread = {name: table[f"{measure} {name}"] for name in SPREAD}
     rows = _rows(query_id=table["query_id"], text=table.get("text"), **spread)
-    rows = [row for row in rows if not pd.isna(row["median"])]
     yield _chart("againstField", rows, f"How hard each query is, by {measure}.", name="query-difficulty", title=measure)
 
 

@@ -151,14 +151,14 @@ def _columns(name: str, table: pd.DataFrame, report: Report) -> Iterator[bytes]:
 
 
 def _content(column: pd.Series, style: Style, is_exact: bool) -> dict[str, Any]:
-    """A column of text holds each distinct value once, in `labels`."""
+    """A column of text holds each distinct value once, in `labels`. Whole grades get no decimal places."""
     is_truth = column.dtype.kind == "b"
     if is_truth or not is_numeric(column):
         codes, labels = column.array.factorize()
         words = TRUTH_IN_WORDS if is_truth else None
         return {"kind": "text", "labels": list(map(str, labels.tolist())), "values": codes, "words": words}
     values = np.ascontiguousarray(column.to_numpy(np.float64, na_value=np.nan))
-    if column.dtype.kind != "f":
+    if column.dtype.kind != "f" or (column.name in style.not_scores and column.dropna().mod(1).eq(0).all()):
         return {"kind": "whole", "values": values}
     numbers = number_format(style, column.name)
     return numbers | {

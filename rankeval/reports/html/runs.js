@@ -137,15 +137,15 @@ async function addOpponents(parent, run, measure) {
 }
 
 /** The leaderboard corrects over fewer comparisons, so it can tell apart two runs that this view cannot. */
-async function onTheLeaderboard(runs, measure) {
+async function onTheLeaderboard(runs, measure, test) {
   const { best, measures } = outline.field;
-  if (!runs.includes(best) || measure !== measures[0]) return "";
+  if (!runs.includes(best) || measure !== measures[0] || test?.verdict !== "not significant") return "";
   const other = runs.find((run) => run !== best);
   const [tied] = (await frameOf("leaderboard")).where("run", other).values("tied_with_best");
-  const verdict = tied === "True" ? "cannot be told from" : "is significantly worse than";
+  if (tied !== "False") return "";
   return (
-    `Corrected over only the comparisons with the best run, as on the leaderboard, ${other} ${verdict} ${best}. ` +
-    "Correcting over all pairs, as here, is stricter."
+    "Corrected over only the comparisons with the best run, as on the leaderboard, " +
+    `${other} is significantly worse than ${best}. Correcting over all pairs, as here, is stricter.`
   );
 }
 
@@ -163,10 +163,11 @@ function pairInWords(run, other, measure, test) {
 async function showPair(parent, run, other, measure) {
   const { name, text, notice } = sectionNamed(outline.field.pairs);
   const tests = (await frameOf(name)).where("run", run).where("baseline", other).without("run", "baseline");
+  const [test] = tests.where("measure", measure).records();
   parent.append(
     element("h2", {}, `${run} against ${other}`),
-    paragraph(pairInWords(run, other, measure, tests.where("measure", measure).records()[0]), "finding"),
-    paragraph(await onTheLeaderboard([run, other], measure)),
+    paragraph(pairInWords(run, other, measure, test), "finding"),
+    paragraph(await onTheLeaderboard([run, other], measure, test)),
     paragraph(`${text} ${notice}`),
   );
   addTable(parent, "pair-tests", tests);

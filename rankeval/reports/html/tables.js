@@ -3,7 +3,7 @@
 const ROWS_UNPAGED = 200;
 const ROWS_ON_A_PAGE = 100;
 const ROWS_WITHOUT_FILTERS = 3;
-const LONG_TEXT = 48;
+const LONG_LABEL = 48;
 // Keys that would take more of the width than this are stacked in one column, to leave room for the scores.
 const SHARE_FOR_KEYS = 0.55;
 const BYTE_ORDER_MARK = "\ufeff";
@@ -88,7 +88,7 @@ class Table {
       const next = directions[name === column.name ? directions.indexOf(direction) + 1 : 0];
       this.change("sort", next && `${next}:${column.name}`);
     };
-    const inTwoLines = `min-width: ${Math.min(column.label.length, LONG_TEXT) * 0.5}ch`;
+    const inTwoLines = `min-width: ${Math.min(column.label.length, LONG_LABEL) * 0.5}ch`;
     return element("button", { onclick, name: column.name, title: column.meaning, style: inTwoLines }, column.label);
   }
 
@@ -130,7 +130,7 @@ class Table {
     const value = column.values[row];
     const text = shown(column, value);
     const href = RUN_COLUMNS.includes(column.name) && this.link(value);
-    const className = text.length > LONG_TEXT ? "long" : toneClass(column, value);
+    const className = toneClass(column, value);
     const content = href ? element("a", { href, className }, text) : element("span", { className }, text);
     content.append(endingOf(column, row));
     content.dataset.column = column.name;
