@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -35,10 +35,6 @@ def remembered[Function: Callable[..., Any]](function: Function) -> Function:
 def in_parts(rows: int) -> list[slice]:
     """Long columns are worked on in parts, which need little memory and stay in the processor's cache."""
     return [slice(start, min(start + ROWS_AT_ONCE, rows)) for start in range(0, rows, ROWS_AT_ONCE)]
-
-
-def scratch(size: int, dtype: DTypeLike) -> NDArray[Any]:
-    return np.empty(size, dtype)
 
 
 class Segments:

@@ -13,7 +13,7 @@ from rankeval.io.sources import cause_of
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.buckets import Buckets
 from rankeval.readers.formats import read_blocks
-from rankeval.readers.frames import Columns, columns_of, rows_per_block
+from rankeval.readers.frames import Columns, rows_per_block
 from rankeval.readers.nested import memory
 from rankeval.readers.reading import LazyFrame, Reading
 
@@ -76,7 +76,7 @@ def _as_they_come[Outcome](reading: Reading, work: Callable[[Block], Outcome], t
 
     def process(numbered: tuple[int, LazyFrame]) -> list[Outcome]:
         number, parse = numbered
-        columns = columns_of(parse(), keep_spans=True)
+        columns = parse()
         if not len(columns["line"]):
             return []
         if reading.source.open is None:
@@ -103,7 +103,7 @@ def _as_they_come[Outcome](reading: Reading, work: Callable[[Block], Outcome], t
 def _gathered[Outcome](reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
     def deal(numbered: tuple[int, LazyFrame]) -> Columns:
         number, parse = numbered
-        columns = columns_of(parse(), keep_spans=True)
+        columns = parse()
         try:
             if len(columns["line"]):
                 buckets.deal(number, columns)

@@ -1,10 +1,8 @@
 """A source's bytes, digested, decompressed and decoded, in chunks."""
 
 import codecs
-import hashlib
 import io
 import json
-import os
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -13,6 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
+from rankeval.digests import head_start, version_of
 from rankeval.io.compression import READ_ERRORS, compression_of, decompressed
 from rankeval.io.sources import cause_of as cause_of
 from rankeval.parallel.threads import after_drawing
@@ -43,7 +42,7 @@ class _Digesting(io.RawIOBase):
     def __init__(self, file: IO[bytes], reading: Reading) -> None:
         self._file = file
         self._reading = reading
-        self._sha256 = hashlib.sha256()
+        self._sha256, self._ahead = head_start(file)
         self._undigested: deque[bytes] = deque()
         self._lock = threading.Lock()
 
@@ -55,7 +54,8 @@ class _Digesting(io.RawIOBase):
             self._catch_up(wait=True)
         data = self._file.read(size)
         self._reading.stored_size += len(data)
-        self._undigested.append(data)
+        self._undigested.append(data[self._ahead :])
+        self._ahead = max(0, self._ahead - len(data))
         after_drawing(self._catch_up)
         return data
 
@@ -78,7 +78,7 @@ def opened(reading: Reading) -> Iterator[Content]:
     compression = None
     with _open(reading) as file:
         try:
-            before = _version(file)
+            before = version_of(file)
             compression = compression_of(file)
             raw = _Digesting(file, reading)
             stream = decompressed(raw, compression)
@@ -90,7 +90,7 @@ def opened(reading: Reading) -> Iterator[Content]:
                 raise reading.fatal("damaged", message) from None
             raise unreadable(reading, error) from None
         digest = raw.digest()
-        if before != _version(file) or reading.digest not in ("", digest):
+        if before != version_of(file) or reading.digest not in ("", digest):
             raise reading.fatal("changed", "the file changed while it was read. Try again when it is complete.")
         reading.digest = digest
 
@@ -116,13 +116,6 @@ def _open(reading: Reading) -> IO[bytes]:
 
 def unreadable(reading: Reading, error: Exception) -> Exception:
     return reading.fatal("unreadable", f"cannot be read: {cause_of(error)}.")
-
-
-def _version(file: IO[bytes]) -> tuple[int, int] | None:
-    if not isinstance(getattr(file, "raw", None), io.FileIO):
-        return None
-    status = os.fstat(file.fileno())
-    return status.st_size, status.st_mtime_ns
 
 
 def _peeked(chunks: Iterator[bytes], file: IO[bytes] | None = None) -> Content:

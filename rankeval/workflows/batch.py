@@ -17,6 +17,7 @@ from rankeval.options.running import RunningOptions
 from rankeval.parallel.batch import Batch
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.direction import AGAINST_ORDER
+from rankeval.readers.blocks import require_options_used
 from rankeval.reports.files import absolute
 from rankeval.workflows.result import Result
 
@@ -117,6 +118,9 @@ def score_plans(plans: Sequence[Plan], options: RunningOptions) -> list[Result]:
     problems = [plan.problems_after(its) for plan, its in zip(plans, of_plan)]
     every_problem = [problem for its in problems for problem in its]
     stop_at_error(every_problem)
+    require_options_used([plan.problems for plan in plans])
+    if not first_error(every_problem):  # An option may have been meant for a run that failed.
+        require_options_used([outcome.problems for outcome in outcomes if isinstance(outcome, ScoredRun)])
     listener = listener_for(options)
     listener.problems(every_problem)
     results = [plan.result(its, reported, listener) for plan, its, reported in zip(plans, of_plan, problems)]

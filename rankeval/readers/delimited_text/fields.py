@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from rankeval.arrays.ids import between, offsets_of, take
-from rankeval.arrays.segments import Bytes, Ints, Mask, scratch
+from rankeval.arrays.segments import Bytes, Ints, Mask
 
 TAB, NEWLINE, RETURN, SPACE = b"\t\n\r "
 
 
 def line_breaks(text: Bytes) -> Mask:
     """Marks each byte that ends a line: LF, or CR with no LF after it."""
-    breaks = np.equal(text, NEWLINE, out=scratch(len(text), bool))
-    alone = np.equal(text, RETURN, out=scratch(len(text), bool))
+    breaks = np.equal(text, NEWLINE, out=np.empty(len(text), bool))
+    alone = np.equal(text, RETURN, out=np.empty(len(text), bool))
     if alone.any():
         np.greater(alone[:-1], breaks[1:], out=alone[:-1])
         breaks |= alone
@@ -85,8 +85,8 @@ def split(text: Bytes) -> tuple[Fields, int]:
 
 def _edges_and_breaks(text: Bytes) -> tuple[Ints, Mask]:
     """Where each field starts and ends, and which bytes end a line."""
-    spare = scratch(len(text), bool)
-    is_gap = scratch(len(text), bool)
+    spare = np.empty(len(text), bool)
+    is_gap = np.empty(len(text), bool)
     if _has_rare_controls(text, spare.view(np.uint8)):
         np.equal(text, SPACE, out=is_gap)
         for gap in (TAB, NEWLINE, RETURN):  # Other control characters belong to their field.
@@ -94,7 +94,7 @@ def _edges_and_breaks(text: Bytes) -> tuple[Ints, Mask]:
         breaks = line_breaks(text)
     else:
         np.less_equal(text, SPACE, out=is_gap)
-        breaks = np.equal(text, NEWLINE, out=scratch(len(text), bool))
+        breaks = np.equal(text, NEWLINE, out=np.empty(len(text), bool))
     spare[:1] = ~is_gap[:1]
     np.not_equal(is_gap[1:], is_gap[:-1], out=spare[1:])
     return spare.nonzero()[0], breaks

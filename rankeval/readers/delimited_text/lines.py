@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from rankeval.arrays.ids import between
-from rankeval.arrays.segments import Bytes, scratch
+from rankeval.arrays.segments import Bytes
 from rankeval.readers.delimited_text.fields import line_breaks
 from rankeval.readers.reading import Reading
 
@@ -75,7 +75,7 @@ class Passage:
         return text[: len(unmarked)]
 
     def _joined(self, room: Bytes | None = None) -> Bytes:
-        text = scratch(self.size, np.uint8) if room is None else room[: self.size]
+        text = np.empty(self.size, np.uint8) if room is None else room[: self.size]
         return np.concatenate([np.frombuffer(part, np.uint8) for part in self._parts], out=text)
 
 
