@@ -24,15 +24,6 @@ PPI = 400
 CHOOSE_ANOTHER = "Choose another name or folder."
 LONGEST_FILE_NAME = 60
 WINDOWS_DEVICE = r"(?i)con|prn|aux|nul|(com|lpt)\d"
-SAME_AS_ANOTHER = "the same documents and scores as another team's run."
-
-# A team's page holds only what is listed here, so that nothing added to a report later can reach it by accident.
-SHEETS_OF_NO_RUN = ("queries", "correlation", "curve_ranges")
-PROVENANCE_OF_NO_RUN = ("table", "conventions", "rules", "qrels", "measures", "by", "weights", "set_aside", "check")
-FACTS_OF_NO_RUN = (
-    *("title", "runs", "pool_depth", "confidence", "alpha", "cutoff_measure"),
-    *("methods", "tied_with_best", "reusability", "notices"),
-)
 
 
 def require_folder(folder: PathLike) -> None:
@@ -87,11 +78,6 @@ def write_team_pages(pages: Mapping[str, Report], folder: PathLike) -> None:
             write_page(pages[team], file)
 
 
-def team_reports(report: Report, team_of: Mapping[str, str]) -> dict[str, Report]:
-    runs_of = {team: [run for run, its in team_of.items() if its == team] for team in team_of.values()}
-    return {team: _for_team(report, team, runs) for team, runs in runs_of.items()}
-
-
 def _path_in(folder: PathLike, name: str) -> str:
     return f"{os.fspath(folder).rstrip('/')}/{name}"
 
@@ -121,32 +107,3 @@ def _replacing(folder: PathLike, path: str, report: Report) -> AbstractContextMa
         except OSError as error:
             raise OutputError(f"{os.fspath(folder)} cannot be made: {cause_of(error)}.") from None
     return files.replacing(path, report.inputs, report.style["force"])
-
-
-def _for_team(report: Report, team: str, runs: list[str]) -> Report:
-    def own_rows(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-        kept = {}
-        for name, table in tables.items():
-            if name in SHEETS_OF_NO_RUN:
-                kept[name] = table
-            elif "run" in table and name != "differences":  # Those would give away the baseline's scores.
-                keys = ["run", "baseline"] if name.startswith("significance") else ["run"]
-                kept[name] = table[table[keys].isin(runs).all(axis=1)].reset_index(drop=True)
-        return kept
-
-    sheets = own_rows(report.all_sheets)
-    problems = sheets["problems"]
-    names_own_run = problems["message"].str.endswith(tuple(f" {quoted(run)}." for run in runs))
-    names_other_run = (problems["code"] == "identical") & ~names_own_run
-    problems["message"] = problems["message"].mask(names_other_run, SAME_AS_ANOTHER)
-
-    whole = report.provenance
-    facts = {key: value for key, value in whole.parts["report"].items() if key in FACTS_OF_NO_RUN}
-    best = whole.parts["report"]["best"]
-    provenance = Provenance(
-        **{name: getattr(whole, name) for name in PROVENANCE_OF_NO_RUN},
-        runs=[run for run in whole.runs if run.name in runs],
-        parts={"report": facts | {"team": team, "best": best if best in runs else None}},
-    )
-    figures = own_rows(report.figures)
-    return replace(report, table=sheets["leaderboard"], provenance=provenance, sheets=sheets, figures=figures)

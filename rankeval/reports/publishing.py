@@ -12,7 +12,7 @@ from rankeval.evaluation.provenance import Provenance
 from rankeval.reports.report import Report
 
 # Provenance that only repeats a table, for programs that read the report back.
-DETAIL = ("per_query", "problems", "counts", "means", "tallies", "significance", "members", "measured")
+DETAIL = ("per_query", "problems", "counts", "means", "tallies", "significance", "members", "measured", "marks")
 # What stands under these keys is the user's data, however much it looks like a path.
 IDS = ("per_query", "set_aside", "query_id", "texts")
 

@@ -32,6 +32,7 @@ WHITE = "#FFFFFF"
 BLUE = "#9EC5F0"
 PALE_BLUE = "#DCEAFA"
 PALE_ORANGE = "#FBE3CC"
+TONES = {"better": PALE_BLUE, "worse": PALE_ORANGE, "doubt": "#E8DDF5"}
 
 
 def require_room(rows: int, what: str, columns: int = 1) -> None:
@@ -119,7 +120,7 @@ def _sheet(name: str, table: pd.DataFrame, report: Report) -> _Sheet:
             heading = f"\t{place}"
         options["column_widths"][place] = _width(column, style)
         options["column_formats"][heading] = _format(column, style)
-        if len(column) > 1 and (colours := _colours(column, headings[str(column.name)], report)):
+        if len(column) > 1 and (colours := _colours(column, headings[str(column.name)])):
             options["conditional_formats"][heading] = colours
 
         is_awkward = _is_awkward(column)
@@ -160,22 +161,20 @@ def _format(column: pd.Series, style: Style) -> dict[str, Any]:
     return {"num_format": small + style.cell_format(column.name)}
 
 
-def _colours(column: pd.Series, heading: Heading, report: Report) -> list[dict[str, Any]]:
-    """Better is bluer. A change for the worse is orange, and a significant p-value is bold."""
+def _colours(column: pd.Series, heading: Heading) -> list[dict[str, Any]]:
+    """Better is bluer. A change or a verdict for the worse is orange, and a doubt is violet."""
 
-    def rule(criteria: str, value: float, **look: Any) -> dict[str, Any]:
-        return {"type": "cell", "criteria": criteria, "value": value, "format": look}
+    def rule(criteria: str, value: float | str, colour: str) -> dict[str, Any]:
+        return {"type": "cell", "criteria": criteria, "value": value, "format": {"bg_color": colour}}
 
-    if column.dtype.kind != "f":
-        return []
-    if column.name == "p_adjusted" and report.provenance.comparison:
-        return [rule("less_than", report.method.alpha, bold=True)]
     measure = heading.measure
-    if measure is None:
-        return []
+    if measure is None or column.dtype.kind != "f":
+        return [
+            rule("equal_to", value, TONES[tone]) for value, tone in heading.tones.items() if isinstance(value, str)
+        ]
     if heading.is_change:
         below, above = (PALE_BLUE, PALE_ORANGE) if measure.lower_is_better else (PALE_ORANGE, PALE_BLUE)
-        return [rule("less_than", 0, bg_color=below), rule("greater_than", 0, bg_color=above)]
+        return [rule("less_than", 0, below), rule("greater_than", 0, above)]
     lowest, highest = (BLUE, WHITE) if measure.lower_is_better else (WHITE, BLUE)
     return [{"type": "2_color_scale", "min_color": lowest, "max_color": highest}]
 

@@ -1,16 +1,17 @@
 """Views over all runs of a campaign. Queries come in the order that people expect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from rankeval.arrays.natural import natural_order
-from rankeval.arrays.segments import Floats, Ints
+from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.evaluation.provenance import if_stated
-from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.evaluation.scores import ROW_MARKS, MeasureInfo, Scores
 from rankeval.evaluation.survey import CUTOFFS, JUDGED, Survey
-from rankeval.statistics.pairs import mean_intervals
+from rankeval.statistics.method import Method
+from rankeval.statistics.pairs import BETTER, NOT_SIGNIFICANT, WORSE, mean_intervals
 
 SPREAD = ("min", "median", "max")
 # Rounding to this many places keeps the order of a sum from breaking a tie.
@@ -21,7 +22,8 @@ TIE_PLACES = 12
 class CampaignInfo:
     """A campaign's part of provenance. `methods` and `notices` are by sheet, and `tied_with_best` is a method too.
 
-    On the page of a `team`, no field names another team's run.
+    `marks` say, by run and measure, how a run stands to the `best`. `chosen_from` counts all runs, if only each team's
+    best is shown.
     """
 
     title: str
@@ -29,15 +31,19 @@ class CampaignInfo:
     pool_depth: int
     confidence: float
     alpha: float
-    cutoff_measure: str
     methods: dict[str, str]
     notices: dict[str, str]
     tied_with_best: str | None
     best: str | None
+    cutoff_measure: str = if_stated("")
     baseline: str | None = if_stated()
     reusability: str | None = if_stated()
     pooled: list[str] | str | None = if_stated()
     team: str | None = if_stated()
+    rejected: list[str] = field(default_factory=list)
+    chosen_from: int | None = if_stated()
+    marks: dict[str, dict[str, str]] = if_stated({})
+    legend: str = if_stated("")
 
 
 def ranks(scores: Scores, measure: MeasureInfo) -> pd.Series:
@@ -50,14 +56,24 @@ def best_first(scores: Scores) -> Ints:
     return ranks(scores, scores.measures[0]).to_numpy().argsort(kind="stable")
 
 
-def leaderboard(scores: Scores, apart_from_best: pd.Series, confidence: float) -> pd.DataFrame:
-    """The means, with the first measure's rank and interval. `apart_from_best` are names of runs."""
-    low, high = mean_intervals(scores.matrix(0), confidence, scores.queries.weights)
+def best_of_each(scores: Scores, teams: list[str]) -> Ints:
+    """The place of each team's best run. Of equals it is the first."""
+    order = best_first(scores)
+    return np.sort(order[~pd.Index(teams)[order].duplicated()])
+
+
+def leaderboard(scores: Scores, with_best: pd.DataFrame, method: Method) -> pd.DataFrame:
+    """The means, with the first measure's rank, interval and test. `with_best` compares each run with the best."""
+    first = scores.measures[0]
+    tests = with_best[with_best["measure"] == first.name].set_index("run")
+    low, high = mean_intervals(scores.matrix(0), method.confidence, scores.queries.weights)
     board = scores.overall.copy()
-    board.insert(1, "rank", ranks(scores, scores.measures[0]))
+    board.insert(1, "rank", ranks(scores, first))
     board.insert(3, "ci_low", low)
     board.insert(4, "ci_high", high)
-    board.insert(5, "tied_with_best", ~board["run"].isin(apart_from_best))
+    board.insert(5, "tied_with_best", ~board["run"].isin(tests.index[tests["p_adjusted"] < method.alpha]))
+    doubts = tests["depends_on_unjudged"].astype("boolean").reindex(board["run"], fill_value=False)
+    board.insert(6, "depends_on_unjudged", doubts.array)
     return board
 
 
@@ -71,19 +87,42 @@ def spread(values: Floats) -> dict[str, Floats]:
     return dict(zip(SPREAD, found))
 
 
-def standing(scores: Scores) -> pd.DataFrame:
-    """Each run's score and rank by each measure that is no count, beside the range of all runs."""
+def standing(scores: Scores, tests: pd.DataFrame) -> pd.DataFrame:
+    """Each run's score, rank and verdicts by each measure that is no count, beside the range of all runs."""
+    overall = scores.overall
+    runs = pd.Index(overall["run"])
+    rows = tests.groupby("measure").indices
     tables = []
     for measure in (each for each in scores.measures if each.aggregate != "sum"):
-        means = scores.overall[measure.name].to_numpy(float)
-        field = {name: value[0] for name, value in spread(means[:, None]).items()}
-        own = scores.overall[["run"]].assign(measure=measure.name, score=means, rank=ranks(scores, measure))
-        tables.append(own.assign(**field))
+        means = overall[measure.name].to_numpy(float)
+        own = {"run": runs, "measure": measure.name, "score": means, "rank": ranks(scores, measure)}
+        of_all = {name: value[0] for name, value in spread(means[:, None]).items()}
+        tables.append(pd.DataFrame(own | _verdict_counts(tests.take(rows.get(measure.name, [])), runs) | of_all))
     return pd.concat(tables, ignore_index=True)
 
 
-def queries(scores: Scores, relevant: Ints) -> pd.DataFrame:
-    counts = {"relevant": relevant, "no_answer": relevant == 0}
+def _verdict_counts(tests: pd.DataFrame, runs: pd.Index) -> dict[str, pd.arrays.IntegerArray]:
+    """The `tests` have a pair once. Counts would mislead unless they have every pair, and are then null."""
+    run = runs.get_indexer(tests["run"])
+    baseline = runs.get_indexer(tests["baseline"])
+    better, worse, neither = (tests["verdict"].eq(each).to_numpy(bool) for each in (BETTER, WORSE, NOT_SIGNIFICANT))
+    doubtful = tests["depends_on_unjudged"].to_numpy(bool, na_value=False)
+    is_partial = len(tests) < len(runs) * (len(runs) - 1) // 2 or not (better | worse | neither).any()
+
+    def count(as_run: Mask, as_baseline: Mask) -> pd.arrays.IntegerArray:
+        counts = np.bincount(np.concatenate([run[as_run], baseline[as_baseline]]), minlength=len(runs))
+        return pd.arrays.IntegerArray(counts, np.full(len(runs), is_partial))
+
+    return {
+        "better_than": count(better, worse),
+        "worse_than": count(worse, better),
+        "not_significant": count(neither, neither),
+        "depends_on_unjudged": count(doubtful, doubtful),
+    }
+
+
+def queries(scores: Scores, relevant: Ints | None) -> pd.DataFrame:
+    counts = {} if relevant is None else {"relevant": relevant, "no_answer": relevant == 0}
     table = {"query_id": scores.queries.ids.to_pandas()}
     for name, column in scores.queries.info.items():
         table[f"query {name}" if name in counts else name] = column.to_pandas()
@@ -97,7 +136,7 @@ def per_query(scores: Scores, baseline: int) -> tuple[pd.DataFrame, pd.DataFrame
     """Every value, and its differences from the baseline's and from the median."""
     run, query = np.array([each.listed for each in scores.runs]).nonzero()
     rows = np.lexsort((natural_order(scores.queries.ids).argsort()[query], run))
-    table = scores.per_query.take(rows).reset_index(drop=True)
+    table = scores.per_query_table(ROW_MARKS).take(rows).reset_index(drop=True)
     differences = {name: table[name] for name in ("run", "query_id", *scores.queries.info)}
     for place, measure in enumerate(scores.measures):
         values = scores.matrix(place)

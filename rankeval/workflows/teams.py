@@ -1,33 +1,38 @@
 """Which team each run belongs to, and which runs fed the pool."""
 
+import statistics
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankeval.arrays.segments import Mask
-from rankeval.errors import Listener, Problem, UsageError, some
+from rankeval.errors import NOT_A_RUN, Listener, Problem, UsageError, some
 from rankeval.evaluation.job import Collector, Job, ScoredRun
 from rankeval.evaluation.reusability import RankingKeeper, reusability, why_untestable
 from rankeval.evaluation.scores import Scores
+from rankeval.evaluation.survey import Survey
 from rankeval.io.sources import Source
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import IdsLike, TableLike
 from rankeval.readers.formats import will_be_skipped
 from rankeval.readers.reading import Reading
 from rankeval.readers.side_tables import read_table
-from rankeval.workflows.run_names import name_key
+from rankeval.workflows.run_names import finder
+
+LEAST_JUDGED_IN_A_POOL = 0.9
 
 
 def rows_naming(runs: Sequence[tuple[str, str]], listed: Sequence[str]) -> list[int | None]:
     """For each run's name and file, its row in a list. The list may have its path, or omit its extension."""
-    row_of = {name_key(entry): row for row, entry in enumerate(listed)}
+    find = finder(listed)
 
     def row(name: str, file: str) -> int | None:
-        spellings = map(name_key, (name, file, name + file.rpartition(name)[2], name.rpartition(".")[0]))
-        return next((row_of[spelling] for spelling in spellings if spelling in row_of), None)
+        spellings = (name, file, name + file.rpartition(name)[2], name.rpartition(".")[0])
+        return next((rows[0] for rows in map(find, spellings) if rows), None)
 
     return [row(name, file) for name, file in runs]
 
@@ -39,10 +44,24 @@ class Teams:
         table = read_table(given, "teams", "run", options)
         self._options = options
         self._runs = table.keys.to_pylist()
-        self._teams = table.column("team").to_pylist()
+        teams = table.column("team")
+        self._teams = teams.to_pylist()
+        self.names = set(self._teams) - {""}
+        self._columns = {"team": teams} | {name: cells for name, cells in table.columns.items() if cells is not teams}
 
     def of(self, runs: Sequence[ScoredRun]) -> list[str]:
         return [self._teams[row] for row in self._rows([(run.name, run.file) for run in runs])]
+
+    def columns(self, runs: Sequence[ScoredRun]) -> dict[str, pd.Series]:
+        """The team, and whatever else the table says of these runs."""
+        rows = self._rows([(run.name, run.file) for run in runs])
+        return {name: cells.take(rows).to_pandas() for name, cells in self._columns.items()}
+
+    def rejections(self, problems: Sequence[Problem]) -> dict[Problem, Problem]:
+        """A file that is no run is skipped with a note. If the table lists it, that becomes an error."""
+        skipped = [each for each in problems if (each.code, each.severity) == (NOT_A_RUN, "note")]
+        listed = self.known([(each.run, each.file) for each in skipped])
+        return {each: replace(each, severity="error") for each in skipped if each.run in listed}
 
     def known(self, runs: Sequence[tuple[str, str]]) -> dict[str, str]:
         """The team of each run, given as its name and file, that the table lists."""
@@ -85,6 +104,7 @@ class TeamsLeftOut:
         if pooled is not None and self._obstacle:
             raise UsageError(f"--pooled is for leaving one team out, but {self._obstacle}.")
         self._job = job
+        self._pool_depth = pool_depth
         self._teams = teams
         self._pooled = None if pooled is None else read_table(pooled, "pooled", "run", job.options).keys.to_pylist()
         self.collectors: list[Collector[Any, Any]] = [] if self._obstacle else [RankingKeeper(job, pool_depth)]
@@ -101,6 +121,19 @@ class TeamsLeftOut:
             listener.problems([Problem("note", "no-reusability", f"No team is left out, since {self._obstacle}.")])
             return None
         return reusability(self._job, scores.runs, self._teams.of(scores.runs), self._is_pooled(scores.runs))
+
+    def notice(self, runs: Sequence[ScoredRun]) -> str:
+        """If the pool seems shallower than was said. Qrels that list only relevant documents cannot show that."""
+        if self._obstacle or self._job.judgments.lists_only_relevant:
+            return ""
+        pooled = [run for run, is_pooled in zip(runs, self._is_pooled(runs)) if is_pooled]
+        share = statistics.median(run.collected(Survey).judged_in_pool for run in pooled)
+        if share >= LEAST_JUDGED_IN_A_POOL:
+            return ""
+        return (
+            f"A typical pooled run has only {share:.0%} of its top {self._pool_depth:,} judged, so leaving "
+            "a team out may seem to cost too little. Describe the real pool with --pool-depth and --pooled."
+        )
 
     def _is_pooled(self, runs: Sequence[ScoredRun]) -> Mask:
         """Without one of the pooled runs, its documents would pass for another team's own."""

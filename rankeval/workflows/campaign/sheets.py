@@ -1,19 +1,21 @@
 """What people are shown of a campaign's report, and what a team may see of it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from rankeval.errors import counted
+from rankeval.errors import counted, some
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.survey import JUDGED
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import PER_QUERY, PROBLEMS, Description, Heading, Sheet, named_after
-from rankeval.reports.terminal import tables as terminal
 from rankeval.statistics.overview import CampaignInfo
 from rankeval.statistics.pairs import BETTER, WORSE
+from rankeval.workflows.campaign import leaderboard
 from rankeval.workflows.compare.sheets import TESTS
+from rankeval.workflows.sheets import ROW_MARKS
 
 # What changes places, and what changes its sign, when a pair is seen from the other side.
 SIDES = [
@@ -78,11 +80,37 @@ def describe(report: Report) -> Description:
     sheets = _sheets(provenance, info)
     for name, notice in info.notices.items():
         sheets[name] = replace(sheets[name], notice=notice)
-    title = f"{info.title}: {info.team}" if info.team else info.title
-    notes = [f"{counted(info.runs, 'run')}.", f"Relevant means {provenance.rules['relevant']}."]
+    name = provenance.table.removeprefix("report_")
+    if name == "report":
+        name = "leaderboard" if "tied_with_best" in report.table else "groups"
+    sheets[provenance.table] = sheets[name]  # A saved report's only sheet is named after its kind.
+    board = report.all_sheets.get("leaderboard", report.table if name == "leaderboard" else None)
+    description = Description(
+        f"{info.title}: {info.team}" if info.team else info.title,
+        sheets,
+        "" if board is None else leaderboard.finding(board, report, info),
+        _notes(report, info),
+    )
+    if name == "leaderboard":
+        return replace(description, view=leaderboard.view, latex=leaderboard.latex, markdown=leaderboard.markdown)
+    return replace(description, view=leaderboard.view) if provenance.table == "report" and report.sheets else description
+
+
+def _notes(report: Report, info: CampaignInfo) -> list[str]:
+    provenance = report.provenance
+    extent = counted(info.runs, "run")
+    if "queries" in report.all_sheets:
+        extent += f" on {counted(len(report.all_sheets['queries']), 'judged query' if provenance.qrels else 'query')}"
+    notes = [f"{extent} from {provenance.qrels.name}." if provenance.qrels else f"{extent}, from their scores."]
+    if info.rejected and not info.team:
+        notes.append(f"Another {counted(len(info.rejected), 'run')} could not be scored: {some(info.rejected)}.")
+    if info.chosen_from:
+        notes.append(f"Each is its team's best, out of {info.chosen_from:,} runs in all.")
+    if "relevant" in provenance.rules:
+        notes.append(f"Relevant means {provenance.rules['relevant']}.")
     if info.team:
-        notes.append("The other teams' runs appear only in the minimum, median and maximum.")
-    return Description(title, sheets, notes=notes, view=_view if report.sheets else None)
+        notes.append("The other teams' runs appear only in counts, and in the minimum, median and maximum.")
+    return notes
 
 
 def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
@@ -97,10 +125,11 @@ def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
     return {
         "leaderboard": Sheet(
             "Leaderboard",
-            f"Runs are ranked by {first}. Choose a run to see it against the others.",
+            f"Runs are ranked by {first}. {info.legend} Choose a run to see it against the others.",
             LEADERBOARD | {"tied_with_best": tied},
             keys=("rank", "run"),
             deciding=(first, "tied_with_best", "depends_on_unjudged", "ci_low", "ci_high"),
+            endings=partial(leaderboard.marks_of, info=info, measures=measures),
             charts=("leaderboard", "curves"),
             for_team="own runs",
         ),
@@ -111,7 +140,7 @@ def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
             charts=("groups",),
             for_team="own runs",
         ),
-        "per_query": replace(PER_QUERY, charts=("changes",), for_team="own runs"),
+        "per_query": replace(PER_QUERY, headings=ROW_MARKS, charts=("changes",), for_team="own runs"),
         # A page works these out for the runs that its reader chooses. To a team they would give away the baseline.
         "differences": Sheet(
             "Differences",
@@ -194,9 +223,3 @@ def _both_ways(tests: pd.DataFrame, report: Report) -> pd.DataFrame:
     return both.take(order).reset_index(drop=True)
 
 
-def _view(report: Report, width: int | None) -> str:
-    """The first measure alone."""
-    tables = [report.all_sheets["leaderboard"].loc[:, :"tied_with_best"]]
-    if "groups" in report.all_sheets:
-        tables.append(report.table[["run", "by", "group", report.provenance.measures[0].name, "queries"]])
-    return "\n".join(terminal.render(table, width, style=report.numbers) for table in tables)
