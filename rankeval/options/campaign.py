@@ -9,8 +9,17 @@ from rankeval.options.declaration import COUNT, Option
 from rankeval.options.types import IdsLike, PathLike, TableLike
 
 CampaignTable = Literal[
-    "leaderboard", "groups", "per_query", "differences", "significance", "significance_overall",
-    "queries", "coverage", "reusability", "correlation", "problems"
+    "leaderboard",
+    "groups",
+    "per_query",
+    "differences",
+    "significance",
+    "significance_overall",
+    "queries",
+    "coverage",
+    "reusability",
+    "correlation",
+    "problems",
 ]
 
 _report = partial(Option, "The report")
@@ -28,5 +37,6 @@ class ReportOptions(ScoreManyOptions, SignificanceOptions, total=False):
     pooled: Annotated[IdsLike | None, _report("A list of the runs that fed the pool, if not all", metavar="FILE")]
     figures: Annotated[PathLike | None, _report("Write the charts there, as PDF, SVG and PNG", metavar="DIR")]
     per_team: Annotated[
-        PathLike | None, _report("Write a page for each team there, with only its own runs", metavar="DIR", is_common=True)
+        PathLike | None,
+        _report("Write a page for each team there, with only its own runs", metavar="DIR", is_common=True),
     ]

@@ -5,14 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from typing import IO
 
 import orjson
-import pandas as pd
 
 from rankeval.errors import OutputError, UsageError, quoted
-from rankeval.evaluation.provenance import Provenance
 from rankeval.io.sources import is_url
 from rankeval.options.types import PathLike
 from rankeval.progress import tracked

@@ -1,6 +1,6 @@
 """What a writer is given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
@@ -39,7 +39,6 @@ class Report:
     inputs: Sequence[str] = ()
     sheets: dict[str, pd.DataFrame] | None = None
     figures: dict[str, pd.DataFrame] = field(default_factory=dict)
-    view: Callable[[Report, int | None], str] | None = None
     style: FileOptions = field(default_factory=lambda: with_defaults(FileOptions, {}))
     name: str = ""
 
@@ -106,5 +105,5 @@ class Report:
         return replace(self.numbers, percent=sheet.has_scores and self.numbers.scale(sheet.measure) > 1)
 
     def as_text(self, width: int | None = None) -> str:
-        view = self.view or self.description.view
+        view = self.description.view
         return view(self, width) if view else terminal.render(self.table, width, style=self.numbers)

@@ -169,9 +169,7 @@ def _colours(column: pd.Series, heading: Heading) -> list[dict[str, Any]]:
 
     measure = heading.measure
     if measure is None or column.dtype.kind != "f":
-        return [
-            rule("equal_to", value, TONES[tone]) for value, tone in heading.tones.items() if isinstance(value, str)
-        ]
+        return [rule("equal_to", value, TONES[tone]) for value, tone in heading.tones.items() if isinstance(value, str)]
     if heading.is_change:
         below, above = (PALE_BLUE, PALE_ORANGE) if measure.lower_is_better else (PALE_ORANGE, PALE_BLUE)
         return [rule("less_than", 0, below), rule("greater_than", 0, above)]

@@ -26,7 +26,9 @@ def finding(board: pd.DataFrame, report: Report, info: CampaignInfo) -> str:
     score = report.numbers.number(top[measure], measure)
     if info.team:
         place = f"ranks {top['rank']:,} of {info.runs:,} by {measure}, with {score}"
-        return " ".join([f"The team's best run, {top['run']}, {place}.", *_its_verdicts(top["run"], report), *rejections])
+        return " ".join(
+            [f"The team's best run, {top['run']}, {place}.", *_its_verdicts(top["run"], report), *rejections]
+        )
     if len(board) == 1:
         return f"{top['run']} has {score} by {measure}."
     equals = (board["rank"] == top["rank"]).sum() - 1
@@ -51,12 +53,18 @@ def _its_verdicts(run: str, report: Report) -> list[str]:
     own = standing[standing["run"] == run].iloc[0]
     if pd.isna(own["better_than"]):
         return []
-    counts = f"It is significantly better than {counted(own['better_than'], 'run')} and worse than {own['worse_than']:,}"
+    counts = (
+        f"It is significantly better than {counted(own['better_than'], 'run')} and worse than {own['worse_than']:,}"
+    )
     return [counts + _doubts(own["depends_on_unjudged"])]
 
 
 def _doubts(count: int) -> str:
-    return f", but {counted(count, 'verdict')} {'depends' if count == 1 else 'depend'} on unjudged documents." if count else "."
+    return (
+        f", but {counted(count, 'verdict')} {'depends' if count == 1 else 'depend'} on unjudged documents."
+        if count
+        else "."
+    )
 
 
 def marks_of(board: pd.DataFrame, info: CampaignInfo, measures: Sequence[MeasureInfo]) -> dict[str, list[str]]:

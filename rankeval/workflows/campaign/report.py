@@ -16,18 +16,18 @@ from rankeval.options.commands import EvaluatorOptions, ValidateOptions
 from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import among, declared, with_defaults
 from rankeval.options.output import FileOptions, OutputFormat
+from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
 from rankeval.reports import folders
 from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
-from rankeval.workflows.call import Call
 from rankeval.statistics.overview import CampaignInfo
+from rankeval.workflows.call import Call
 from rankeval.workflows.campaign.tables import FromRankings, campaign_report, with_table
 from rankeval.workflows.campaign.team_pages import team_reports
 from rankeval.workflows.compare import unjudged
 from rankeval.workflows.compare.inputs import Lineup
 from rankeval.workflows.output import ONE_AT_A_TIME, write_report
-from rankeval.options.suite import ReadScoresOptions
 from rankeval.workflows.read_scores import read_scores
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.result import Result
@@ -144,7 +144,8 @@ def report(
     with ONE_AT_A_TIME:
         tables = campaign_report(result, teams, more, given)
     call.listener.problems(_unheard(tables))
-    submitted = [(run.name, run.file) for run in result.runs] + [(each.run, each.file) for each in result.reported]
+    submitted = [(run.name, run.file) for run in result.runs]
+    submitted += [(each.run, each.file) for each in result.reported if each.run]
     campaign = Campaign(tables, result, teams.known(submitted) if teams else None, options)
 
     call.output.write(campaign.as_report())

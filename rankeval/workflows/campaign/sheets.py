@@ -83,7 +83,9 @@ def describe(report: Report) -> Description:
     name = provenance.table.removeprefix("report_")
     if name == "report":
         name = "leaderboard" if "tied_with_best" in report.table else "groups"
-    sheets[provenance.table] = sheets[name]  # A saved report's only sheet is named after its kind.
+    if not report.sheets:  # A saved report's one sheet is named after its kind. Only a leaderboard can be drawn alone.
+        charts = sheets[name].charts if name == "leaderboard" else ()
+        sheets[provenance.table] = replace(sheets[name], charts=charts, on_page=None, is_on_page=True)
     board = report.all_sheets.get("leaderboard", report.table if name == "leaderboard" else None)
     description = Description(
         f"{info.title}: {info.team}" if info.team else info.title,
@@ -93,7 +95,9 @@ def describe(report: Report) -> Description:
     )
     if name == "leaderboard":
         return replace(description, view=leaderboard.view, latex=leaderboard.latex, markdown=leaderboard.markdown)
-    return replace(description, view=leaderboard.view) if provenance.table == "report" and report.sheets else description
+    return (
+        replace(description, view=leaderboard.view) if provenance.table == "report" and report.sheets else description
+    )
 
 
 def _notes(report: Report, info: CampaignInfo) -> list[str]:
@@ -121,6 +125,7 @@ def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
         f"The test cannot tell the run from the best one. {info.tied_with_best or ''}".strip(),
         {True: "better"},
     )
+    level = f"A verdict needs an adjusted p below {info.alpha:g}."
     tests = replace(TESTS, charts=("significance",), on_page=_both_ways, for_team="own runs")
     return {
         "leaderboard": Sheet(
@@ -148,11 +153,11 @@ def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
             | named_after(measures, "from median", "The run's {} minus the median of all runs.", is_change=True),
             is_on_page=False,
         ),
-        "significance": replace(tests, text=f"{TESTS.text} {info.methods['significance']}"),
+        "significance": replace(tests, text=f"{TESTS.text} {level} {info.methods['significance']}"),
         "significance_overall": replace(
             tests,
             title="Significance overall",
-            text=f"The same tests on all queries together. {info.methods.get('significance_overall')}",
+            text=f"The same tests on all queries together. {level} {info.methods.get('significance_overall')}",
         ),
         "queries": Sheet(
             "Queries",
@@ -162,6 +167,7 @@ def _sheets(provenance: Provenance, info: CampaignInfo) -> dict[str, Sheet]:
             | named_after(measures, "median", "The median {} over all runs.")
             | named_after(measures, "max", "The highest {} of any run."),
             keys=("query_id",),
+            deciding=(f"{first} median", f"{first} min", f"{first} max", "relevant"),
             charts=("queries",),
             charts_first=True,
             for_team="everything",
@@ -221,5 +227,3 @@ def _both_ways(tests: pd.DataFrame, report: Report) -> pd.DataFrame:
     block = tests.groupby([name for name in ("measure", "by", "group") if name in tests], sort=False).ngroup()
     order = np.lexsort((runs.get_indexer(both["baseline"]), runs.get_indexer(both["run"]), np.tile(block, 2)))
     return both.take(order).reset_index(drop=True)
-
-

@@ -60,7 +60,9 @@ def campaign_report(everyone: Result, teams: Teams | None, more: FromRankings, o
     team_of_run = teams.of(everyone.runs) if teams else None
     result = everyone
     if team_of_run and options["best_per_team"]:
-        result = replace(everyone, runs=[everyone.runs[place] for place in overview.best_of_each(everyone, team_of_run)])
+        result = replace(
+            everyone, runs=[everyone.runs[place] for place in overview.best_of_each(everyone, team_of_run)]
+        )
     order = overview.best_first(result)
     best = result.runs[order[0]].name
     baseline = order[len(order) // 2] if options["baseline"] is None else place_of(options["baseline"], result)
@@ -112,7 +114,9 @@ def campaign_report(everyone: Result, teams: Teams | None, more: FromRankings, o
         alpha=method.alpha,
         methods={name: each.method.in_words if each.method else "" for name, each in tests.items()},
         notices={name: notice for name, notice in notices.items() if notice},
-        tied_with_best=f"{with_best.method.description} {with_best.method.unjudged}".strip() if with_best.method else None,
+        tied_with_best=f"{with_best.method.description} {with_best.method.unjudged}".strip()
+        if with_best.method
+        else None,
         best=best,
         baseline=result.runs[baseline].name,
         rejected=[name for name in failed if name not in scored],

@@ -87,5 +87,7 @@ def _problems_by_team(
     for problem in problems:
         if problem.run in team_of:
             names_another = problem.code == "identical" and problem.run in copies
-            by_team[team_of[problem.run]].append(replace(problem, message=SAME_AS_ANOTHER) if names_another else problem)
+            by_team[team_of[problem.run]].append(
+                replace(problem, message=SAME_AS_ANOTHER) if names_another else problem
+            )
     return by_team

@@ -134,29 +134,38 @@ def test_any_sheet_can_be_the_table():
         assert pd.read_parquet(f"{name}.parquet").shape == sheet.shape
         for format in ("table", "latex", "html"):
             assert rankeval.render(rankeval.read_report(f"{name}.parquet"), format)
-    assert cli("report", QRELS, RUNS, "-m", "AP", "--table", "queries", "--format", "csv").stdout.startswith("query_id,")
+    assert cli("report", QRELS, RUNS, "-m", "AP", "--table", "queries", "--format", "csv").stdout.startswith(
+        "query_id,"
+    )
     assert "no table" in cli("report", QRELS, RUNS, "-m", "AP", "--table", "groups", status=2).stderr
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_leaderboard_is_one_latex_table_also_from_a_saved_report():
-    campaign = rankeval.report(QRELS, RUNS, teams=TEAMS, output="board.json")
+    campaign = rankeval.report(QRELS, RUNS, ["nDCG@10", "AP", "RR"], teams=TEAMS, output="board.json")
     source = rankeval.render(campaign, "latex").decode()
     assert source.count(r"\begin{tabular}") == 1 and r"\textbf{0.7152}" in source
     assert rankeval.render(rankeval.read_report("board.json"), "latex").decode() == source
-    saved("paper.tex", rf"\documentclass{{article}}\usepackage{{booktabs,amssymb}}\begin{{document}}{source}\end{{document}}")
+    saved(
+        "paper.tex",
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{source}\end{{document}}",
+    )
     subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], check=True, capture_output=True)
 
 
 def test_scores_alone_make_a_report_under_any_measures_name():
-    values = np.random.default_rng(0).random((3, len(QUERIES))) + [[0], [2], [0]]
+    values = np.random.default_rng(0).random((3, len(QUERIES))) + np.array([[0], [2], [0]])
     rows = [(run, query, value) for run, its in zip("abc", values) for query, value in zip(QUERIES, its)]
     pd.DataFrame(rows, columns=["run", "query_id", "nugget score"]).to_csv("scores.csv", index=False)
     teams = saved("teams.txt", "a north\nb south\nc north\n")
     options = ["--teams", teams, "--per-team", "pages", "--figures", "figures"]
-    assert cli("report", "--scores", "scores.csv", *options, "-o", "r.html").stdout.startswith("b is best by nugget score")
+    assert cli("report", "--scores", "scores.csv", *options, "-o", "r.html").stdout.startswith(
+        "b is best by nugget score"
+    )
     campaign = rankeval.report(scores="scores.csv", output="r.xlsx")
-    assert campaign.leaderboard.set_index("run")["nugget score"][[*"abc"]].tolist() == pytest.approx(values.mean(axis=1))
+    assert campaign.leaderboard.set_index("run")["nugget score"][[*"abc"]].tolist() == pytest.approx(
+        values.mean(axis=1)
+    )
     assert campaign.significance.equals(rankeval.compare(scores="scores.csv"))
     for refused in (["--pool-depth", 5], ["-l", 2]):
         cli("report", "--scores", "scores.csv", *refused, status=2)

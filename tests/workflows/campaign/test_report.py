@@ -16,6 +16,7 @@ from support import BM25, DENSE, QRELS, RUNS, SAMPLE, cli, run_of, saved
 import rankeval
 
 AWKWARD = ["=1+1", "007", "129608e4", "1234567890123456789", "<script>alert(1)</script>", "<r>a</r>"]
+FROM_RANKINGS = ["judged", "baseline_judged", "delta_condensed", "p_condensed", "depends_on_unjudged"]
 TEAMS = SAMPLE / "teams.txt"
 
 
@@ -114,7 +115,7 @@ def test_the_problems_are_those_that_validate_finds_and_a_run_with_a_bad_row_is_
     expected = rankeval.validate(QRELS, "runs")
     for table in (campaign.problems, expected):
         assert "error" in set(table["severity"][table["run"] == "repeats.txt"])
-    assert campaign.problems.query("run != 'repeats.txt'").to_csv(index=False) == expected.query(
+    assert campaign.problems.query("run not in ('repeats.txt', '')").to_csv(index=False) == expected.query(
         "run != 'repeats.txt'"
     ).to_csv(index=False)
 
@@ -157,7 +158,9 @@ def test_a_saved_report_gives_the_sheets_that_need_only_scores(campaign):
     again = rankeval.report(QRELS, "scores.parquet", teams=TEAMS, output="report.html")
     assert campaign.sheets.keys() - again.sheets.keys() == {"coverage", "reusability"}
     for name in again.sheets.keys() - {"problems"}:
-        pd.testing.assert_frame_equal(again.sheets[name], campaign.sheets[name])
+        tables = (each.sheets[name].drop(columns=FROM_RANKINGS, errors="ignore") for each in (again, campaign))
+        pd.testing.assert_frame_equal(*tables)
+    assert again.significance["depends_on_unjudged"].isna().all()
     assert "need the runs" in cli("report", QRELS, "scores.parquet", "--pool-depth", 5, status=2).stderr
 
 
