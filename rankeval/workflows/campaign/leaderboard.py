@@ -33,7 +33,7 @@ def finding(board: pd.DataFrame, report: Report, info: CampaignInfo) -> str:
         return f"{top['run']} has {score} by {measure}."
     equals = (board["rank"] == top["rank"]).sum() - 1
     best = f"{top['run']} and {counted(equals, 'other run')} are" if equals else f"{top['run']} is"
-    return f"{best} best by {measure}, with {score}. {_ties(board, top['run'], info)}"
+    return f"{best} best by {measure}, with {score}. {_ties(board, top['run'] if equals else 'it', info)}"
 
 
 def _ties(board: pd.DataFrame, best: str, info: CampaignInfo) -> str:
@@ -42,9 +42,9 @@ def _ties(board: pd.DataFrame, best: str, info: CampaignInfo) -> str:
     tied = board["tied_with_best"].sum() - 1
     others = "the other run" if len(board) == 2 else f"{tied:,} of the other {len(board) - 1:,} runs"
     if tied:
-        ties = f"At the level {info.alpha:g}, the test cannot tell {others} from {best}"
+        ties = f"The test cannot tell {others} from {best} at the level {info.alpha:g}"
     else:
-        ties = f"At the level {info.alpha:g}, the test tells every other run from it"
+        ties = f"Every other run differs from it at the level {info.alpha:g}"
     return ties + _doubts(board["depends_on_unjudged"].sum() if "depends_on_unjudged" in board else 0)
 
 

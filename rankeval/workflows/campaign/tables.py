@@ -28,7 +28,7 @@ from rankeval.workflows.teams import Teams
 FROM_SAVED = (
     "Saved scores stand in for runs, so there is no coverage, reusability or curve, and fewer checks were made."
 )
-SEE_COMPARE = "rankeval compare writes any other test."
+SEE_COMPARE = "`rankeval compare` writes any other test."
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def test_the_finding_names_the_best_run_and_counts_those_tied_with_it():
     tied = (tests["verdict"] == "not significant").sum()
     assert 0 < tied < 5
     assert finding(campaign).startswith("reranked.txt is best by nDCG@10, with 0.7152.")
-    assert f"0.001, the test cannot tell {tied} of the other 5 runs" in finding(campaign)
+    assert f"cannot tell {tied} of the other 5 runs from it at the level 0.001" in finding(campaign)
 
 
 def test_one_query_gives_no_tie():

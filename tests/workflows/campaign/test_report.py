@@ -115,7 +115,7 @@ def test_the_problems_are_those_that_validate_finds_and_a_run_with_a_bad_row_is_
     expected = rankeval.validate(QRELS, "runs")
     for table in (campaign.problems, expected):
         assert "error" in set(table["severity"][table["run"] == "repeats.txt"])
-    assert campaign.problems.query("run not in ('repeats.txt', '')").to_csv(index=False) == expected.query(
+    assert campaign.sheets["problems"].query("run not in ('repeats.txt', '')").to_csv(index=False) == expected.query(
         "run != 'repeats.txt'"
     ).to_csv(index=False)
 
