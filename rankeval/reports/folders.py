@@ -40,9 +40,9 @@ def write_figures(report: Report, folder: PathLike) -> None:
     import quickjs
     import vl_convert
 
-    from rankeval.reports.charts.charts import SCRIPTS, as_json, charts_of, with_verdicts
+    from rankeval.reports.charts.charts import SCRIPTS, as_json, charts_of
 
-    report = with_verdicts(report.for_page())
+    report = report.for_page()
     engine = quickjs.Context()
     engine.eval(SCRIPTS)
     charts = [chart for sheet in report.all_sheets for chart in charts_of(sheet, report)]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
@@ -10,17 +9,23 @@ import numpy as np
 import orjson
 import pandas as pd
 
+from rankeval.reports import marks
 from rankeval.reports.report import Report
 from rankeval.reports.terminal.tables import Style
 from rankeval.statistics.overview import SPREAD, CampaignInfo
+from rankeval.statistics.pairs import BETTER, NOT_SIGNIFICANT, WORSE
 
 SCRIPTS = "\n".join(
     files(__package__).joinpath(name).read_text("utf-8") for name in ("text.js", "drawing.js", "plots.js")
 )
 MAX_RUNS = 150
-TIED = {"tied with the best": "better", "worse than the best": "neither"}
+TIED = "tied with the best"
+BEHIND = "worse than the best"
 DOUBT = "depends on unjudged documents"
-VERDICTS = {"better": "better", "worse": "worse", DOUBT: "doubt", "not significant": "neither", "not tested": "neither"}
+NO_VERDICT = "no verdict"
+# For each kind of row, in the order of a legend.
+TONES = {BETTER: "better", TIED: "better", WORSE: "worse", DOUBT: "doubt"}
+TONES |= dict.fromkeys([NOT_SIGNIFICANT, BEHIND, NO_VERDICT], "neither")
 
 # It has a `name` for its file, a `caption`, the name of its `plot`, and whatever that plot reads.
 type Chart = dict[str, Any]
@@ -79,20 +84,23 @@ def _best_first(report: Report) -> list[str]:
     return board["run"].to_numpy()[board["rank"].to_numpy().argsort(kind="stable")].tolist()
 
 
+def _unless_in_doubt(kinds: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+    if "depends_on_unjudged" not in table:
+        return kinds
+    return np.where(table["depends_on_unjudged"].to_numpy(bool, na_value=False), DOUBT, kinds)
+
+
 def _verdicts(tests: pd.DataFrame) -> np.ndarray:
-    verdicts = tests["verdict"].to_numpy(object, na_value="not tested")
-    if "depends_on_unjudged" in tests:
-        return np.where(tests["depends_on_unjudged"].to_numpy(bool, na_value=False), DOUBT, verdicts)
-    return verdicts
+    return _unless_in_doubt(tests["verdict"].to_numpy(object, na_value=NO_VERDICT), tests)
 
 
 def leaderboard(board: pd.DataFrame, report: Report) -> Iterator[Chart]:
     measure = _measure(report)
-    kinds = np.where(board["tied_with_best"], *TIED)
+    kinds = _unless_in_doubt(np.where(board["tied_with_best"], TIED, BEHIND), board)
     rows = _rows(name=board["run"], score=board[measure], low=board["ci_low"], high=board["ci_high"], kind=kinds)
     rows = [rows[place] for place in board["rank"].to_numpy().argsort(kind="stable")]
     caption = f"Mean {measure}, with its {_info(report).confidence * 100:g}% interval."
-    yield _first_rows("intervals", rows, caption, name="leaderboard", title=measure, tones=TIED)
+    yield _first_rows("intervals", rows, caption, name="leaderboard", title=measure, tones=TONES)
 
 
 def curves(board: pd.DataFrame, report: Report) -> Iterator[Chart]:
@@ -173,7 +181,7 @@ def significance(tests: pd.DataFrame, report: Report) -> Iterator[Chart]:
         run=tests["run"], other=tests["baseline"], kind=_verdicts(tests), change=tests["delta"], p=tests["p_adjusted"]
     )
     caption = f"Which runs differ by {measure}, at an adjusted p below {_info(report).alpha:g}."
-    settings = {"runs": runs, "tones": VERDICTS, "heading": _cut_notice(len(everyone))}
+    settings = {"runs": runs, "tones": TONES, "heading": _cut_notice(len(everyone))}
     yield _chart("verdicts", rows, caption, name="significance", title=measure, **settings)
 
 
@@ -195,6 +203,7 @@ def reusability(table: pd.DataFrame, report: Report) -> Iterator[Chart]:
 
 
 def deltas(comparison: pd.DataFrame, report: Report) -> Iterator[Chart]:
+    comparison = marks.with_verdicts(comparison, report.provenance)
     for number, (measure, tests) in enumerate(comparison.groupby("measure", sort=False), 1):
         baselines = tests["baseline"].unique()
         names = tests["run"] if len(baselines) == 1 else tests["run"] + " vs " + tests["baseline"]
@@ -206,7 +215,7 @@ def deltas(comparison: pd.DataFrame, report: Report) -> Iterator[Chart]:
         )
         origin = baselines[0] if len(baselines) == 1 else "the second run"
         caption = f"The change in {measure} from {origin}, with its interval."
-        settings = {"title": f"change in {measure}", "tones": VERDICTS, "is_change": True}
+        settings = {"title": f"change in {measure}", "tones": TONES, "is_change": True}
         yield _first_rows("intervals", rows, caption, name=f"delta-{number}", **settings)
 
 
@@ -219,13 +228,8 @@ def confusions(confusion: pd.DataFrame, report: Report) -> Iterator[Chart]:
     for number, (name, cells) in enumerate(confusion.groupby("qrels", sort=False), 1):
         counts = cells.pivot_table("pairs", "reference_grade", "other_grade", "sum", fill_value=0)
         counts = counts.rename(index="reference {:g}".format, columns="{:g}".format)
-        settings = {
-            "name": f"confusion-{number}",
-            "title": "pairs",
-            "across": "its grade",
-            "numbers": {"kind": "whole"},
-        }
-        yield _heat_map(counts, str(name), **settings)
+        settings = {"title": "pairs", "across": "its grade", "numbers": {"kind": "whole"}}
+        yield _heat_map(counts, str(name), name=f"confusion-{number}", **settings)
 
 
 def scores_under_both(runs: pd.DataFrame, report: Report) -> Iterator[Chart]:
@@ -252,19 +256,3 @@ MAKERS: dict[str, Maker] = {
         *(deltas, collections, confusions, scores_under_both, estimates),
     )
 }
-
-
-def with_verdicts(report: Report) -> Report:
-    """Tests get a verdict, and a campaign's get each pair in both directions."""
-    lower_is_better = [measure.name for measure in report.provenance.measures if measure.lower_is_better]
-    sheets = dict(report.all_sheets)
-    for name, tests in report.all_sheets.items():
-        if "p_adjusted" not in tests or "delta" not in tests:
-            continue
-        if "verdict" not in tests:
-            alpha = _info(report).alpha if report.figures else report.method.alpha
-            is_better = (tests["delta"] > 0) != tests["measure"].isin(lower_is_better)
-            verdict = is_better.map({True: "better", False: "worse"})
-            tests = tests.assign(verdict=verdict.where(tests["p_adjusted"] < alpha, "not significant"))
-        sheets[name] = tests
-    return replace(report, sheets=sheets)

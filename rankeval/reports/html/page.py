@@ -17,6 +17,7 @@ from rankeval import __version__
 from rankeval.arrays.segments import Floats
 from rankeval.errors import counted, in_brief
 from rankeval.readers.delimited_text.protection import FORMULA
+from rankeval.reports import marks
 from rankeval.reports.charts import charts
 from rankeval.reports.charts.charts import as_json, charts_of, number_format
 from rankeval.reports.publishing import provenance_table, published
@@ -43,7 +44,7 @@ SCRIPTS = "\n".join([charts.SCRIPTS, *map(_source, OWN_SCRIPTS)])
 
 
 def write_page(report: Report, file: IO[bytes]) -> None:
-    report = charts.with_verdicts(published(report).for_page())
+    report = published(report).for_page()
     sheets = report.all_sheets | {"provenance": provenance_table(report.provenance)}
     tables = sheets | report.figures
     parts = [_packed(f"table {name}", _columns(name, table, report)) for name, table in tables.items()]
@@ -52,7 +53,7 @@ def write_page(report: Report, file: IO[bytes]) -> None:
     decimal_comma = report.style["decimal_comma"]
     outline = {
         "sections": [_section(name, sheet, report) for name, sheet in sheets.items()],
-        "marks": {"▲": "better", "▼": "worse", "?": "doubt"},
+        "marks": {marks.UP: "better", marks.DOWN: "worse", marks.DOUBT: "doubt"},
         "warnings": _warnings(report),
         "field": info and _field(report, info),
         "csv": {"formula": f"^'*({FORMULA})", "delimiter": ",;"[decimal_comma], "decimal": ".,"[decimal_comma]},
@@ -114,6 +115,7 @@ def _field(report: Report, info: CampaignInfo) -> dict[str, Any]:
         "runs": report.all_sheets["leaderboard"]["run"].tolist(),
         "size": info.runs,
         "best": info.best,
+        "team": info.team,
         "measures": [measure.name for measure in measures],
         "lower_is_better": [measure.name for measure in measures if measure.lower_is_better],
         "numbers": number_format(report.numbers),

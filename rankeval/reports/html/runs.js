@@ -125,8 +125,8 @@ async function addOpponents(parent, run, measure) {
   const { name, text, notice } = sectionNamed(outline.field.pairs);
   const tests = (await frameOf(name)).where("run", run).where("measure", measure).without("run", "measure", "mean");
   if (!tests.rows.length) return;
-  const isWhole = outline.field.runs.length === outline.field.size;
-  heading(parent, isWhole ? "Against each other run" : "Against the team's other runs", `By ${measure}.`, text, notice);
+  const title = outline.field.team ? "Against the team's other runs" : "Against each other run";
+  heading(parent, title, `By ${measure}.`, text, notice);
   const renamed = {
     baseline: { label: "Other run", meaning: "" },
     verdict: { label: `${run} is`, words: { better: "better than it", worse: "worse than it" } },
