@@ -13,6 +13,10 @@ function paragraph(text, className = "") {
   return text ? element("p", { className }, text) : "";
 }
 
+function method(...texts) {
+  return element("p", { className: "method", tabIndex: -1 }, texts.filter(Boolean).join(" "));
+}
+
 /** The same function, which works out its result only once for each argument. */
 function remembered(compute) {
   const results = new Map();

@@ -32,7 +32,7 @@ function chooser(choices) {
 }
 
 function heading(parent, title, ...texts) {
-  parent.append(element("h3", {}, title), paragraph(texts.filter(Boolean).join(" ")));
+  parent.append(element("h3", {}, title), method(...texts));
 }
 
 function sectionNamed(name) {
@@ -168,7 +168,8 @@ async function showPair(parent, run, other, measure) {
     element("h2", {}, `${run} against ${other}`),
     paragraph(pairInWords(run, other, measure, test), "finding"),
     paragraph(await onTheLeaderboard([run, other], measure, test)),
-    paragraph(`${text} ${notice}`),
+    method(text),
+    paragraph(notice, "notice"),
   );
   addTable(parent, "pair-tests", tests);
 

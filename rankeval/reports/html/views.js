@@ -8,7 +8,7 @@ const places = new Map();
 let entry = null;
 
 async function showSection(parent, section) {
-  parent.append(element("h2", {}, section.title), paragraph(section.text), paragraph(section.notice, "notice"));
+  parent.append(element("h2", {}, section.title), method(section.text), paragraph(section.notice, "notice"));
   const charts = element("div", { className: "charts" });
   const table = element("div");
   parent.append(...(section.charts_first ? [charts, table] : [table, charts]));
@@ -55,8 +55,9 @@ async function show() {
   const measure = known("measure", outline.field?.measures) ?? outline.field?.measures[0];
   const view = known("view", [...outline.sections.map(({ name }) => name), EVERYTHING]) ?? outline.sections[0].name;
 
+  const isFirstView = !run && view === outline.sections[0].name && view !== "problems";
   const focused = document.activeElement;
-  const main = element("main", { ariaBusy: "true", tabIndex: -1 }, warnings(!run && view === outline.sections[0].name));
+  const main = element("main", { ariaBusy: "true", tabIndex: -1 }, warnings(isFirstView));
   if (outline.field?.runs.length && (run || view === "leaderboard")) main.append(chooser({ run, other, measure }));
   document.querySelector("main").replaceWith(main);
   showNavigation(run ? null : view);
