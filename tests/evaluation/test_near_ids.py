@@ -168,3 +168,11 @@ def test_a_run_on_a_few_of_many_judged_queries():
     qrels, run = collection(20_000, 1)
     few = {query: [doc.lower() for doc in run[query]] for query in list(run)[:20]}
     assert refusal(qrels, few, missing="skip").code == "near-ids"
+
+
+def test_fields_that_were_guessed_and_share_no_document_must_be_named():
+    qrels = {"q": ["https://example.org/a"]}
+    run = {"q": [{"id": "k7", "url": "https://example.org/b"}, {"id": "k2", "url": "https://example.org/a"}]}
+    assert refusal(qrels, run).code == "guessed-mapping"
+    assert value(qrels, run, "RR", run_columns="doc_id=url") == 1 / 2
+    assert value(qrels, run, "RR", run_columns="doc_id=id") == 0

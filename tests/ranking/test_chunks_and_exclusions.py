@@ -5,6 +5,8 @@ import random
 import pandas as pd
 import pytest
 import pytrec_eval
+from hypothesis import given
+from hypothesis import strategies as st
 from support import by_query, cli, qrels_text, random_inputs, refusal, run_text, saved, value
 
 import rankeval
@@ -100,3 +102,10 @@ def test_passages_of_cast(shared, run, expected):
     assert "--doc-separator '-'" in refusal(*files).message
     summary = rankeval.evaluate(*files, ["nDCG@3,500", "AP@500", "RR"], doc_separator="-").summary
     assert summary.iloc[0, 1:5].tolist() == pytest.approx(expected, abs=1e-6)
+
+
+@given(st.lists(st.sampled_from("abc"), min_size=1, max_size=6), st.integers(1, 6))
+def test_a_list_may_name_its_chunks_by_their_documents(sources, depth):
+    seen = list(dict.fromkeys(sources[:depth]))
+    found = value({"q": ["a"]}, {"q": sources}, "RR", duplicates="best", chunk_depth=depth)
+    assert found == (1 / (seen.index("a") + 1) if "a" in seen else 0)

@@ -6,7 +6,7 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import cli, codes, refusal, saved, value
+from support import by_query, cli, codes, refusal, saved, value
 
 import rankeval
 
@@ -152,3 +152,41 @@ def test_a_second_score_from_a_reranker_must_be_chosen():
     run = {"q0": [{"id": "x", "score": 0.1, "rerank_score": 2}, {"id": "d1", "score": 0.9, "rerank_score": 1}]}
     assert "--run-columns score=" in refusal(QRELS, run).message
     assert value(QRELS, run, "RR", run_columns="score=rerank_score", missing="skip") == 1 / 2
+
+
+def listed(*scores, name="score"):
+    """A list whose order is not that of its ids, either way."""
+    return [{"id": doc, name: score} for doc, score in zip("caebd", scores)]
+
+
+def ranks_served(hits, **options):
+    """Each document's rank, from a query for which it alone is relevant."""
+    qrels = {hit["id"]: [hit["id"]] for hit in hits}
+    found = by_query(qrels, dict.fromkeys(qrels, hits), "RR", **options)
+    return [round(1 / found[hit["id"]]) for hit in hits]
+
+
+@given(
+    st.lists(st.sampled_from([None, -1.5, 0, 0.25, 2]), min_size=2, max_size=5), st.sampled_from(["score", "distance"])
+)
+def test_a_list_is_its_ranking_unless_its_scores_contradict_it(scores, name):
+    hits, as_listed = listed(*scores, name=name), list(range(1, len(scores) + 1))
+    stated = [score for score in scores if score is not None]
+    if stated == sorted(stated, reverse=True) or (name == "distance" and stated == sorted(stated)):
+        assert ranks_served(hits) == as_listed
+    else:
+        assert refusal({"q": ["a"]}, {"fine": listed(2, 1, name=name), "q": hits}).code == "list-order"
+    assert ranks_served(hits, order="rank") == as_listed
+    if stated == scores:
+        by_score = sorted(as_listed, key=lambda rank: -scores[rank - 1])
+        assert ranks_served(hits, order="score") == [by_score.index(rank) + 1 for rank in as_listed]
+
+
+@pytest.mark.parametrize("given", [{"ties": "doc-id"}, {"convention": "trec_eval-10"}])
+def test_a_stated_rule_for_ties_holds_in_lists_too(given):
+    assert ranks_served(listed(1, 1, 1, 0), check=True) == [1, 2, 3, 4]
+    assert ranks_served(listed(1, 1, 1, 0), check=True, **given) == [2, 3, 1, 4]
+
+
+def test_a_null_score_cannot_be_ordered_by():
+    assert refusal({"q": ["a"]}, {"q": listed(1, None)}, order="score").code == "bad-score"
