@@ -39,7 +39,7 @@ def in_stated_order(block: Block, reading: Reading) -> Block:
         return replace(block, score=0.0 - _ranks(block, reading))
     if order == "distance":
         block = replace(block, score=0.0 - block.score)
-    if not _is_listed(reading):
+    if not reading.is_listed:
         return block
     if order is None:
         block = _as_listed(block, reading)
@@ -50,16 +50,12 @@ def in_stated_order(block: Block, reading: Reading) -> Block:
     return block if reading.options["sort_ties"] else _with_ties_as_listed(block)
 
 
-def _is_listed(reading: Reading) -> bool:
-    return getattr(reading, "is_listed", False)
-
-
 def _has_named_distances(reading: Reading) -> bool:
     return "dist" in reading.column_names.get("score", "").lower()
 
 
 def _ranks(block: Block, reading: Reading) -> Floats:
-    if block.stated_rank is None and _is_listed(reading):
+    if block.stated_rank is None and reading.is_listed:
         return block.rows.running_count().astype(np.float64)
     if block.stated_rank is None:
         raise reading.fatal("no-ranks", "it has no ranks to order it by. Use --order score or --order distance.")
@@ -125,7 +121,7 @@ class Sample:
 def sample_of(block: Block, reading: Reading) -> Sample | None:
     """None if the run's order is settled."""
     order = reading.options["order"]
-    if not reading.has_scores or order in ("score", "rank") or (_is_listed(reading) and order is None):
+    if not reading.has_scores or order in ("score", "rank") or (reading.is_listed and order is None):
         return None
     several = (block.rows.count() > 1).nonzero()[0]
     queries = several[candidates(block.query_ids.keys()[several], QUERIES_SAMPLED, reading, "order")]

@@ -84,7 +84,7 @@ def test_trec_eval_scores_them_with_a_warning():
 
 def test_a_query_that_finds_itself_gets_a_note():
     problems = rankeval.evaluate({"d1": {"d8": 1}}, {"d1": {"d1": 9, "d8": 5}}).problems
-    assert "--drop-self-hits" in problems["message"].item()
+    assert codes(problems) == {"self-hits"}
 
 
 CHANGES = [

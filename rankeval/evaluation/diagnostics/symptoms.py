@@ -44,7 +44,7 @@ class Diagnosis(Collector[_Symptoms, None]):
 
     @classmethod
     def of(cls, judgments: Judgments, qrels: Reading) -> Diagnosis:
-        return cls(judgments, getattr(qrels, "guessed", ""))
+        return cls(judgments, qrels.guessed)
 
     @property
     def _queries_sampled(self) -> int:
@@ -110,7 +110,7 @@ class Diagnosis(Collector[_Symptoms, None]):
         """If nobody said which field holds the ids, the wrong one was probably taken."""
         theirs = _name_of(self.judgments)
         examples = f"The run has {some(sample.doc_ids[:3])}; {theirs} have {some(self.judgments.doc_ids[:3])}."
-        if guessed := " ".join(filter(None, [self.guessed, getattr(reading, "guessed", "")])):
+        if guessed := " ".join(filter(None, [self.guessed, reading.guessed])):
             message = f"no document in common with {theirs}. {examples} Name the fields of the ids; these were taken:"
             refuse_unless_lenient(reading, "guessed-mapping", f"{message} {guessed}")
         else:
