@@ -8,7 +8,7 @@ from typing import IO, Any
 from rankeval.errors import OutputError, UsageError
 from rankeval.io.sources import absolute, exists, identity, is_pipe, is_url, label_of
 from rankeval.io.writing import written_whole
-from rankeval.readers.discovery.overwriting import reads_as_input
+from rankeval.readers.discovery.listing import reads_as_input
 
 
 def replacing(path: Any, inputs: Iterable[str], force: bool = False) -> AbstractContextManager[IO[bytes]]:

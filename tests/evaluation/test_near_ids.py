@@ -2,6 +2,7 @@
 
 import random
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -176,3 +177,10 @@ def test_fields_that_were_guessed_and_share_no_document_must_be_named():
     assert refusal(qrels, run).code == "guessed-mapping"
     assert value(qrels, run, "RR", run_columns="doc_id=url") == 1 / 2
     assert value(qrels, run, "RR", run_columns="doc_id=id") == 0
+
+
+def test_rows_without_ids_must_all_be_there():
+    table = pd.DataFrame({"query_id": [0, 1, 1, 1], "relevance": [1, 0, 0, 1], "score": [0.5, 0.3, 0.1, 0.2]})
+    numbered = {"run_columns": "doc_id=", "qrels_columns": "doc_id="}
+    assert rankeval.evaluate(table, table, "RR", **numbered).problems.empty
+    assert refusal(table, table.nlargest(3, "score"), **numbered).code == "other-rows"

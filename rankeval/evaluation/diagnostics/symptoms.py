@@ -53,7 +53,8 @@ class Diagnosis(Collector[_Symptoms, None]):
     def from_block(self, joined: JoinedBlock, reading: Reading) -> _Symptoms:
         block = joined.block
         _report_constant_scores(block, reading)
-        _report_self_hits(block, reading)
+        if not _are_rows_numbered(reading):
+            _report_self_hits(block, reading)
         size = self._queries_sampled
         unjudged = (joined.query < 0).nonzero()[0]
         return _Symptoms(
@@ -70,6 +71,8 @@ class Diagnosis(Collector[_Symptoms, None]):
         _report_idle_exclusions(reading)
         if not run.length.any() or not len(self.judgments.grade):
             return
+        if _are_rows_numbered(reading):
+            _require_every_row(run, job, reading)
         has_judged = any(part.has_judged_document for part in parts)
         sample = TopSample.joined([part.sample for part in parts], self._queries_sampled)
         match = None if reading.options["exact_ids"] else self._near_match(sample, has_judged)
@@ -158,6 +161,21 @@ def _report_constant_scores(block: Block, reading: Reading) -> None:
         message = f"all {values} of query {quoted(block.query_of(row))} are equal, so {decider} the order."
         where = {"query_id": block.query_of(row), "count": len(constant)}
         reading.report("warning", "constant-scores", message, block.line[row], **where)
+
+
+def _are_rows_numbered(reading: Reading) -> bool:
+    return reading.stated.get("doc_id") == ""
+
+
+def _require_every_row(run: RankedRun, job: Job, reading: Reading) -> None:
+    """A row's number names its document only as long as no row has been left out."""
+    judged = np.bincount(job.judgments.query, minlength=len(run.length))
+    is_short = (run.length > 0) & (run.length < judged)
+    if is_short.any():
+        query = is_short.argmax()
+        counts = f"{counted(run.length[query], 'row')}, where the qrels have {judged[query]:,}"
+        advice = "Rows without ids must be the same in both, and in the same order."
+        raise reading.fatal("other-rows", f"query {quoted(job.queries.ids[query])} has {counts}. {advice}")
 
 
 def _report_idle_exclusions(reading: Reading) -> None:
