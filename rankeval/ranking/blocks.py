@@ -12,9 +12,8 @@ from rankeval.arrays.segments import Floats, Ints, Segments, remembered, stable_
 from rankeval.io.sources import cause_of
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.buckets import Buckets
-from rankeval.readers.formats import read_blocks
-from rankeval.readers.frames import Columns, rows_per_block
-from rankeval.readers.nested import memory
+from rankeval.readers.blocks import read_blocks
+from rankeval.readers.frames import Columns, note_digest, rows_per_block
 from rankeval.readers.reading import LazyFrame, Reading
 
 
@@ -96,7 +95,7 @@ def _as_they_come[Outcome](reading: Reading, work: Callable[[Block], Outcome], t
         outcomes = threads.share(process, enumerate(frames))
     if len(query_keys) > 1 and len(repeated_keys(np.concatenate(query_keys))):
         raise _Scattered
-    memory.note_digest([in_memory[number] for number in sorted(in_memory)], reading, threads)
+    note_digest([in_memory[number] for number in sorted(in_memory)], reading, threads)
     return [outcome for found in outcomes for outcome in found]
 
 
@@ -117,7 +116,7 @@ def _gathered[Outcome](reading: Reading, work: Callable[[Block], Outcome], threa
 
     with Buckets() as buckets:
         with read_blocks(reading) as frames:
-            memory.note_digest(threads.share(deal, enumerate(frames)), reading, threads)
+            note_digest(threads.share(deal, enumerate(frames)), reading, threads)
         return threads.share(process, buckets.ranges(rows_per_block(reading)))
 
 

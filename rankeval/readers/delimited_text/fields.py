@@ -54,6 +54,15 @@ class Fields:
         start_and_end = offsets_of(self.slots).view("V16")
         return start_and_end[place:].take(self.first).view(np.int64)
 
+    def all_have(self, place: int, value: bytes) -> bool:
+        """Whether every row has this field at this place."""
+        spans = self.spans(place)
+        if (spans[1::2] - spans[::2] != len(value)).any():
+            return False
+        text = self.slots.buffers()[2]
+        window_at_every_byte = np.ndarray(len(text) - len(value) + 1, f"V{len(value)}", text, strides=(1,))
+        return window_at_every_byte[spans[::2]].tobytes() == value * len(self)
+
     def field(self, row: int, place: int) -> str:
         return self.slots[2 * (self.first[row] + place)].as_py()
 

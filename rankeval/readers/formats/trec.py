@@ -153,11 +153,11 @@ def _refuse_data_in_comments(comments: Fields, layout: Layout, wanted: Wanted, r
 
 def _rows_with_tag_in_place(fields: Fields, layout: Layout, usual: str, reading: Reading) -> Fields:
     """Extra fields are harmless only if the tag stays in its place throughout the file."""
+    long = fields.count > layout.width
+    if not long.any() and fields.all_have(layout.width - 1, usual.encode()):
+        return fields
     tags = fields.column(layout.width - 1)
     odd = ~equal(tags, pa.scalar(usual, TEXT))
-    long = fields.count > layout.width
-    if not (odd.any() or long.any()):
-        return fields
     shifted = odd & long
     if long.any():
         # Two lines that were joined end like a whole line, whatever became of the tag.
