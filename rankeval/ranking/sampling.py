@@ -24,7 +24,8 @@ def candidates(keys: Keys, size: int, reading: Reading, purpose: str) -> Ints:
     if purpose not in lowest and len(keys) <= size:
         lowest[purpose] = keys
         return np.arange(len(keys))
-    lowest[purpose] = kept = np.union1d(lowest.get(purpose, keys), keys)[:size]
+    own = np.partition(keys, size)[:size] if len(keys) > size else keys
+    lowest[purpose] = kept = np.union1d(lowest.get(purpose, own), own)[:size]
     return (keys <= kept.max(initial=0)).nonzero()[0]
 
 

@@ -59,7 +59,7 @@ def test_a_report_opens_again_with_its_provenance(suffix, options):
     assert digests["bm25.txt"] == f"sha256:{hashlib.sha256(BM25.read_bytes()).hexdigest()}"
 
 
-@pytest.mark.parametrize("name", sorted(os.listdir(ROOT / "tests" / "saved")))
+@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "tests" / "saved").glob("format-*")))
 def test_reports_of_released_formats_still_open(name):
     report = rankeval.read_report(ROOT / "tests" / "saved" / name)
     assert report.summary["P@3"].tolist() == pytest.approx([0.5, 2 / 3])
