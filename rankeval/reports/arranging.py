@@ -74,7 +74,7 @@ def _is_comparison(table: pd.DataFrame) -> bool:
 def best_first(table: pd.DataFrame, key: str, provenance: Provenance) -> pd.DataFrame:
     """Rows move only within their block: queries within a run, and runs within a group or a comparison."""
     lower_is_better = [measure.name for measure in provenance.measures if measure.lower_is_better]
-    sign = 1 if key in (*lower_is_better, "rank") or is_p_value(key) else -1
+    sign = 1 if key in lower_is_better or key.endswith("rank") or is_p_value(key) else -1
     if key in table:
         column = table[key]
         values = sign * column.to_numpy(float, na_value=np.nan) if is_numeric(column) else _natural_ranks(column)

@@ -54,7 +54,13 @@ def count_in_doubt(pairs: pd.DataFrame) -> int:
     return int(pairs["depends_on_unjudged"].sum()) if "depends_on_unjudged" in pairs else 0
 
 
-def legend(pairs: pd.DataFrame, method: ComparisonInfo, baseline: str | None = "the baseline") -> str:
+def margin_in_words(method: ComparisonInfo, percent: bool) -> str:
+    return f"a margin of {method.margin}" + " before scaling" * percent
+
+
+def legend(
+    pairs: pd.DataFrame, method: ComparisonInfo, baseline: str | None = "the baseline", percent: bool = False
+) -> str:
     """With no `baseline`, the marks are the numbers of rows."""
     level = f"(adjusted p < {method.alpha:g})"
     sentences = [f"{UP} and {DOWN} mark a run that is significantly better or worse than {baseline} {level}."]
@@ -62,7 +68,7 @@ def legend(pairs: pd.DataFrame, method: ComparisonInfo, baseline: str | None = "
         sentences = [f"Superscripts give the rows that a run is significantly better than {level}."]
     if method.margin:
         signs = f"{EQUIVALENT} marks equivalence and {NON_INFERIOR} non-inferiority"
-        sentences.append(f"{signs}, with a margin of {method.margin}.")
+        sentences.append(f"{signs}, with {margin_in_words(method, percent)}.")
     if count_in_doubt(pairs):
         sentences.append(f"A {DOUBT} marks a verdict that depends on unjudged documents: it changes without them.")
     return " ".join(sentences)
@@ -112,15 +118,16 @@ class Marks:
         number = {run: place for place, run in enumerate(self.runs, 1)}
         texts = []
         for mark in sorted(each for each in others if each.strip(DOWN + DOUBT)):
-            ending = mark.removeprefix(UP) if mark in (UP, UP + DOUBT) else mark
-            texts += [rows + ending for rows in _ranges(sorted(number[run] for run in others[mark]))]
+            rows = _ranges(sorted(number[run] for run in others[mark]))
+            # In small type, a sign right after a digit would be read as another digit.
+            texts.append(rows if mark == UP else f"({rows}){DOUBT if mark == UP + DOUBT else mark}")
         return ",".join(texts)
 
 
-def _ranges(numbers: list[int]) -> list[str]:
-    """1, 2, 3 and 5 become "1-3" and "5"."""
+def _ranges(numbers: list[int]) -> str:
+    """1, 2, 3 and 5 become "1-3,5"."""
     texts = []
     for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
         stretch = [str(number) for _, number in pairs]
         texts += [f"{stretch[0]}-{stretch[-1]}"] if len(stretch) > 2 else stretch
-    return texts
+    return ",".join(texts)

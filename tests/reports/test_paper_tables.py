@@ -1,4 +1,5 @@
 import html
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -46,6 +47,29 @@ def test_coverage_is_never_bold_or_marked():
         assert not re.search(r"\*\*|<sup>|bold|Superscripts|▲", rankeval.render(table, "markdown").decode())
 
 
+@pytest.mark.parametrize(
+    ("options", "finding"),
+    [
+        ({"baseline": "dense.txt"}, "hybrid.txt and reranked.txt are significantly better than dense.txt; "),
+        ({}, "reranked.txt has the best mean, and differs significantly from every other run."),
+        ({"measures": "nDCG@10"}, "reranked.txt has the best mean, and hybrid.txt cannot be told from it."),
+    ],
+)
+def test_a_comparison_starts_with_its_finding(options, finding):
+    text = " ".join(rankeval.render(rankeval.compare(QRELS, RUNS, **{"measures": "AP"} | options)).decode().split())
+    assert text.partition(", ")[2].startswith(finding)
+
+
+def test_a_comparison_saved_without_verdicts_still_has_its_marks():
+    rankeval.compare(QRELS, [BM25, DENSE], "AP", baseline=DENSE, output="old.json")
+    report = json.loads(Path("old.json").read_text())
+    report["columns"] = report["columns"][: report["columns"].index("losses") + 1]
+    old = rankeval.read_report(saved("old.json", json.dumps(report)))
+    assert "verdict" not in old
+    assert "0.3344<sup>▼</sup>" in rankeval.render(old, "markdown").decode()
+    assert "▼" in rankeval.render(old).decode().partition("Two-sided")[0]
+
+
 def test_a_mark_follows_the_verdict_and_not_the_mean():
     """The run is a little better on most queries, and far worse on a few."""
     before = {f"q{query}": {"AP": 0.5} for query in range(40)}
@@ -55,7 +79,7 @@ def test_a_mark_follows_the_verdict_and_not_the_mean():
     assert "<sup>▲</sup>" in rankeval.render(table, "markdown").decode()
 
 
-@pytest.mark.parametrize(("baseline", "mark"), [("old", "0.5000<sup>▼?</sup>"), (None, "**1.0000**<sup>2?</sup>")])
+@pytest.mark.parametrize(("baseline", "mark"), [("old", "0.5000<sup>▼?</sup>"), (None, "**1.0000**<sup>(2)?</sup>")])
 def test_a_verdict_that_depends_on_unjudged_documents_has_its_own_mark(baseline, mark):
     qrels = {query: {"good": 1, "bad": 0} for query in "12345678"}
     runs = {"old": run_of(**dict.fromkeys(qrels, "good bad")), "new": run_of(**dict.fromkeys(qrels, "unseen good"))}

@@ -12,7 +12,7 @@ from rankeval.measures.registry import measure_of
 from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
 from rankeval.reports import marks
-from rankeval.reports.terminal.tables import Style, listed
+from rankeval.reports.terminal.tables import PLAIN, Style, listed
 
 IN_WORDS = {
     "depth": "rankings are cut at {} documents",
@@ -46,11 +46,13 @@ def scale(style: Style, measures: Collection[str] = ("",)) -> str:
     return f"Scores{'' if all(is_scaled) else ' other than counts'} are multiplied by 100." if any(is_scaled) else ""
 
 
-def tests(pairs: pd.DataFrame, facts: ComparisonInfo, baselines: str | None) -> str:
+def tests(pairs: pd.DataFrame, facts: ComparisonInfo, baselines: str | None, style: Style = PLAIN) -> str:
     """For a table with marks and no intervals."""
     if pairs["verdict"].isna().all():
         return ""
-    return sentences([marks.legend(pairs, facts, baselines), facts.description, facts.margin_test, facts.unjudged])
+    return sentences(
+        [marks.legend(pairs, facts, baselines, style.percent), facts.description, facts.margin_test, facts.unjudged]
+    )
 
 
 def method(provenances: dict[str, Provenance], measures: Collection[str], nulls: Collection[str] = ()) -> str:

@@ -119,7 +119,7 @@ def _comparison(table: pd.DataFrame, provenance: Provenance, facts: ComparisonIn
     method = captions.method({"": provenance}, values, _measures_with_nulls(table, provenance))
     caveat = captions.OTHER_QUERIES * _has_other_means(table, facts.means)
     opening = f"Scores{' in each group' * ('group' in table)}, with tests of the runs' differences."
-    tests = captions.tests(table, facts, signs.baselines_in_words())
+    tests = captions.tests(table, facts, signs.baselines_in_words(), style)
     caption = [opening, captions.scale(style), _bold_in_words(table, values.values()), tests, caveat, method]
     return _in_groups(keys, list(values.values()), groups, captions.sentences(caption))
 

@@ -71,8 +71,8 @@ def against_baselines(pairs: pd.DataFrame, method: ComparisonInfo, style: Style 
             clauses[-1] += f" (the test detects a difference of {style.number(unclear)})"
         if method.margin:
             margin_clauses += _clauses(rows["run"], rows["margin_verdict"], MARGIN_VERDICTS, baseline)
-    margin = f" With a margin of {method.margin}, {'; '.join(margin_clauses)}." if margin_clauses else ""
-    return f"{'; '.join(clauses)}.{margin}"
+    margin = f" With {marks.margin_in_words(method, style.percent)}, {'; '.join(margin_clauses)}."
+    return f"{'; '.join(clauses)}." + margin * bool(margin_clauses)
 
 
 def _clauses(runs: pd.Series, verdicts: pd.Series, phrases: Mapping[str, str], baseline: str) -> list[str]:
@@ -103,8 +103,8 @@ def doubts_in_words(pairs: pd.DataFrame) -> str:
     return f"{subject} {'depends' if doubts == 1 else 'depend'} on unjudged documents." if doubts else ""
 
 
-def notes(table: pd.DataFrame, method: ComparisonInfo) -> list[str]:
-    lines = [f"{method.in_words} {marks.legend(table, method)}"]
+def notes(table: pd.DataFrame, method: ComparisonInfo, style: Style = PLAIN) -> list[str]:
+    lines = [f"{method.in_words} {marks.legend(table, method, percent=style.percent)}"]
     if (table["queries"] < 2).any():
         lines.append("A test or an interval needs two queries or more, so some have none.")
     if method.not_tested:
@@ -131,7 +131,7 @@ def render(report: Report, width: int | None) -> str:
             shown = {"run": pairs["run"]} | shown
         right = [name for name in shown if name not in ("group", "run")]
         parts.append(f"{printable(heading)}\n{terminal.render(pd.DataFrame(shown), width, right, style)}")
-    return "\n".join([*parts, "".join(terminal.wrapped(note, width) for note in notes(table, report.method))])
+    return "\n".join([*parts, "".join(terminal.wrapped(note, width) for note in notes(table, report.method, style))])
 
 
 def _sizes(pairs: pd.DataFrame) -> dict[str, Any]:

@@ -17,7 +17,7 @@ FEW_ROWS = 4
 USUAL_DIGITS = 4
 SMALLEST_P = 0.0001
 P_VALUES = ("p", "p_adjusted", "p_condensed", "p_lower", "p_upper")
-NOT_SCORES = ("effect_size", "relevance", "grade", "weight", "rank")
+NOT_SCORES = ("effect_size", "relevance", "weight", "rank", "grade", "baseline_grade", "reference_grade", "other_grade")
 
 
 def is_p_value(column: object) -> bool:

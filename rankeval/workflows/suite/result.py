@@ -16,6 +16,7 @@ from rankeval.options.output import FileOptions, OutputFormat
 from rankeval.options.suite import SuiteTestOptions
 from rankeval.options.types import PathLike
 from rankeval.reports.report import Report
+from rankeval.workflows.compare import unjudged
 from rankeval.workflows.output import write_report
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.result import Result, result_from
@@ -24,8 +25,6 @@ from rankeval.workflows.signatures import public
 from rankeval.workflows.suite.averages import Averages, Member, Outline, with_types
 from rankeval.workflows.suite.sheets import measure_sheets
 from rankeval.workflows.suite.significance import tests_in, with_outcomes, with_tests
-
-IN_DOUBT = "depends-on-unjudged"
 
 
 @dataclass(repr=False, eq=False)
@@ -96,7 +95,7 @@ class Suite(Reported):
         averages = self._averages
         baselines = baselines_among(averages.outline.runs, baseline)
         # What earlier tests said of unjudged documents does not hold for these.
-        problems = [problem for problem in self.facts.problems if problem.code != IN_DOUBT]
+        problems = [problem for problem in self.facts.problems if problem.code != unjudged.DEPENDS]
         facts = with_tests(replace(self.facts, problems=problems), averages, baselines, options)
         return replace(self, facts=facts)
 

@@ -35,7 +35,8 @@ def describe(report: Report) -> Description:
         "per_query": replace(PER_QUERY, headings=SEEDS),
     }
     if provenance.comparison:
-        sheets["significance"] = replace(TESTS, text=f"{TESTS.text} {provenance.comparison.in_words}", sort=first)
+        text = f"{TESTS.text} {provenance.comparison.in_words}"
+        sheets["significance"] = replace(TESTS, text=text, sort=first, charts=("deltas",))
     sheets |= {name: _declared(measure, layout) for name, measure in _sheet_names(provenance.measures).items()}
     notes = layout.notes(list(layout.columns_of))
     description = Description("Runs across collections", sheets, layout.finding(), notes, places=_places)

@@ -21,7 +21,7 @@ from rankeval.workflows.scorer import Scorer
 from rankeval.workflows.signatures import public
 from rankeval.workflows.suite.averages import AVERAGE, Outline
 from rankeval.workflows.suite.inputs import SuiteInputs
-from rankeval.workflows.suite.result import IN_DOUBT, Suite, baselines_among, collection_tables
+from rankeval.workflows.suite.result import Suite, baselines_among, collection_tables
 from rankeval.workflows.suite.settings import Sections, Settings
 from rankeval.workflows.suite.significance import allows_for_seeds, shown_tests
 
@@ -200,7 +200,7 @@ def _doubts(result: Suite, found: SuiteInputs) -> list[Problem]:
         measures = set(verdicts["measure"])
         left = unjudged.still_to_judge(scores, files, measures, found.qrels[name], paths, found.options_for(name), pool)
         message = f"its unjudged documents bear on {counted(len(verdicts), 'verdict')}. {left}"
-        problems.append(Problem("warning", IN_DOUBT, message, file=name))
+        problems.append(Problem("warning", unjudged.DEPENDS, message, file=name))
     return problems
 
 

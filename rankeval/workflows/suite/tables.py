@@ -87,7 +87,9 @@ class Layout:
                 f"± gives the standard deviation of the means of {count} seeds, which are averaged for each query."
             )
         if self.method and len(pairs := self.pairs[self.pairs["measure"].isin(measures)]):
-            notes.append(captions.tests(pairs, self.method, self.marks.baselines_in_words(self.outline.runs)))
+            notes.append(
+                captions.tests(pairs, self.method, self.marks.baselines_in_words(self.outline.runs), self.style)
+            )
             if summary["queries"].isna().any():
                 notes.append("Where a run or its baseline has no value, nothing is tested.")
             if (summary.groupby("collection")["queries"].nunique() > 1).any():
