@@ -16,15 +16,15 @@ from rankeval.statistics.pairs import BETTER, NOT_SIGNIFICANT, WORSE
 
 RUNS_NAMED = 3
 VERDICTS = {
-    BETTER: "{are} significantly better than {it}",
-    WORSE: "{are} significantly worse than {it}",
-    NOT_SIGNIFICANT: "cannot be told from {it}",
+    BETTER: "{are} significantly better than {baseline}",
+    WORSE: "{are} significantly worse than {baseline}",
+    NOT_SIGNIFICANT: "cannot be told from {baseline}",
 }
 MARGIN_VERDICTS = {
-    "equivalent": "{are} equivalent to {it}",
-    "non_inferior": "{are} not inferior to {it}",
-    "inferior": "{are} inferior to {it}",
-    "inconclusive": "may or may not be as good as {it}",
+    "equivalent": "{are} equivalent to {baseline}",
+    "non_inferior": "{are} not inferior to {baseline}",
+    "inferior": "{are} inferior to {baseline}",
+    "inconclusive": "may or may not be as good as {baseline}",
 }
 
 
@@ -68,7 +68,7 @@ def against_baselines(pairs: pd.DataFrame, method: ComparisonInfo, style: Style 
     for baseline, rows in pairs.groupby("baseline", sort=False):
         clauses += _clauses(rows["run"], rows["verdict"], VERDICTS, baseline)
         if "detectable" in rows and (unclear := rows["detectable"][rows["verdict"] == NOT_SIGNIFICANT].max()) > 0:
-            clauses[-1] += f" (the test detects a difference of {style.number(unclear)})"
+            clauses[-1] += f" (the smallest detectable difference is {style.number(unclear)})"
         if method.margin:
             margin_clauses += _clauses(rows["run"], rows["margin_verdict"], MARGIN_VERDICTS, baseline)
     margin = f" With {marks.margin_in_words(method, style.percent)}, {'; '.join(margin_clauses)}."
@@ -76,10 +76,10 @@ def against_baselines(pairs: pd.DataFrame, method: ComparisonInfo, style: Style 
 
 
 def _clauses(runs: pd.Series, verdicts: pd.Series, phrases: Mapping[str, str], baseline: str) -> list[str]:
-    clauses: list[str] = []
+    clauses = []
     for verdict, phrase in phrases.items():
         if names := runs[verdicts == verdict].tolist():
-            predicate = phrase.format(are="is" if len(names) == 1 else "are", it="it" if clauses else baseline)
+            predicate = phrase.format(are="is" if len(names) == 1 else "are", baseline=baseline)
             clauses.append(f"{runs_in_words(names)} {predicate}")
     return clauses
 
