@@ -441,7 +441,7 @@ def test_a_suite_read_as_scores_has_the_same_means_or_is_refused(format, per_que
     options = {"no_relevant": "skip", "rel": 3, "query_info": "weights.csv", "weights": "w", "settings": settings}
     suite = rankeval.suite(QRELS, runs, "AP", **options)
     suite.write(f"suite.{format}", per_query=per_query)
-    if per_query and (runs, skipped) == (RUNS, "*e*") and format in ("csv", "tsv", "jsonl"):
+    if per_query and (runs, skipped) == (RUNS, "*e*") and format in ("csv", "tsv", "jsonl", "xlsx"):
         scores = rankeval.read_scores(f"suite.{format}")
         assert scores.summary["AP"].tolist() == pytest.approx(means(suite)[:, "average"].tolist())
     else:
