@@ -119,9 +119,17 @@ def test_latex_compiles_within_the_page(copies):
     assert b"Overfull" not in compiled("summary", "pairs", "baseline", "queries")
 
 
+@needs("pdflatex")
+def test_a_table_that_is_a_little_too_wide_is_scaled_and_not_split():
+    rankeval.evaluate(QRELS, RUNS, [f"nDCG@{cutoff}" for cutoff in range(10, 100, 10)]).write("wide.tex")
+    text = Path("wide.tex").read_text(encoding="utf-8")
+    assert text.count(r"\begin{tabular}") == 1 and "graphicx" in text.splitlines()[0]
+    assert b"Overfull" not in compiled("wide")
+
+
 def compiled(*names):
     body = r"\clearpage".join(rf"\input{{{name}}}" for name in names)
-    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}"
+    preamble = r"\documentclass{article}\usepackage{booktabs,longtable,graphicx}"
     saved("paper.tex", rf"{preamble}\begin{{document}}{body}\end{{document}}")
     for _ in range(2):  # A longtable learns its widths in the first pass.
         log = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, check=True).stdout

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -13,6 +13,8 @@ from rankeval.reports.terminal.tables import panels
 
 LINE_WIDTH = 345
 HALF_PAGE_WIDTH = 215
+# About the page of a two-column paper. Scaled to a narrower line, a wider table could hardly be read.
+WIDEST_SCALED = 520
 PAGE_HEIGHT = 545
 RULES_HEIGHT = 18
 CAPTION_HEIGHT_PER_CHARACTER = 0.19
@@ -56,11 +58,13 @@ class Type:
     line_height: float
     gap: float
     folds: bool
+    line_width: int = LINE_WIDTH
 
 
 ROOMY = Type("small", 1, 11, 5, folds=False)
 COMPACT = Type("small", 1, 11, 2.5, folds=True)
 SMALLEST = Type("footnotesize", 0.93, 9.5, 2.5, folds=True)
+SCALED = replace(SMALLEST, line_width=WIDEST_SCALED)
 
 
 def escaped(text: str) -> str:
@@ -124,8 +128,8 @@ class Setting:
     @cached_property
     def parts(self) -> list[list[int]]:
         """The columns in as few tables as fit the line, and these of much the same width."""
-        fewest = len(panels(self.widths, self.grid.keys, LINE_WIDTH))
-        tries = (panels(self.widths, self.grid.keys, limit) for limit in range(0, LINE_WIDTH + 1, 5))
+        fewest = len(panels(self.widths, self.grid.keys, self.type.line_width))
+        tries = (panels(self.widths, self.grid.keys, limit) for limit in range(0, self.type.line_width + 1, 5))
         return next(parts for parts in tries if len(parts) == fewest)
 
     @property
@@ -144,9 +148,13 @@ class Setting:
             tables = [self._longtable(part, caption if part is self.parts[0] else "") for part in self.parts]
             return "% Needs \\usepackage{booktabs,longtable}\n{" + type + "\n".join(tables) + "}\n"
         body = "\n\\medskip\n".join(self._environment("tabular", part, self._heading(part)) for part in self.parts)
+        packages = "booktabs"
+        if self.type is SCALED:
+            packages += ",graphicx"
+            body = f"\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n{body.rstrip()}}}\n"
         # The starred form spans both columns of a two-column paper, and is the usual one otherwise.
         kind = "table*" if sum(self.widths) > HALF_PAGE_WIDTH else "table"
-        start = f"% Needs \\usepackage{{booktabs}}\n\\begin{{{kind}}}\n\\centering{type}"
+        start = f"% Needs \\usepackage{{{packages}}}\n\\begin{{{kind}}}\n\\centering{type}"
         return f"{start}{caption}\n\\medskip\n{body}\\end{{{kind}}}\n"
 
     def _spans(self, places: Sequence[int]) -> list[tuple[str, list[int]]]:
@@ -214,5 +222,6 @@ def _column(cells: list[Cell], is_numeric: bool) -> list[str]:
 def best_setting(*grids: Grid) -> Setting:
     """Of these forms of one table, the first that stands on a page in the fewest parts, in the largest type."""
     settings = [Setting(grid, type) for grid in grids for type in (ROOMY, COMPACT, SMALLEST)]
+    settings += [scaled for grid in grids if len((scaled := Setting(grid, SCALED)).parts) == 1]
     on_a_page = [setting for setting in settings if setting.fits_a_page]
     return min(on_a_page, key=lambda setting: len(setting.parts), default=settings[1])

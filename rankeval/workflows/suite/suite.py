@@ -216,6 +216,8 @@ def _gaps(outline: Outline) -> list[Problem]:
             problems.append(Problem("warning", "missing-collections", message, run, run))
         every_seed = set().union(*on.values())
         if short := [name for name, its in on.items() if its != every_seed]:
-            message = f"some of its seeds are absent on {some(short)}, so its average has no spread, which a test needs."
+            message = (
+                f"some of its seeds are absent on {some(short)}, so its average has no spread, which a test needs."
+            )
             problems.append(Problem("warning", "missing-seeds", message, run, run))
     return problems
