@@ -155,6 +155,8 @@ def _width(column: pd.Series, style: Style) -> int:
 def _format(column: pd.Series, style: Style) -> dict[str, Any]:
     if not is_numeric(column):
         return TEXT_FORMAT | ({"wrap_text": True} if str(column.name).endswith("_text") else {})
+    if column.dtype.kind == "b":  # Or LibreOffice shows 1 and 0.
+        return {"num_format": '"TRUE";;"FALSE"'}
     if column.dtype.kind != "f" or column.name == "relevance":  # People type grades into that one.
         return {}
     small = f"[<{SMALLEST_P}]0.0E+00;" if is_p_value(column.name) else ""
@@ -162,13 +164,13 @@ def _format(column: pd.Series, style: Style) -> dict[str, Any]:
 
 
 def _colours(column: pd.Series, heading: Heading) -> list[dict[str, Any]]:
-    """Better is bluer. A change or a verdict for the worse is orange, and a doubt is violet."""
+    """Better is bluer. A change or a verdict for the worse is orange, and a doubt is purple. Coverage has none."""
 
     def rule(criteria: str, value: float | str, colour: str) -> dict[str, Any]:
         return {"type": "cell", "criteria": criteria, "value": value, "format": {"bg_color": colour}}
 
     measure = heading.measure
-    if measure is None or column.dtype.kind != "f":
+    if measure is None or measure.is_coverage or column.dtype.kind != "f":
         return [rule("equal_to", value, TONES[tone]) for value, tone in heading.tones.items() if isinstance(value, str)]
     if heading.is_change:
         below, above = (PALE_BLUE, PALE_ORANGE) if measure.lower_is_better else (PALE_ORANGE, PALE_BLUE)

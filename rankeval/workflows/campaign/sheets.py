@@ -9,6 +9,7 @@ import pandas as pd
 from rankeval.errors import counted, some
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.survey import JUDGED
+from rankeval.reports.papers import paper
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import PER_QUERY, PROBLEMS, Description, Heading, Sheet, named_after
 from rankeval.statistics.overview import CampaignInfo
@@ -95,9 +96,15 @@ def describe(report: Report) -> Description:
     )
     if name == "leaderboard":
         return replace(description, view=leaderboard.view, latex=leaderboard.latex, markdown=leaderboard.markdown)
-    return (
-        replace(description, view=leaderboard.view) if provenance.table == "report" and report.sheets else description
-    )
+    if name == "groups":  # They are laid out for a paper as those of `eval` are.
+        summary = replace(report, provenance=provenance.for_table("summary"), sheets=None)
+        return replace(
+            description,
+            view=leaderboard.view if provenance.table == "report" and report.sheets else None,
+            latex=lambda _: paper.latex(summary),
+            markdown=lambda _: paper.markdown(summary),
+        )
+    return description
 
 
 def _notes(report: Report, info: CampaignInfo) -> list[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 from rankeval.arrays.segments import Ints
 from rankeval.errors import Problem, UsageError, quoted
 from rankeval.evaluation.provenance import ComparisonInfo, Provenance, QueryDetails
+from rankeval.evaluation.scores import problem_table
 from rankeval.evaluation.survey import Survey
 from rankeval.options.campaign import ReportOptions
 from rankeval.options.comparing import SignificanceOptions
@@ -95,7 +96,7 @@ def campaign_report(everyone: Result, teams: Teams | None, more: FromRankings, o
         "coverage": best_first(overview.coverage(everyone, team_of_run)) if is_surveyed else None,
         "reusability": None if more.reusability is None else best_first(more.reusability),
         "correlation": overview.rank_correlation(result),
-        "problems": result.problems,
+        "problems": problem_table(result.reported),
     }
     figures = {"standing": overview.standing(result, overall.table)}
     notices = {name: each.notice for name, each in tests.items()} | {"reusability": more.reusability_notice}
@@ -105,7 +106,7 @@ def campaign_report(everyone: Result, teams: Teams | None, more: FromRankings, o
         notices["problems"] = FROM_SAVED
 
     scored = {run.name for run in everyone.runs}
-    failed = dict.fromkeys(each.run for each in result.reported if each.severity == "error")
+    failed = dict.fromkeys(each.run for each in result.reported if each.severity == "error" and each.run)
     info = CampaignInfo(
         title=options["title"],
         runs=len(result.runs),

@@ -19,7 +19,7 @@ SAME_AS_ANOTHER = "the same documents and scores as another team's run."
 PROVENANCE_OF_NO_RUN = ("scores", "conventions", "rules", "qrels", "measures", "by", "weights", "set_aside", "check")
 INFO_OF_NO_RUN = (
     *("title", "runs", "pool_depth", "confidence", "alpha", "cutoff_measure", "methods", "notices", "tied_with_best"),
-    *("reusability", "legend"),
+    *("reusability", "legend", "chosen_from"),
 )
 
 

@@ -176,3 +176,22 @@ def test_a_teams_page_never_replaces_the_full_report():
     with pytest.raises(rankeval.UsageError):
         rankeval.report(QRELS, RUNS, "AP", teams=TEAMS, per_team=".", output="neural.html")
     assert not Path("neural.html").exists()
+
+
+@pytest.mark.parametrize("file", ["all.xlsx", "table.xlsx", "table.parquet", "table.csv"])
+def test_a_reports_values_give_the_same_leaderboard_when_read_back(file):
+    qrels = dict.fromkeys(QUERIES, {"a": 1}) | {"no answer": {"a": 0}}
+    runs = {name: run_of(**{query: "x " * (int(query) % 3 == gap) + "a" for query in QUERIES[gap:]}) for gap, name in enumerate("cab")}
+    table = "per_query" if file.startswith("table") else None
+    with warnings.catch_warnings(record=True):
+        campaign = rankeval.report(qrels, runs, "RR", no_relevant="skip", table=table, output=file)
+        again = rankeval.report(scores=file)
+    columns = ["run", "rank", "RR", "ci_low", "tied_with_best", "queries", "missing"]
+    pd.testing.assert_frame_equal(again.leaderboard[columns], campaign.leaderboard[columns])
+
+
+def test_groups_for_a_paper_are_those_of_eval():
+    info = pd.DataFrame({"query_id": rankeval.read_qrels(QRELS)["query_id"].unique(), "kind": ["odd", "even"] * 15})
+    options = {"query_info": info, "by": "kind"}
+    tables = (command(QRELS, RUNS, "AP", **options) for command in (rankeval.report, rankeval.evaluate))
+    assert len({rankeval.render(table, "markdown") for table in tables}) == 1
