@@ -180,8 +180,11 @@ def test_a_teams_page_never_replaces_the_full_report():
 
 @pytest.mark.parametrize("file", ["all.xlsx", "table.xlsx", "table.parquet", "table.csv"])
 def test_a_reports_values_give_the_same_leaderboard_when_read_back(file):
-    qrels = dict.fromkeys(QUERIES, {"a": 1}) | {"no answer": {"a": 0}}
-    runs = {name: run_of(**{query: "x " * (int(query) % 3 == gap) + "a" for query in QUERIES[gap:]}) for gap, name in enumerate("cab")}
+    qrels = {query: {"a": 1} for query in QUERIES} | {"no answer": {"a": 0}}
+    runs = {
+        name: run_of(**{query: "x " * (int(query) % 3 == gap) + "a" for query in QUERIES[gap:]})
+        for gap, name in enumerate("cab")
+    }
     table = "per_query" if file.startswith("table") else None
     with warnings.catch_warnings(record=True):
         campaign = rankeval.report(qrels, runs, "RR", no_relevant="skip", table=table, output=file)
