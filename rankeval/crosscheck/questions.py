@@ -18,8 +18,8 @@ from rankeval.ranking.blocks import Block
 from rankeval.ranking.grades import USUAL_MAX_GRADE
 from rankeval.ranking.judgments import Lines
 from rankeval.ranking.steps import Step, scan_after
-from rankeval.readers.formats import read_text
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import read_text
 
 LARGEST_CUTOFF = 2**31 - 1
 LARGEST_GAIN = 100_000

@@ -77,7 +77,7 @@ class _RegradedHits(Hits):
 
     def top(self, cutoff: int | None) -> Hits:
         """It must not remember itself: that cycle would keep every run's hits until the next garbage collection."""
-        return self if len(self._old.top(cutoff)) == len(self._old) else self._top(cutoff)
+        return self if cutoff is None or len(self._old.top(cutoff)) == len(self._old) else self._top(cutoff)
 
     @remembered
     def _top(self, cutoff: int) -> Hits:
