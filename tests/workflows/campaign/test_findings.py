@@ -142,7 +142,7 @@ def test_any_sheet_can_be_the_table():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_leaderboard_is_one_latex_table_also_from_a_saved_report():
-    campaign = rankeval.report(QRELS, RUNS, ["nDCG@10", "AP", "RR"], teams=TEAMS, output="board.json")
+    campaign = rankeval.report(QRELS, RUNS, teams=TEAMS, output="board.json")
     source = rankeval.render(campaign, "latex").decode()
     assert source.count(r"\begin{tabular}") == 1 and r"\textbf{0.7152}" in source
     assert rankeval.render(rankeval.read_report("board.json"), "latex").decode() == source
