@@ -21,7 +21,7 @@ from rankeval.measures.parameters import (
 )
 from rankeval.measures.registry import COMPAT, GDEVAL, NOT_NEGATIVE, PYTREC, TREC_CUTOFFS, measure
 from rankeval.measures.similarity import overlap_from
-from rankeval.ranking.grades import Gain
+from rankeval.ranking.grades import NOT_JUDGED, Gain
 from rankeval.ranking.hits import Hits, PerQuery, every_rank
 from rankeval.ranking.judged import JudgedRanking
 
@@ -84,7 +84,8 @@ def highest_possible_ndcg(ranking: JudgedRanking, *, cutoff: RequiredCutoff, dcg
     From the top down, each unjudged document takes the highest grade that is left outside the top k.
     """
     gain, qrels = Gain(exponential=dcg == "exp-log2"), ranking.qrels
-    judged = ranking.top(cutoff).judged()
+    top = ranking.top(cutoff)
+    judged = top.where(top.grade != NOT_JUDGED)
     is_outside = qrels.grade > 0
     is_outside[judged.row] = False
     left = qrels.keeping(is_outside).ideal(gain)
@@ -95,7 +96,7 @@ def highest_possible_ndcg(ranking: JudgedRanking, *, cutoff: RequiredCutoff, dcg
     hole = ranks.running_total(is_hole)
     is_filled = is_hole & (hole <= left.count()[ranks.owner])
     gains = np.zeros(len(ranks))
-    gains[~is_hole] = gain.of(judged.grade)
+    gains[~is_hole] = gain.of(np.maximum(judged.grade, 0))
     gains[is_filled] = left.grade[(left.starts()[ranks.owner] + hole - 1)[is_filled]]
     filled = Hits(ranks.owner, ranks.size, ranks.running_count(), gains, np.full(len(ranks), -1))
     return _dcg_shares(filled, over=_dcg(ranking.ideal(gain).top(cutoff)))

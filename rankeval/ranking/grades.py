@@ -9,6 +9,7 @@ from rankeval.errors import InputError, MeasureError, Problem
 from rankeval.ranking.hits import Hits, is_relevant
 
 LARGEST_EXPONENT = 1000
+NOT_JUDGED = -1  # Other negative grades are judgments, such as the Web track's -2 for junk.
 USUAL_MAX_GRADE = 4
 STRAY_SHARE = 0.01
 

@@ -73,7 +73,7 @@ def test_means_are_summed_from_left_to_right_in_byte_order():
     total = 0.0
     for query in sorted(run):
         total += 1 / (int(query) % 7 + 1)
-    assert value({query: {"a": 1} for query in run}, run, "RR") == total / 300
+    assert value({query: {"a": 1} for query in run}, run, "RR", order="score") == total / 300
 
 
 def test_duplicates_best_keeps_the_highest_score():
@@ -92,3 +92,10 @@ def test_self_hits_are_dropped_only_when_asked():
 def test_wrong_options_are_refused(options):
     with pytest.raises(rankeval.UsageError):
         value(*graded(1), "AP", **options)
+
+
+def test_a_query_with_no_relevant_document_can_score_1_where_a_measure_divides_by_0():
+    qrels = {"found": {"a": 1}, "none": {"a": 0}, "none and missing": {"a": 0}}
+    run = run_of(found="x a", none="a")
+    table = rankeval.evaluate(qrels, run, ["AP", "nDCG@1", "P@2"], no_relevant="one", errors="collect", check=True)
+    assert table.per_query.iloc[:, 2:].to_numpy().tolist() == [[0.5, 0, 0.5], [1, 1, 0], [0, 0, 0]]
