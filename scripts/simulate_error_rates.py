@@ -19,7 +19,7 @@ from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import compare_pairs, concluded, mean_intervals
 
 LIMIT = 0.07
-QUERIES = (10, 20, 30, 50, 200)
+HEADINGS = {10: "10, 20", 20: "10, 20", 30: "30, 50", 50: "30, 50", 100: "100, 200", 200: "100, 200"}
 POPULATION = 400_000
 RESAMPLES = 199
 
@@ -153,7 +153,7 @@ CLAIMS = {
 }
 
 
-def rates(claim: str, trials: int, sizes: tuple[int, ...] = QUERIES) -> Iterator[dict[str, object]]:
+def rates(claim: str, trials: int, sizes: tuple[int, ...] = tuple(HEADINGS)) -> Iterator[dict[str, object]]:
     """A row for each variant of a claim, measure and number of queries."""
     for measure, queries in product(MEASURES, sizes):
         for variant in CLAIMS[claim]:
@@ -174,8 +174,8 @@ def main() -> None:
     table = pd.DataFrame([row for claim in CLAIMS for row in rates(claim, arguments.trials)])
     if arguments.details:
         table.to_csv(arguments.details, index=False)
-    worst = table.pivot_table("rate", "claim", "queries", "max", sort=False)
-    print("| Queries | " + " | ".join(map(str, worst.columns)) + " |\n|:--|" + "--:|" * len(worst.columns))
+    worst = table.pivot_table("rate", "claim", table["queries"].map(HEADINGS), "max", sort=False)
+    print("| Queries | " + " | ".join(worst.columns) + " |\n|:--|" + "--:|" * len(worst.columns))
     for claim, row in worst.iterrows():
         print(f"| {claim} | " + " | ".join(f"{rate:.1%}" for rate in row) + " |")
     sys.exit(int(table["rate"].max() > LIMIT))

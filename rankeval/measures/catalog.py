@@ -2,7 +2,8 @@
 
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from rankeval.measures import FAMILIES
 from rankeval.measures.registry import REGISTRY, Measure
@@ -79,23 +80,26 @@ def describe(measure: Measure, width: int) -> str:
 
 
 def reference() -> str:
-    """Markdown. Parameters that most measures share are left to the page's introduction."""
-    parts = []
+    """Markdown. A parameter that several measures share is explained once, and the page's introduction has the rest."""
+    uses = Counter(entry for measure in REGISTRY.values() for entry in _parameters(measure))
+    is_shared = {entry: count > 2 for entry, count in uses.items() if entry[0] not in ("cutoff", "judged_only")}
+    parts = ["## Shared parameters", _listed(entry for entry in is_shared if is_shared[entry])]
     for title, members in families():
         parts.append(f"## {title}")
         for measure in members:
             names = "; ".join(f"{tool} `{'`, `'.join(spellings)}`" for tool, spellings in _other_names(measure))
-            shared = [f"`{name}`" for name in ("rel",) if name in measure.parameters]
-            own = [
-                f"- `{name}`: {text}"
-                for name, text in _parameters(measure)
-                if name not in ("cutoff", "rel", "judged_only")
-            ]
+            entries = [entry for entry in _parameters(measure) if entry in is_shared]
+            shared = ", ".join(f"`{name}`" for name, text in entries if is_shared[name, text])
             facts = [
                 f"Names: {names}." * bool(names),
-                "Takes `rel`." * bool(shared),
+                f"Takes {shared}." * bool(shared),
                 "In ir-measures." * bool(measure.provider),
             ]
             text = " ".join(_paragraphs(measure)).replace(" * ", " \\* ")
-            parts += [f"### {usage(measure)}", text, " ".join(filter(None, facts)), "\n".join(own)]
+            own = _listed(entry for entry in entries if not is_shared[entry])
+            parts += [f"### {usage(measure)}", text, " ".join(filter(None, facts)), own]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _listed(parameters: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"- `{name}`: {text}" for name, text in parameters)

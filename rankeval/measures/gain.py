@@ -82,6 +82,7 @@ def highest_possible_ndcg(ranking: JudgedRanking, *, cutoff: RequiredCutoff, dcg
     """The most that nDCG could be, with the same ideal ranking, if the top k were all judged.
 
     From the top down, each unjudged document takes the highest grade that is left outside the top k.
+    Of the negative grades, only -1 counts as unjudged.
     """
     gain, qrels = Gain(exponential=dcg == "exp-log2"), ranking.qrels
     top = ranking.top(cutoff)

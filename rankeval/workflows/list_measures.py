@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def list_measures(name: str | None = None) -> pd.DataFrame:
+def list_measures(name: str | None = None) -> "pd.DataFrame":  # noqa: UP037 (help() would look pandas up)
     """What can be computed, with spellings, parameters and definitions.
 
     Args:
