@@ -1,4 +1,4 @@
-"""The retrieved documents as a set"""
+"""The retrieved documents as a set, and counts"""
 
 from typing import Annotated
 
@@ -72,3 +72,35 @@ def utility(
     others, missed = ranking.length - found, ranking.num_relevant(rel) - found
     counts = (found, others, missed, collection_size - found - others - missed)
     return np.array([weight * count for weight, count in zip(weights, counts)], np.float64).sum(axis=0)
+
+
+@measure("NumQ", trec={"num_q": None}, provider=PYTREC, aggregate="sum", uses_grades=False)
+def queries(ranking: JudgedRanking) -> PerQuery:
+    """The number of queries."""
+    return np.ones_like(ranking.length)
+
+
+@measure("NumRet", trec={"num_ret": None}, provider=PYTREC, aggregate="sum")
+def retrieved(
+    ranking: JudgedRanking, *, rel: Annotated[float | None, number("Count only from this grade up")] = None
+) -> PerQuery:
+    """The number of documents retrieved."""
+    return ranking.length if rel is None else relevant_retrieved(ranking, rel=rel)
+
+
+@measure("NumRel", trec={"num_rel": None}, provider=PYTREC, aggregate="sum")
+def relevant(ranking: JudgedRanking, *, rel: Level = None) -> PerQuery:
+    """The number of relevant documents, called R in other definitions."""
+    return ranking.num_relevant(rel)
+
+
+@measure("NumRelRet", trec={"num_rel_ret": None}, provider=PYTREC, aggregate="sum")
+def relevant_retrieved(ranking: JudgedRanking, *, rel: Level = None) -> PerQuery:
+    """The number of relevant documents retrieved."""
+    return ranking.hits.relevant(rel).shares(1)
+
+
+@measure("num_nonrel_judged_ret", trec={"num_nonrel_judged_ret": None}, aggregate="sum", lower_is_better=True)
+def nonrelevant_retrieved(ranking: JudgedRanking, *, rel: Level = None) -> PerQuery:
+    """The number of documents retrieved that are judged not relevant."""
+    return ranking.hits.judged().count() - ranking.hits.relevant(rel).count()

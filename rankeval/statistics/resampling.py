@@ -90,7 +90,7 @@ def _scaled(sample: Sample) -> Floats:
     return ratio(sample.values, (np.abs(sample.values) @ sample.design.shares)[:, None])
 
 
-def permutation(sample: Sample, method: Method) -> Floats:
+def permutation(sample: Sample, method: Method) -> dict[str, Floats]:
     """Flips signs at random, or in every way if there are no more ways than resamples."""
     terms = _scaled(sample) * sample.design.shares
     pairs, queries = terms.shape
@@ -100,7 +100,7 @@ def permutation(sample: Sample, method: Method) -> Floats:
         for start in range(0, 2**queries, RESAMPLES_AT_ONCE):
             ways = np.arange(start, min(start + RESAMPLES_AT_ONCE, 2**queries))[:, None]
             extreme += (np.abs(terms @ _signs(ways, queries).T) >= observed[:, None] - ROUNDING).sum(axis=1)
-        return extreme / 2**queries
+        return {"p": extreme / 2**queries}
 
     random = np.random.default_rng(method.seed)
 
@@ -119,7 +119,7 @@ def permutation(sample: Sample, method: Method) -> Floats:
 
         return size_of_sum
 
-    return _p_values(resample, observed - FLOAT32_ROUNDING, queries, method)
+    return {"p": _p_values(resample, observed - FLOAT32_ROUNDING, queries, method)}
 
 
 class _Stratum:
@@ -153,7 +153,7 @@ class _Stratum:
         return shift, variance
 
 
-def bootstrap(sample: Sample, method: Method) -> tuple[Floats, Floats]:
+def bootstrap(sample: Sample, method: Method) -> dict[str, Floats]:
     """Resamples the queries of each stratum. The studentised mean gives p, and the quantile for the interval."""
     design = sample.design
     random = np.random.default_rng(method.seed)
@@ -177,9 +177,9 @@ def bootstrap(sample: Sample, method: Method) -> tuple[Floats, Floats]:
     # The interval leaves out 0 exactly if so few resamples are extreme that p is below 1 - confidence.
     extreme = math.ceil(round((1 - method.confidence) * (method.first_resamples + 1), 9)) - 1
     if not extreme:
-        return p, np.full(len(p), np.inf)
+        return {"p": p, "quantile": np.full(len(p), np.inf)}
     first.partition(-extreme, axis=1)
-    return p, np.sqrt(first[:, -extreme].astype(np.float64) / NEAR_TIE)
+    return {"p": p, "quantile": np.sqrt(first[:, -extreme].astype(np.float64) / NEAR_TIE)}
 
 
 def shuffled_ranges(terms: Floats, method: Method) -> Floats:

@@ -63,14 +63,6 @@ def wilcoxon(sample: Sample, method: Method) -> dict[str, Floats]:
     return {"p": p, "direction": np.sign((ranks * np.sign(levels)).sum(axis=1))}
 
 
-def permutation(sample: Sample, method: Method) -> dict[str, Floats]:
-    return {"p": resampling.permutation(sample, method)}
-
-
-def bootstrap(sample: Sample, method: Method) -> dict[str, Floats]:
-    return dict(zip(("p", "quantile"), resampling.bootstrap(sample, method)))
-
-
 def tukey(values: Floats, design: Design, method: Method) -> Test:
     """A test against the range of the runs' means when each query's values are shuffled among them."""
     ranges = resampling.shuffled_ranges(values * design.shares, method)
@@ -83,7 +75,12 @@ def tukey(values: Floats, design: Design, method: Method) -> Test:
     return test
 
 
-TESTS: dict[str, Test] = {"t": t_test, "permutation": permutation, "bootstrap": bootstrap, "wilcoxon": wilcoxon}
+TESTS: dict[str, Test] = {
+    "t": t_test,
+    "permutation": resampling.permutation,
+    "bootstrap": resampling.bootstrap,
+    "wilcoxon": wilcoxon,
+}
 
 
 def corrected(p: Floats, method: Method) -> Floats:
