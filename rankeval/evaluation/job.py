@@ -1,6 +1,6 @@
 """The job for one run: from its source to a value for each query and measure."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,8 @@ class Collector[Part, Collected]:
 class ScoredRun:
     """`values` has a row for each column, over all queries. Only the `listed` ones are reported.
 
-    `returned` counts the documents for each query that is set aside.
+    `returned` counts the documents for each query that is set aside. `fields` are those that were read for each
+    role, where that was inferred.
     """
 
     name: str
@@ -57,6 +58,7 @@ class ScoredRun:
     returned: Ints
     outcomes: tuple[object, ...] = ()
     is_reused: bool = False
+    fields: Mapping[str, str] | None = None
 
     def has(self, kind: type) -> bool:
         return any(isinstance(outcome, kind) for outcome in self.outcomes)
@@ -161,4 +163,5 @@ class Job:
             run.length == 0,
             next(iter(run.rankings.values())).length[self.queries.set_aside],
             outcomes,
+            fields=reading.column_names if reading.is_inferred else None,
         )

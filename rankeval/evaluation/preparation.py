@@ -33,7 +33,7 @@ def prepare_job(qrels: Reading, requests: list[Request], sides: SideInputs, line
     return Job(judgments, queries, columns, options, sides.steps, (Diagnosis.of(judgments, qrels),), qrels.mode)
 
 
-def tried_out(job: Job, are_defaults: bool, qrels: Reading) -> Job:
+def with_suitable_columns(job: Job, are_defaults: bool, qrels: Reading) -> Job:
     """Scoring an empty run finds parameters that do not suit the qrels, and prepares the ideal rankings."""
     nothing = empty_ranking(job.judgments)
     columns = []

@@ -38,7 +38,10 @@ def if_stated(default: Any = None, beside: tuple[str, ...] = ()) -> Any:
 
 @dataclass(frozen=True)
 class InputInfo:
-    """Qrels may have a `top_grade`, and a run its `counts` of queries and the check's `tallies`."""
+    """Qrels may have a `top_grade`, and a run its `counts` of queries and the check's `tallies`.
+
+    `fields` has the path that was read for each role, where that was inferred.
+    """
 
     name: str
     file: str
@@ -46,6 +49,7 @@ class InputInfo:
     top_grade: float | None = if_stated()
     counts: Mapping[str, int] | None = if_stated()
     tallies: Sequence[Tally] | None = if_stated()
+    fields: Mapping[str, str] | None = if_stated()
 
     @property
     def findings(self) -> tuple[Findings, ...]:
@@ -169,6 +173,7 @@ class Provenance:
                 run.digest,
                 counts={name: count[place] for name, count in counts.items()},
                 tallies=run.collected(Findings).tallies if run.has(Findings) else None,
+                fields=run.fields,
             )
             for place, run in enumerate(scores.runs)
         ]

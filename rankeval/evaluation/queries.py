@@ -1,13 +1,14 @@
 """The queries that are evaluated, with their groups and weights. Every mean is taken here."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from rankeval.arrays.ids import Ids, IdSet
-from rankeval.arrays.natural import natural_order
+from rankeval.arrays.ids import TEXT, Ids, IdSet, natural_order
 from rankeval.arrays.segments import Floats, Ints, Mask
 
 GEOMETRIC_FLOOR = 0.00001
@@ -54,6 +55,31 @@ class Grouping:
         return np.split(query[np.argsort(self.group, kind="stable")], sizes.cumsum()[:-1])
 
 
+def _grouping(by: str, cells: pa.Array) -> Grouping:
+    """A cell with several tags holds them as a JSON list, so that it stays text in every format."""
+    coded = cells.cast(TEXT).fill_null(NO_GROUP).dictionary_encode()
+    tags = pa.array(list(map(_tags_in, coded.dictionary.to_pylist())), pa.list_(TEXT)).take(coded.indices)
+    labels = tags.flatten()
+    names = labels.unique()
+    names = names.take(natural_order(names))
+    group = IdSet(Ids(names)).find(Ids(labels))
+    return Grouping(by, names.to_pylist(), group, tags.value_parent_indices().to_numpy())
+
+
+def as_cell(tags: list[str]) -> str | None:
+    """The inverse of `_tags_in`."""
+    if not tags:
+        return None
+    return tags[0] if len(tags) == 1 and _tags_in(tags[0]) == tags else json.dumps(tags, ensure_ascii=False)
+
+
+def _tags_in(cell: str) -> list[str]:
+    with suppress(ValueError):
+        if cell.startswith('["'):
+            return list(map(str, json.loads(cell)))
+    return [cell]
+
+
 @dataclass(frozen=True, eq=False)
 class QuerySet:
     """`ids` are in byte order. Those that are `set_aside` are listed, but stay out of every mean.
@@ -83,13 +109,7 @@ class QuerySet:
     @cached_property
     def groupings(self) -> list[Grouping]:
         """Queries with no value in a column form a group of their own."""
-        groupings = []
-        for column in self.by:
-            labels = self.info[column].cast(pa.large_string()).fill_null(NO_GROUP)
-            names = labels.unique()
-            names = names.take(natural_order(names))
-            groupings.append(Grouping(column, names.to_pylist(), IdSet(Ids(names)).find(Ids(labels))))
-        return groupings
+        return [_grouping(column, self.info[column]) for column in self.by]
 
     def summarise(self, values: Floats, aggregate: str = "mean", grouping: Grouping | None = None) -> Floats:
         """From rows by queries to rows by groups. NaN stays out, and so do the queries that are set aside."""

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import Ids, IdSet
+from rankeval.arrays.ids import TEXT, Ids, IdSet
 from rankeval.errors import Problem, UsageError, counted, quoted, some
-from rankeval.evaluation.queries import NO_GROUP, QuerySet
+from rankeval.evaluation.queries import NO_GROUP, QuerySet, as_cell
 from rankeval.evaluation.scores import ROW_MARKS
 from rankeval.measures.registry import RESERVED
 from rankeval.options.declaration import as_tuple
@@ -40,10 +40,17 @@ def with_query_info(
     taken = {*RESERVED, *ROW_MARKS, *measures} - {"text"}
     name_of = {name: f"query {name}" if name in taken else name for name in (*by, *filter(None, [weights]))}
     info = {"text": of_each_query(table.column("text"))} if table.has("text") else {}
-    info |= {name_of[name]: of_each_query(table.column(name)) for name in by}
+    info |= {name_of[name]: of_each_query(_tags(table, name)) for name in by}
     if weights:
         info[name_of[weights]] = _weights(of_each_query(table.numeric(weights)), weights, table, queries)
     return replace(queries, info=info, by=tuple(map(name_of.__getitem__, by)), weighted_by=name_of.get(weights or ""))
+
+
+def _tags(table: SideTable, name: str) -> pa.Array:
+    """One spelling for a cell's tags, however the table wrote them."""
+    coded = table.column(name).dictionary_encode()
+    first_rows = np.unique(coded.indices.to_numpy(), return_index=True)[1]
+    return pa.array(list(map(as_cell, table.lists(name).take(first_rows).to_pylist())), TEXT).take(coded.indices)
 
 
 def _report_absent(

@@ -17,8 +17,8 @@ from rankeval.options.types import RunLike
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.blocks import Block
 from rankeval.ranking.judgments import Lines, no_judgments
+from rankeval.ranking.ordering import top_places
 from rankeval.ranking.steps import scan_after
-from rankeval.ranking.top import top_places
 from rankeval.readers.reading import Reading
 
 

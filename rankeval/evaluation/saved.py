@@ -21,9 +21,9 @@ from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.io.sources import Source
 from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.frames import contiguous
 from rankeval.readers.reading import Reading
-from rankeval.readers.streams import opened
+from rankeval.readers.streams import held_whole, opened
+from rankeval.readers.values import contiguous
 
 METADATA_KEY = b"rankeval"
 FOR_PROGRAMS = "provenance_json"  # A workbook's sheet.
@@ -39,19 +39,19 @@ def read_saved(source: Source) -> tuple[pd.DataFrame, Provenance]:
         if content.head.startswith(b"PAR1"):
             import pyarrow.parquet as pq
 
-            file = pq.ParquetFile(content.seekable(), pre_buffer=False)
+            file = pq.ParquetFile(held_whole(content, reading), pre_buffer=False)
             if METADATA_KEY not in (file.schema_arrow.metadata or {}):
                 raise not_ours
             provenance = json.loads(file.schema_arrow.metadata[METADATA_KEY])
             table = file.read(use_threads=False).to_pandas(use_threads=False)
         elif re.match(rb'\{\s*"provenance": ', content.head):
             try:
-                document = json.load(content.seekable())
+                document = json.load(held_whole(content, reading))
             except ValueError:
                 raise reading.fatal("damaged", "the report is cut off or damaged.") from None
             provenance = document["provenance"]
             table = pd.DataFrame(document["rows"], columns=document["columns"])
-        elif content.head.startswith(b"PK") and (in_workbook := _in_workbook(content.seekable(), reading)):
+        elif content.head.startswith(b"PK") and (in_workbook := _in_workbook(held_whole(content, reading), reading)):
             table, provenance = in_workbook
         else:
             raise not_ours
@@ -169,7 +169,18 @@ def _scores_from(table: pd.DataFrame, saved: Provenance) -> Scores:
             missing, returned = _details_in_format_1(run.counts or {}, values, measures, listed, queries)
         problems = problems_of[run.name, run.file]
         runs.append(
-            ScoredRun(run.name, run.file, run.digest, problems, values, listed, missing, returned, run.findings)
+            ScoredRun(
+                run.name,
+                run.file,
+                run.digest,
+                problems,
+                values,
+                listed,
+                missing,
+                returned,
+                run.findings,
+                fields=run.fields,
+            )
         )
     return Scores(measures, queries, runs, reported, saved.conventions["no_relevant"] == "skip")
 

@@ -50,3 +50,4 @@ class ReadScoresOptions(QueryOptions, ListenerOption, total=False):
     queries: Annotated[IdsLike | None, declared(ScoringOptions)["queries"]]
     encoding: Annotated[str | None, declared(ReadingOptions)["encoding"]]
     subset: Annotated[str | None, declared(ReadingOptions)["subset"]]
+    list_separator: Annotated[str | None, declared(ReadingOptions)["list_separator"]]

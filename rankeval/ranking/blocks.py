@@ -13,8 +13,8 @@ from rankeval.io.sources import cause_of
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.buckets import Buckets
 from rankeval.readers.blocks import read_blocks
-from rankeval.readers.frames import Columns, note_digest, rows_per_block
-from rankeval.readers.reading import LazyFrame, Reading
+from rankeval.readers.frames import note_digest, rows_per_block
+from rankeval.readers.reading import Frame, LazyFrame, Reading
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def scan[Outcome](reading: Reading, work: Callable[[Block], Outcome], threads: T
 def _as_they_come[Outcome](reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
     query_keys: list[Keys] = []
     block_at_edge: dict[np.uint64, int] = {}
-    in_memory: dict[int, Columns] = {}
+    in_memory: dict[int, Frame] = {}
 
     def process(numbered: tuple[int, LazyFrame]) -> list[Outcome]:
         number, parse = numbered
@@ -100,7 +100,7 @@ def _as_they_come[Outcome](reading: Reading, work: Callable[[Block], Outcome], t
 
 
 def _gathered[Outcome](reading: Reading, work: Callable[[Block], Outcome], threads: Threads) -> list[Outcome]:
-    def deal(numbered: tuple[int, LazyFrame]) -> Columns:
+    def deal(numbered: tuple[int, LazyFrame]) -> Frame:
         number, parse = numbered
         columns = parse()
         try:
@@ -120,7 +120,7 @@ def _gathered[Outcome](reading: Reading, work: Callable[[Block], Outcome], threa
         return threads.share(process, buckets.ranges(rows_per_block(reading)))
 
 
-def _block_of(columns: Columns) -> tuple[Block, bool]:
+def _block_of(columns: Frame) -> tuple[Block, bool]:
     query_ids, owner, is_interleaved = encode(columns["query_id"])
     rows = Segments(owner, len(query_ids))
     block = Block(query_ids, rows, Ids(columns["doc_id"]), columns["score"], columns["line"], columns.get("rank"))

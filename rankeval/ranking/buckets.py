@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from rankeval.arrays.ids import Ids, bytes_of, decoded, from_bytes, offsets_of, scramble, take
 from rankeval.arrays.segments import Bytes, Ints, changes, stable_order
-from rankeval.readers.frames import Columns, numbers_or_nan
+from rankeval.readers.frames import numbers_or_nan
+from rankeval.readers.reading import Frame
 
 BUCKET_BITS = 8
 BUCKETS = 1 << BUCKET_BITS
@@ -40,7 +41,7 @@ class Buckets:
     def __exit__(self, *exception: object) -> None:
         self._file.close()
 
-    def deal(self, number: int, columns: Columns) -> None:
+    def deal(self, number: int, columns: Frame) -> None:
         """Store the block that has this place in the file."""
         bucket = (scramble(Ids(columns["query_id"]).keys(), 3) >> np.uint64(64 - BUCKET_BITS)).view(np.int64)
         order = stable_order(bucket, BUCKETS)
@@ -70,11 +71,11 @@ class Buckets:
         starts = [*changes(before[:-1] // rows_wanted).nonzero()[0], BUCKETS]
         return ((first, end) for first, end in pairwise(starts) if before[end] > before[first])
 
-    def collect(self, first: int, end: int) -> Columns:
+    def collect(self, first: int, end: int) -> Frame:
         """Each query's rows come in the order of the file."""
         places = np.array([self._places[number][:, [first, end]] for number in sorted(self._places)])
         records = self._read(places[:, 0]).view(RECORD)
-        columns: Columns = {name: records[name].copy() for name in ("score", "line")}
+        columns: Frame = {name: records[name].copy() for name in ("score", "line")}
         if self._has_ranks:
             columns["rank"] = pa.array(records["rank"].copy())
         for section, name in enumerate(IDS, 1):

@@ -10,8 +10,8 @@ from rankeval.arrays.ids import Ids, IdSet, first_occurrences, take
 from rankeval.errors import quoted
 from rankeval.ranking.blocks import Block
 from rankeval.ranking.judged import Order
+from rankeval.ranking.ordering import top_places
 from rankeval.ranking.steps import best_of_each
-from rankeval.ranking.top import top_places
 from rankeval.readers.reading import Reading
 
 

@@ -26,7 +26,7 @@ from rankeval.errors import counted, quoted, some
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.grades import Grades, Groups, Scale
 from rankeval.ranking.hits import is_relevant
-from rankeval.readers.formats import read_blocks
+from rankeval.readers.blocks import read_blocks
 from rankeval.readers.frames import columns_of
 from rankeval.readers.nested import memory
 from rankeval.readers.reading import LazyFrame, Reading

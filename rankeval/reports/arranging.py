@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rankeval.arrays.ids import TEXT
-from rankeval.arrays.natural import natural_order
+from rankeval.arrays.ids import TEXT, natural_order
 from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import MeasureError, UsageError, quoted, some
 from rankeval.evaluation.provenance import Provenance

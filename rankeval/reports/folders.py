@@ -10,7 +10,7 @@ from typing import IO
 import orjson
 
 from rankeval.errors import OutputError, UsageError, quoted
-from rankeval.io.sources import is_url
+from rankeval.io.sources import absolute, identity, is_url
 from rankeval.options.types import PathLike
 from rankeval.progress import tracked
 from rankeval.readers.streams import cause_of
@@ -31,7 +31,7 @@ def require_folder(folder: PathLike) -> None:
 def require_apart(output: PathLike | None, folder: PathLike, teams: Iterable[str]) -> None:
     """The full report and a team's page may not have the same name, even to a file system that ignores case."""
     for team, path in _team_paths(teams, folder).items():
-        if output is not None and files.identity(path).casefold() == files.identity(output).casefold():
+        if output is not None and identity(path).casefold() == identity(output).casefold():
             raise UsageError(f"The page of the team {quoted(team)} would replace the full report. {CHOOSE_ANOTHER}")
 
 
@@ -97,7 +97,7 @@ def _team_paths(teams: Iterable[str], folder: PathLike) -> dict[str, str]:
 
 def _replacing(folder: PathLike, path: str, report: Report) -> AbstractContextManager[IO[bytes]]:
     """A local folder is made if it is missing."""
-    place = files.absolute(folder)
+    place = absolute(folder)
     if not is_url(place):
         try:
             os.makedirs(place, exist_ok=True)

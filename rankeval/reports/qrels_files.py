@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, bytes_of
 from rankeval.errors import OutputError, quoted
-from rankeval.readers.frames import WORDS, contiguous, numbers_or_nan
+from rankeval.readers.frames import numbers_or_nan
+from rankeval.readers.values import WORDS, contiguous
 from rankeval.reports.report import Report
 from rankeval.reports.workbook import LONGEST_TEXT
 

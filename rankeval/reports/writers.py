@@ -101,7 +101,8 @@ def _delimited(delimiter: str, report: Report, file: IO[bytes]) -> None:
     )
     if report.style["decimal_comma"]:
         columns = list(map(_with_decimal_comma, columns))
-    write_csv(pa.table(columns, names=arrow.column_names), file, options)
+    # For an empty chunk at the start, Arrow would write a buffer that it has not filled.
+    write_csv(pa.table(columns, names=arrow.column_names).combine_chunks(), file, options)
 
 
 def csv(report: Report, file: IO[bytes]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rankeval.arrays.natural import natural_order
+from rankeval.arrays.ids import natural_order
 from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.evaluation.provenance import if_stated
 from rankeval.evaluation.scores import ROW_MARKS, MeasureInfo, Scores

@@ -19,9 +19,8 @@ from rankeval.io.sources import source_of
 from rankeval.measures.names import Request, parse
 from rankeval.measures.trec_sets import TEXT_ROWS
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.formats import read_text
 from rankeval.readers.reading import Reading
-from rankeval.readers.streams import as_utf8, opened
+from rankeval.readers.streams import as_utf8, opened, read_text
 
 LINES_TRIED = 100
 TREC_EVAL_8 = {

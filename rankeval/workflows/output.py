@@ -16,12 +16,12 @@ import pyarrow as pa
 from rankeval.arrays.ids import TEXT, Ids
 from rankeval.errors import UsageError
 from rankeval.evaluation.provenance import Provenance
-from rankeval.io.sources import label_of, paths_among
+from rankeval.io.sources import absolute, label_of, paths_among
 from rankeval.options.declaration import among
 from rankeval.options.output import FileOptions, OutputFormat, OutputOptions, format_for
 from rankeval.options.style import require_style_fits
 from rankeval.options.types import PathLike
-from rankeval.readers.frames import contiguous
+from rankeval.readers.values import contiguous
 from rankeval.reports import files, writers
 from rankeval.reports.arranging import arranged
 from rankeval.reports.report import Report
@@ -129,7 +129,7 @@ class Output:
 def described(report: Report) -> pd.DataFrame:
     """The table, with `attrs` that let `write` find its provenance for as long as it is unchanged."""
     table = report.table.copy(deep=False)
-    inputs: Iterable[str] = map(files.absolute, report.inputs)
+    inputs: Iterable[str] = map(absolute, report.inputs)
     table.attrs = {"provenance": report.provenance.as_dict(), "inputs": list(inputs), "content": _content(report.table)}
     return table
 

@@ -17,8 +17,8 @@ from rankeval.options.types import QrelsLike, RunLike
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.blocks import Block
 from rankeval.ranking.judgments import Judgments, select
+from rankeval.ranking.ordering import top_places
 from rankeval.ranking.steps import scan_after
-from rankeval.ranking.top import top_places
 from rankeval.readers.blocks import require_options_used
 from rankeval.readers.discovery.finding import reading_of
 from rankeval.workflows.signatures import public

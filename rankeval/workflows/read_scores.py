@@ -10,7 +10,8 @@ from rankeval.evaluation.provenance import MISSING_IN_WORDS, Provenance
 from rankeval.evaluation.query_info import with_query_info
 from rankeval.io.sources import Source, paths_among
 from rankeval.measures.names import parse_all
-from rankeval.options.declaration import with_defaults
+from rankeval.options.commands import EvaluatorOptions
+from rankeval.options.declaration import among, declared, with_defaults
 from rankeval.options.scoring import QueryOptions, ScoringOptions
 from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, RunsLike
@@ -42,19 +43,24 @@ def read_scores(
           run    AP  queries  missing
         0   a  0.75        2        0
     """
-    files = ScoreFiles(measures, options)
-    listed = find_runs(sources, files.scoring)
-    return files.result(list(map(files.open, listed.sources)), listed.problems)
+    return ScoreFiles(measures, options).read(sources)
 
 
 class ScoreFiles:
     """Opens sources of scores under one call's options, and joins them."""
 
     def __init__(self, measures: MeasuresLike | None, options: Mapping[str, Any]) -> None:
+        applicable = {*declared(ReadScoresOptions), "progress", "errors"}
+        if unusable := [name for name in among(EvaluatorOptions, options) if name not in applicable]:
+            raise UsageError(f"--{unusable[0].replace('_', '-')} is for scoring runs, so it cannot go with --scores.")
         self._given = given = with_defaults(ReadScoresOptions, options)
         self.scoring = with_defaults(ScoringOptions, given)
         queries = None if given["queries"] is None else side_tables.read_ids(given["queries"], "queries", self.scoring)
         self._choice = Choice(() if measures is None else _names(measures), queries)
+
+    def read(self, sources: Any) -> Result:
+        listed = find_runs(sources, self.scoring)
+        return self.result(list(map(self.open, listed.sources)), listed.problems)
 
     def open(self, source: Source) -> SavedScores:
         return open_scores(source, self._choice, self.scoring)

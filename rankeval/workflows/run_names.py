@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 from rankeval.errors import UsageError, quoted, some
 from rankeval.evaluation.job import ScoredRun
 from rankeval.evaluation.scores import Scores
-from rankeval.io.sources import is_url, label_of
+from rankeval.io.sources import identity, is_url, label_of
 from rankeval.options.types import PathLike
-from rankeval.reports import files
 
 
 def name_key(name: str) -> str:
@@ -34,8 +33,8 @@ def places_named(typed: str, names: Sequence[str]) -> list[int]:
 
 def places_at(typed: str, paths: Sequence[str]) -> list[int]:
     """The same for paths, which may be relative or lead through links."""
-    identities = [files.identity(path) for path in paths]
-    return places_named(files.identity(typed), identities) or places_named(files.identity(name_key(typed)), identities)
+    identities = [identity(path) for path in paths]
+    return places_named(identity(typed), identities) or places_named(identity(name_key(typed)), identities)
 
 
 def place_of(run: PathLike, scores: Scores, is_gate: bool = False) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from rankeval.evaluation.job import Collector
-from rankeval.evaluation.preparation import prepare, tried_out
+from rankeval.evaluation.preparation import prepare, with_suitable_columns
 from rankeval.evaluation.provenance import CheckInfo, InputInfo, Provenance
 from rankeval.evaluation.query_info import with_query_info
 from rankeval.evaluation.reference import Reference, prepare_reference
@@ -14,8 +14,8 @@ from rankeval.measures.names import parse_all
 from rankeval.options.running import RunningOptions
 from rankeval.options.scoring import DEFAULT_MEASURES, QueryOptions, ScoringOptions
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
+from rankeval.readers.blocks import will_be_skipped
 from rankeval.readers.discovery.finding import RunList, find_runs, reading_of
-from rankeval.readers.formats import will_be_skipped
 from rankeval.readers.reading import Mode, Reading
 from rankeval.reports import workbook
 from rankeval.workflows.batch import Plan
@@ -39,13 +39,19 @@ class Scorer:
         else:
             self.qrels = reading_of(qrels, "qrels", scoring, mode)
             job, self.sides = prepare(self.qrels, requests)
-        job = tried_out(job, measures is None, self.qrels)
+        job = with_suitable_columns(job, measures is None, self.qrels)
         labels = [column.label for column in job.columns]
         queries = with_query_info(job.queries, labels, grouping, job.options, self.qrels.reported)
         self.job = replace(job, queries=queries)
 
         source = self.qrels.source
-        about_qrels = InputInfo(source.name, source.label, self.qrels.digest, job.judgments.scale.top)
+        about_qrels = InputInfo(
+            source.name,
+            source.label,
+            self.qrels.digest,
+            job.judgments.scale.top,
+            fields=self.qrels.column_names if self.qrels.is_inferred else None,
+        )
         self.setting = replace(Provenance.of_options(job.options), qrels=about_qrels)
         self.inputs = [*source.paths, *self.sides.paths, *paths_among(grouping["query_info"])]
 

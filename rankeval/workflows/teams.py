@@ -18,7 +18,7 @@ from rankeval.evaluation.survey import Survey
 from rankeval.io.sources import Source
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import IdsLike, TableLike
-from rankeval.readers.formats import will_be_skipped
+from rankeval.readers.blocks import will_be_skipped
 from rankeval.readers.reading import Reading
 from rankeval.readers.side_tables import read_table
 from rankeval.workflows.run_names import finder

@@ -6,8 +6,7 @@ from typing import Unpack
 from rankeval import __version__
 from rankeval.errors import Listener
 from rankeval.options.running import ListenerOption
-from rankeval.trec_compat.flags import parse_flags, split_flags, version_for
-from rankeval.trec_compat.usage import usage
+from rankeval.trec_compat.flags import parse_flags, split_flags, usage, version_for
 from rankeval.workflows.signatures import public
 
 

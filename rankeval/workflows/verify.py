@@ -24,9 +24,9 @@ from rankeval.parallel.threads import Threads
 from rankeval.ranking.join import RankedRun
 from rankeval.readers.discovery.finding import reading_of
 from rankeval.reports.report import Report
-from rankeval.trec_compat.rows import TrecRows
+from rankeval.trec_compat.flags import VERSIONS
+from rankeval.trec_compat.output import TrecRows
 from rankeval.trec_compat.saved_output import SavedOutput, read_saved_output
-from rankeval.trec_compat.versions import VERSIONS
 from rankeval.workflows.signatures import public
 
 USUAL_DEPTHS = (1000, 100, 10, 20, 50, 200, 500, 5)

@@ -76,3 +76,19 @@ def test_the_intents_of_deep_learning_2019(shared):
     assert rows["queries"].tolist() == [22, 3, 7] * 2
     expected = [0.481114, 0.623482, 0.524315, 0.738907, 0.498826, 0.734096]
     assert rows["nDCG@10"].tolist() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "cells, options",
+    [([["a", "b"], ["b"], []], {}), (["['a', 'b']", "b", ""], {}), (["a|b", "b", ""], {"list_separator": "|"})],
+)
+def test_a_query_is_in_the_group_of_each_of_its_tags(cells, options):
+    qrels = {query: {"good": 1} for query in "123"}
+    runs = {"old": {"1": ["good"], "2": ["x", "good"], "3": ["x"]}, "new": {query: ["good"] for query in "123"}}
+    info = pd.DataFrame({"query_id": list("123"), "tags": cells})
+    result = rankeval.evaluate(qrels, runs, "RR", query_info=info, by="tags", **options)
+    expected = [["(none)", 0, 1], ["a", 1, 1], ["b", (1 + 1 / 2) / 2, 2]]
+    result.write("scores.parquet", per_query=True)
+    for summary in (result.summary, rankeval.read_report("scores.parquet").summary):
+        assert summary.query("run == 'old'")[["group", "RR", "queries"]].to_numpy().tolist() == expected
+    assert result.compare("old")[["group", "baseline_mean", "queries"]].to_numpy().tolist() == expected

@@ -160,7 +160,7 @@ def test_a_result_shows_in_a_notebook():
 HOST = """
 import ctypes, sys, warnings
 from concurrent.futures import ThreadPoolExecutor
-import altair, pandas, pyarrow, scipy.stats, rankeval
+import pandas, pyarrow, scipy.stats, rankeval
 
 calls = []
 sys.addaudithook(lambda event, details: event == "ctypes.dlsym" and calls.append(details[1]))
@@ -168,10 +168,10 @@ warnings.simplefilter("error", DeprecationWarning)
 def report(name):
     rankeval.report(*sys.argv[1:], "AP", output=name)
 report("first.html")
-before = list(warnings.filters), altair.theme.active, altair.data_transformers.active
+before = list(warnings.filters)
 with ThreadPoolExecutor(4) as pool:
     list(pool.map(report, ["a.html", "b.html", "c.xlsx", "d.html"]))
-assert (warnings.filters, altair.theme.active, altair.data_transformers.active) == before
+assert warnings.filters == before
 assert "mallopt" not in calls
 """
 

@@ -14,8 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import TEXT, equal
-from rankeval.arrays.natural import natural_order
+from rankeval.arrays.ids import TEXT, equal, natural_order
 from rankeval.errors import InputError, quoted, some
 from rankeval.io.sources import Source, cause_of, label_of
 from rankeval.io.spool import close_quietly, in_temporary_file

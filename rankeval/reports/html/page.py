@@ -16,7 +16,7 @@ from isal import isal_zlib
 from rankeval import __version__
 from rankeval.arrays.segments import Floats
 from rankeval.errors import counted, in_brief
-from rankeval.readers.delimited_text.protection import FORMULA
+from rankeval.readers.delimited_text.cells import FORMULA
 from rankeval.reports import marks
 from rankeval.reports.charts import charts
 from rankeval.reports.charts.charts import as_json, charts_of, number_format

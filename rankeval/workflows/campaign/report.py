@@ -12,11 +12,10 @@ from rankeval.evaluation.scores import MeasureInfo
 from rankeval.evaluation.survey import Survey, Surveyor
 from rankeval.io.sources import paths_among
 from rankeval.options.campaign import CampaignTable, ReportOptions
-from rankeval.options.commands import EvaluatorOptions, ValidateOptions
+from rankeval.options.commands import ValidateOptions
 from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import among, declared, with_defaults
+from rankeval.options.declaration import among, with_defaults
 from rankeval.options.output import FileOptions, OutputFormat
-from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
 from rankeval.reports import folders
 from rankeval.reports.arranging import arranged
@@ -28,7 +27,7 @@ from rankeval.workflows.campaign.team_pages import team_reports
 from rankeval.workflows.compare import unjudged
 from rankeval.workflows.compare.inputs import Lineup
 from rankeval.workflows.output import ONE_AT_A_TIME, write_report
-from rankeval.workflows.read_scores import read_scores
+from rankeval.workflows.read_scores import ScoreFiles
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.result import Result
 from rankeval.workflows.scorer import Scorer
@@ -181,10 +180,7 @@ def _require_mean(first: MeasureInfo) -> None:
 
 def _read(scores: Any, measures: MeasuresLike | None, call: Call[ReportOptions]) -> Result:
     _refuse_pool(call)
-    applicable = {*declared(ReadScoresOptions), "progress", "errors"}
-    if unusable := [name for name in among(EvaluatorOptions, call.stated) if name not in applicable]:
-        raise UsageError(f"--{unusable[0].replace('_', '-')} is for scoring runs, so it cannot go with --scores.")
-    result = read_scores(scores, measures, **among(ReadScoresOptions, call.stated))
+    result = ScoreFiles(measures, call.stated).read(scores)
     _require_mean(result.measures[0])
     return result
 

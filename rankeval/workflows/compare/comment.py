@@ -10,6 +10,7 @@ import pandas as pd
 
 from rankeval.errors import Problem, Severity, counted, in_brief
 from rankeval.evaluation.queries import ALL
+from rankeval.reports.marks import DOUBT, of_pairs, with_verdicts
 from rankeval.reports.papers.typesetting import for_markdown, markdown_table
 from rankeval.reports.report import Report
 from rankeval.reports.terminal import comparison as comparison_text
@@ -27,7 +28,6 @@ RULES_IN_WORDS = {
     "significant": "The gate fails if a fall is significantly more than its allowance, by a one-sided paired t-test.",
     "unproven": "The gate fails unless a fall is significantly less than its allowance, by a one-sided paired t-test.",
 }
-DOUBT = "?"
 
 
 def finding(report: Report) -> str:
@@ -161,7 +161,7 @@ def _changes(report: Report, limit: int) -> str:
     if "by" in rows:
         labels["group"] = [_name(by if by == ALL else f"{by}: {group}") for by, group in zip(rows["by"], rows["group"])]
     labels |= {name: list(map(_name, rows[name])) for name in ("run", "baseline") if table[name].nunique() > 1}
-    marks = ["*" * (p < report.method.alpha) for p in rows["p_adjusted"]]
+    marks = of_pairs(with_verdicts(rows, report.provenance))
     numbers = {
         "queries": cells(rows["queries"]),
         "before": cells(rows["baseline_mean"], style),

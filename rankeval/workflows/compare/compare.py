@@ -10,11 +10,9 @@ import pandas as pd
 
 from rankeval.errors import Problem, RankevalError, UsageError, first_error
 from rankeval.io.sources import is_path, paths_among
-from rankeval.options.commands import EvaluatorOptions
 from rankeval.options.comparing import CompareOptions, HasScores
-from rankeval.options.declaration import among, as_tuple, declared
+from rankeval.options.declaration import as_tuple
 from rankeval.options.output import format_for
-from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
 from rankeval.reports import files
 from rankeval.reports.terminal import tables as terminal
@@ -136,9 +134,6 @@ def _scored(qrels: Any, runs: Any, measures: Any, call: Call[CompareOptions]) ->
 
 def _read(scores: Any, measures: Any, call: Call[CompareOptions]) -> tuple[Result, list[int]]:
     """The same from saved scores."""
-    applicable = {*declared(ReadScoresOptions), "progress", "errors"}
-    if unusable := [name for name in among(EvaluatorOptions, call.stated) if name not in applicable]:
-        raise UsageError(f"--{unusable[0].replace('_', '-')} is for scoring runs, so it cannot go with --scores.")
     baselines = as_tuple(call.options["baseline"])
     if not all(map(is_path, baselines)):
         raise UsageError("With scores, a baseline is the name of one of their runs, or the path of its file.")

@@ -11,8 +11,8 @@ from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError, counted, first_error, quoted, some
 from rankeval.evaluation.queries import ALL
 from rankeval.evaluation.scores import MeasureInfo, Scores
+from rankeval.io.sources import identity
 from rankeval.readers.discovery.finding import BY_ITS_NAME
-from rankeval.reports import files
 from rankeval.saved.scores import SAVED_WITH_ERRORS
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import Columns, against_margin
@@ -49,12 +49,12 @@ def require_every_candidate(problems: Sequence[Problem], own_files: Sequence[str
     """A run that failed or was skipped would pass unseen. `own_files` are known to be something else."""
     if error := first_error(problems):
         raise InputError(replace(error, message=f"the gate cannot be decided, since {error.message}"))
-    known = set(map(files.identity, own_files))
+    known = set(map(identity, own_files))
     for problem in problems:
         if problem.code == SAVED_WITH_ERRORS:
             message = f"the gate cannot be decided, since {problem.message}"
             raise InputError(replace(problem, severity="error", message=message))
-        if problem.code == NOT_A_RUN and problem.message != BY_ITS_NAME and files.identity(problem.file) not in known:
+        if problem.code == NOT_A_RUN and problem.message != BY_ITS_NAME and identity(problem.file) not in known:
             message = (
                 f"the gate cannot be decided, since this could be a candidate, and was skipped: {problem.message} "
                 "Mend or move it, or name the candidates one by one."

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from rankeval.reports import marks
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import Description, Heading, Sheet
 from rankeval.reports.terminal import comparison
@@ -56,7 +57,7 @@ TESTS = Sheet(
         "regressed": Heading("Regressed", "Whether the measure fell further than the gate allows.", {True: "worse"}),
     },
     keys=("run", "baseline", "measure", "collection", "by", "group"),
-    deciding=("regressed", "verdict", "margin_verdict", "delta", "p_adjusted", "depends_on_unjudged"),
+    deciding=("regressed", "verdict", "margin_verdict", "delta", "allowed_drop", "p_adjusted", "mean", "baseline_mean"),
 )
 
 
@@ -72,22 +73,30 @@ MOVED = Sheet(
         "doc_id": Heading("Run's document", "What the run has at this rank."),
         "grade": Heading("Run's grade", "The grade of the run's document."),
     },
-    keys=("query_id", "rank"),
+    keys=("run", "baseline", "query_id", "rank"),
     deciding=("baseline_doc_id", "baseline_grade", "doc_id", "grade", "change"),
 )
 
 
 def describe(report: Report) -> Description:
-    first = next(iter(report.method.means), None)
+    table = marks.with_verdicts(report.table, report.provenance)
     tests = replace(
-        TESTS, title="Comparison", text=f"{TESTS.text} {report.method.in_words}", sort=first, charts=("deltas",)
+        TESTS,
+        title="Comparison",
+        text=f"{TESTS.text} {marks.legend(table, report.method)}",
+        sort=next(iter(report.method.means), None),
+        charts=("deltas",),
+        on_page=lambda rows, _: marks.with_verdicts(rows, report.provenance),
+        endings=lambda rows: {"verdict": " " + marks.of_pairs(rows)} if "verdict" in rows else {},
     )
     overall = replace(
         tests, title="All queries", text="The same tests on all queries together, corrected among themselves."
     )
     sheets = {"comparison": tests, "overall": overall, "moved": MOVED}
-    description = Description("Comparison of runs", sheets, view=comparison.render)
+    description = Description("Comparison of runs", sheets, notes=[report.method.in_words], view=comparison.render)
     if "gate" not in report.provenance.parts:
-        return description
+        return replace(description, finding=comparison.finding(table, report.provenance, report.numbers))
     finding = f"{comment.outcome(report)}. {comment.finding(report)}"
-    return replace(description, finding=finding, notes=comment.rule(report), markdown=comment.markdown)
+    return replace(
+        description, finding=finding, notes=[*comment.rule(report), *description.notes], markdown=comment.markdown
+    )

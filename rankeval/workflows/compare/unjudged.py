@@ -19,8 +19,7 @@ from rankeval.options.declaration import as_tuple, declared
 from rankeval.options.scoring import RankingOptions
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judged import JudgedRanking
-from rankeval.ranking.ordering import grades_for
-from rankeval.ranking.top import top_places
+from rankeval.ranking.ordering import grades_for, top_places
 from rankeval.readers.reading import Reading
 from rankeval.statistics.pairs import Columns
 

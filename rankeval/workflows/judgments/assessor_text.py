@@ -10,8 +10,8 @@ from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.errors import Problem, counted, some
 from rankeval.options.judgments import TextOptions
 from rankeval.options.scoring import ScoringOptions
-from rankeval.readers.frames import contiguous
 from rankeval.readers.side_tables import SideTable, read_table, stream_table
+from rankeval.readers.values import contiguous
 
 
 def with_text(table: pd.DataFrame, given: TextOptions, options: ScoringOptions) -> tuple[pd.DataFrame, list[Problem]]:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rankeval.arrays.ids import TEXT, take
-from rankeval.arrays.natural import natural_order
+from rankeval.arrays.ids import TEXT, natural_order, take
 from rankeval.arrays.pairs import Pairs
 from rankeval.arrays.segments import Floats, Ints, Mask
 from rankeval.parallel.threads import Threads

@@ -12,7 +12,7 @@ from rankeval.arrays.ids import Ids
 from rankeval.arrays.segments import Floats, Mask
 from rankeval.errors import Problem, RankevalError, UsageError
 from rankeval.evaluation.job import Collector, Job, ScoredRun
-from rankeval.evaluation.preparation import prepare_job, tried_out
+from rankeval.evaluation.preparation import prepare_job, with_suitable_columns
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.measures.names import Request, parse_all
@@ -55,7 +55,9 @@ def jobs_of(sets: JudgmentSets, requests: list[Request], are_defaults: bool, oth
     def job_of(one: JudgmentSet) -> Job:
         its_sides = sides if one is sets.sets[0] else other_sides
         one.reading.options = its_sides.options
-        return tried_out(prepare_job(one.reading, requests, its_sides, one.every_line), are_defaults, one.reading)
+        return with_suitable_columns(
+            prepare_job(one.reading, requests, its_sides, one.every_line), are_defaults, one.reading
+        )
 
     with Threads(sides.options["workers"]) as threads:
         jobs = list(threads.each(job_of, sets.sets))

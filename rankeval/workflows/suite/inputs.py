@@ -9,15 +9,15 @@ from itertools import groupby
 from typing import Any
 
 from rankeval.errors import InputError, Listener, Problem, UsageError, quoted, some
-from rankeval.io.sources import Source, is_path, label_of, source_of, start_of
+from rankeval.io.sources import File, Source, is_path, label_of, source_of, start_of
 from rankeval.options.declaration import among, as_tuple, suggestion, with_defaults
 from rankeval.options.reading import ReadingOptions
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.suite import CollectionOptions
+from rankeval.readers.blocks import will_be_skipped
 from rankeval.readers.discovery.finding import RunList, find_runs
 from rankeval.readers.discovery.listing import skipped
-from rankeval.readers.discovery.strays import is_stray_by_name
-from rankeval.readers.formats import will_be_skipped
+from rankeval.readers.discovery.strays import is_companion
 from rankeval.readers.reading import Reading
 from rankeval.workflows.suite.averages import Member
 from rankeval.workflows.suite.patterns import NAMES_SHOWN, Match, RunFile, qrels_matching, runs_matching
@@ -136,7 +136,7 @@ class SuiteInputs:
     def _is_stray(self, path: str, collection: str) -> bool:
         source = source_of(path, label_of(path), discovered=True)
         reading = Reading(source, "run", self._reading_options(collection))
-        return is_stray_by_name(path, start_of(source)) or will_be_skipped(reading)
+        return is_companion(File(source, start_of(source))) or will_be_skipped(reading)
 
     def _add_file(self, file: RunFile) -> None:
         name = file.member.name_on(file.collection)

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from rankeval.errors import InputError, Listener, Problem, UsageError, counted
-from rankeval.io.sources import cause_of, is_url, label_of, paths_among
+from rankeval.io.sources import cause_of, identity, is_url, label_of, paths_among
 from rankeval.options.declaration import suggestion
 from rankeval.readers.discovery.naming import COMPRESSION_SUFFIX
 from rankeval.readers.discovery.strays import is_never_a_run
-from rankeval.reports.files import identity
 from rankeval.workflows.suite.averages import Member
 from rankeval.workflows.suite.settings import naturally
 

@@ -9,15 +9,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from rankeval.arrays.ids import TEXT
-from rankeval.arrays.natural import natural_order
+from rankeval.arrays.ids import TEXT, natural_order
 from rankeval.errors import UsageError, quoted, some
 from rankeval.io.sources import is_path, is_url, label_of, source_of
 from rankeval.options.declaration import declared, suggestion, with_defaults
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.suite import CollectionOptions
-from rankeval.readers.formats import read_text
 from rankeval.readers.reading import Reading
+from rankeval.readers.streams import read_text
 from rankeval.workflows.suite.averages import RunStyle
 
 OPTIONS = {

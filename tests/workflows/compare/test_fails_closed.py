@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cli, qrels_text, run_of, run_text, saved
 
+import rankeval
 from rankeval.cli.main import main
 
 QUERIES = [f"q{number}" for number in range(11)] + ["avg"]
@@ -90,3 +91,16 @@ def test_the_verdict_is_the_same_from_every_format(format):
     gate = ["--baseline", f"old.{format}", "--max-drop", "2%"]
     assert "these 6 queries" in " ".join(cli("compare", "--scores", f"worse.{format}", *gate, status=1).stderr.split())
     cli("compare", "--scores", f"same.{format}", *gate)
+
+
+def test_a_baseline_that_is_kept_as_a_run_outlives_a_corrected_label():
+    def golden_set(first):
+        lines = ({"question": query, "expected": [first], "found": ["good#0", "good#1", "bad#0"]} for query in QUERIES)
+        return "".join(f"{json.dumps(line)}\n" for line in lines)
+
+    reading = {"run_columns": "query_id=question,doc_id=found", "doc_separator": "#"}
+    rankeval.write(rankeval.read_run(saved("main.jsonl", golden_set("good")), depth=10, **reading), "baseline.csv")
+    candidate = saved("new.jsonl", golden_set("bad"))
+    options = {"baseline": "baseline.csv", "max_drop": 0, "qrels_columns": "query_id=question,doc_id=expected"}
+    row = rankeval.compare(candidate, [candidate], "RR", **options, **reading).iloc[0]
+    assert row[["mean", "baseline_mean", "regressed"]].tolist() == [0.5, 0.5, False]

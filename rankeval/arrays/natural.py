@@ -1,1 +1,0 @@
-from rankeval.arrays.ids import natural_order as natural_order

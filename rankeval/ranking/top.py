@@ -1,1 +1,0 @@
-from rankeval.ranking.ordering import top_places as top_places

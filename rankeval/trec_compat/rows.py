@@ -1,1 +1,0 @@
-from rankeval.trec_compat.output import TrecRows as TrecRows

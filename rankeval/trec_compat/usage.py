@@ -1,1 +1,0 @@
-from rankeval.trec_compat.flags import usage as usage
