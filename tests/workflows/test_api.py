@@ -43,7 +43,7 @@ def test_help_names_every_parameter_and_has_an_example_that_runs(name):
 def test_every_flag_is_a_keyword_of_the_function_of_that_name(name):
     keywords = inspect.signature(getattr(rankeval, "evaluate" if name == "eval" else name)).parameters
     flags = {each.name for each in main.get_command(None, name).params if each.param_type_name == "option"}
-    assert flags - {"plugin", "complete", "strict", "measures"} <= set(keywords)
+    assert flags - {"h", "plugin", "complete", "strict", "measures"} <= set(keywords)
 
 
 SCRIPT = """

@@ -75,7 +75,7 @@ def test_a_run_on_standard_input_is_read_whole_beside_an_unlisted_baseline():
 def test_the_view_follows_the_style():
     shown = cli("compare", QRELS, RUNS, "-m", "AP", "--baseline", BM25, "--percent", "--digits", 1, "--sort", "AP")
     assert "against bm25.txt (33.4)" in shown.stdout
-    assert shown.stdout.splitlines()[2].split()[:3] == ["reranked.txt", "66.5", "+33.1"]
+    assert shown.stdout.partition("(33.4)\n")[2].splitlines()[1].split()[:3] == ["reranked.txt", "66.5", "+33.1"]
 
 
 def test_scores_are_compared_without_their_runs():
