@@ -29,7 +29,7 @@ from .workflows.compare.compare import compare as compare
 from .workflows.diff import diff as diff
 from .workflows.evaluate import Evaluator as Evaluator
 from .workflows.evaluate import evaluate as evaluate
-from .workflows.explain import explain as explain
+from .workflows.explain.explain import explain as explain
 from .workflows.judgments.agree import Agreement as Agreement
 from .workflows.judgments.agree import agree as agree
 from .workflows.judgments.merge import merge as merge

@@ -20,6 +20,9 @@ from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
 
 FORMAT_VERSION = 2
+# Where a Parquet file and a workbook hold it.
+METADATA_KEY = b"rankeval"
+FOR_PROGRAMS = "provenance_json"
 LIBRARIES = {"python": platform.python_version()} | {each.__name__: each.__version__ for each in (np, pd, pa)}
 ORDERS_IN_WORDS = {
     "distance": "The scores are distances, and are negated; ",

@@ -17,7 +17,7 @@ from rankeval.options.declaration import suggestion, with_defaults
 from rankeval.options.output import FileOptions
 from rankeval.options.style import FORMATS_FOR_PEOPLE, require_style_fits
 from rankeval.reports.report import Report
-from rankeval.reports.terminal.tables import is_numeric, is_p_value
+from rankeval.reports.terminal import is_numeric, is_p_value
 
 
 def arranged(report: Report, format: str, options: FileOptions) -> Report:

@@ -10,13 +10,14 @@ import pandas as pd
 from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.options.declaration import with_defaults
 from rankeval.options.output import FileOptions
+from rankeval.reports import terminal
 from rankeval.reports.sheets import IN_ANY_REPORT, Description, Heading, Sheet, shared_headings
-from rankeval.reports.terminal import tables as terminal
 
 # The module whose `describe(report)` knows a kind of table, by the kind's first word. A table that comes back from
 # `attrs` or a file brings nothing but its kind, so the module is named here and loaded when it is needed.
 DESCRIBED_IN = {
     "comparison": "rankeval.workflows.compare.sheets",
+    "explanation": "rankeval.workflows.explain.sheets",
     "suite": "rankeval.workflows.suite.sheets",
     "report": "rankeval.workflows.campaign.sheets",
     "agreement": "rankeval.workflows.judgments.sheets",

@@ -12,15 +12,15 @@ import pandas as pd
 
 from rankeval.arrays.segments import Mask
 from rankeval.errors import OutputError
+from rankeval.evaluation.provenance import FOR_PROGRAMS
 from rankeval.reports.publishing import provenance_table, published
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import Heading
-from rankeval.reports.terminal.tables import SMALLEST_P, Style, cells, is_numeric, is_p_value, width_of
+from rankeval.reports.terminal import SMALLEST_P, Style, cells, is_numeric, is_p_value, width_of
 
-MOST_ROWS = 1_048_575
+ROW_LIMIT = 1_048_575
 MAX_COLUMNS = 16_384
 LONGEST_TEXT = 32_767  # In UTF-16 units, of which a character has one or two.
-FOR_PROGRAMS = "provenance_json"
 MAX_CELLS_IN_MEMORY = 2_000_000
 ROWS_AT_ONCE = 50_000
 STREAMED = ("column_widths", "column_formats")
@@ -36,9 +36,9 @@ TONES = {"better": PALE_BLUE, "worse": PALE_ORANGE, "doubt": "#E8DDF5"}
 
 
 def require_room(rows: int, what: str, columns: int = 1) -> None:
-    if rows > MOST_ROWS or columns > MAX_COLUMNS:
-        size = f"{rows:,} rows" if rows > MOST_ROWS else f"{columns:,} columns"
-        limit = f"{MOST_ROWS:,} rows and {MAX_COLUMNS:,} columns"
+    if rows > ROW_LIMIT or columns > MAX_COLUMNS:
+        size = f"{rows:,} rows" if rows > ROW_LIMIT else f"{columns:,} columns"
+        limit = f"{ROW_LIMIT:,} rows and {MAX_COLUMNS:,} columns"
         raise OutputError(f"The {what} table has {size}, and an xlsx sheet holds {limit}. Use Parquet or CSV.")
 
 

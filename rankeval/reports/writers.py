@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, decoded
 from rankeval.errors import OutputError
-from rankeval.evaluation.saved import METADATA_KEY
+from rankeval.evaluation.provenance import METADATA_KEY
 from rankeval.readers.delimited_text.cells import protected
 from rankeval.reports.report import Report
 

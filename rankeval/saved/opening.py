@@ -9,12 +9,12 @@ import pyarrow as pa
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import InputError, Problem
 from rankeval.evaluation.provenance import Provenance
-from rankeval.evaluation.saved import read_if_saved, scores_from
 from rankeval.evaluation.scores import Scores
 from rankeval.io.sources import Source
 from rankeval.options.scoring import ScoringOptions
 from rankeval.readers import side_tables
 from rankeval.readers.reading import Reading
+from rankeval.saved.reports import read_if_saved, scores_from
 from rankeval.saved.scores import SavedScores
 from rankeval.saved.tables import Choice, scores_in_printed, scores_in_table
 from rankeval.trec_compat.saved_output import is_printed, printed_rows

@@ -11,13 +11,13 @@ from rankeval.evaluation.check import Check, Findings
 from rankeval.evaluation.job import Job, Outcome, ScoredRun, UnscoredRun
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.scores import MeasureInfo
-from rankeval.evaluation.updating import EarlierReport, Reusing
 from rankeval.io.sources import Source, absolute
 from rankeval.options.running import RunningOptions
 from rankeval.parallel.batch import Batch
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.direction import AGAINST_ORDER
 from rankeval.readers.blocks import require_options_used
+from rankeval.saved.updating import EarlierReport, Reusing
 from rankeval.workflows.result import Result
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Unpack
 
 from rankeval.errors import UsageError
-from rankeval.evaluation.updating import EarlierReport
 from rankeval.options.commands import EvaluateOptions, EvaluateRunsOptions, EvaluatorOptions
 from rankeval.options.declaration import among, with_defaults
 from rankeval.options.running import RunningOptions
 from rankeval.options.scoring import QueryOptions, ScoringOptions
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
+from rankeval.saved.updating import EarlierReport
 from rankeval.workflows.batch import update_in_words
 from rankeval.workflows.call import Call
 from rankeval.workflows.result import Result

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from rankeval.evaluation import saved
 from rankeval.io.sources import source_of
 from rankeval.options.types import PathLike
 from rankeval.reports.report import Report
+from rankeval.saved import reports as saved
 from rankeval.workflows.output import described
 from rankeval.workflows.result import result_from
 from rankeval.workflows.suite.result import suite_from

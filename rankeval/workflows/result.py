@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from rankeval.errors import UsageError
-from rankeval.evaluation import saved
 from rankeval.evaluation.provenance import Provenance, QueryDetails
 from rankeval.evaluation.queries import Grouping
 from rankeval.evaluation.scores import ROW_MARKS, Scores
@@ -17,6 +16,7 @@ from rankeval.options.comparing import MethodOptions
 from rankeval.options.output import FileOptions, OutputFormat
 from rankeval.options.types import PathLike
 from rankeval.reports.report import Report
+from rankeval.saved import reports as saved
 from rankeval.workflows.output import described, write_report
 from rankeval.workflows.reported import Reported
 from rankeval.workflows.signatures import public

@@ -72,7 +72,7 @@ class Scorer:
 
     def require_sheet(self, runs: RunList, rows_for: Callable[[int], int], what: str) -> None:
         """Refuse a table that is too long for xlsx before the work is done. Stray files do not count."""
-        if rows_for(len(runs.sources)) > workbook.MOST_ROWS:
+        if rows_for(len(runs.sources)) > workbook.ROW_LIMIT:
             strays = sum(will_be_skipped(Reading(source, "run", self.job.options)) for source in runs.sources)
             workbook.require_room(rows_for(len(runs.sources) - strays), what)
 

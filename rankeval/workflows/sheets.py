@@ -1,15 +1,14 @@
-"""What people are shown of the commands that have no folder: `eval`, `diff`, `validate`, `explain` and `verify`."""
+"""What people are shown of the commands that have no folder: `eval`, `diff`, `validate` and `verify`."""
 
 from dataclasses import replace
 
 import pandas as pd
 
-from rankeval.errors import counted
+from rankeval.errors import counted, printable
 from rankeval.evaluation.scores import MeasureInfo
+from rankeval.reports import terminal
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import PER_QUERY, Description, Heading, Sheet
-from rankeval.reports.terminal import explanation, problems
-from rankeval.reports.terminal import tables as terminal
 
 DIFFERENCES_SHOWN = 10
 NOT_TESTED = "No difference was tested: `rankeval compare` does that."
@@ -23,9 +22,7 @@ ROW_MARKS = {
 def describe(report: Report) -> Description:
     kind = report.provenance.table
     if kind == "problems":
-        return Description("Problems in the runs", view=problems.render)
-    if kind == "explanation":
-        return explanation.describe(report)
+        return Description("Problems in the runs", finding=_problems_found(report), view=_problems)
     if kind == "differences":
         return Description("Saved values that differ", finding=report.provenance.parts["finding"], view=_differences)
     if kind.startswith("summary"):
@@ -57,3 +54,24 @@ def _best(report: Report, measure: MeasureInfo) -> str:
 def _differences(report: Report, width: int | None) -> str:
     first = terminal.render(report.table.head(DIFFERENCES_SHOWN), width) + "\n" if len(report.table) else ""
     return first + "".join(terminal.wrapped(line, width) for line in report.description.finding.splitlines())
+
+
+def _problems_found(report: Report) -> str:
+    table = report.table
+    with_errors = set(table["run"][table["severity"] == "error"])
+    with_warnings = set(table["run"][table["severity"] == "warning"]) - with_errors
+    if not with_errors and not with_warnings:
+        return f"No error or warning was found in {counted(len(report.provenance.runs), 'run')}."
+    return f"Errors were found in {counted(len(with_errors), 'input')}, and only warnings in {len(with_warnings):,}."
+
+
+def _problems(report: Report, width: int | None) -> str:
+    lines = []
+    for run, problems in report.table.groupby("run", sort=False):
+        lines.append(f"{printable(str(run))}\n")
+        for row in problems.to_dict("records"):
+            place = "" if row["line"] is None else f", line {row['line']}"
+            times = f", {row['count']:,} cases" if row["count"] > 1 else ""
+            text = f"{row['severity']} [{row['code']}{place}{times}] {row['message']}"
+            lines.append(terminal.wrapped(text, width, "  ", "      "))
+    return "".join(lines)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rankeval.reports import marks
 from rankeval.reports.report import Report
-from rankeval.reports.terminal.tables import Style
+from rankeval.reports.terminal import Style
 from rankeval.statistics.overview import SPREAD, CampaignInfo
 from rankeval.statistics.pairs import BETTER, NOT_SIGNIFICANT, WORSE
 

@@ -22,7 +22,7 @@ from rankeval.reports.charts import charts
 from rankeval.reports.charts.charts import as_json, charts_of, number_format
 from rankeval.reports.publishing import provenance_table, published
 from rankeval.reports.report import Report
-from rankeval.reports.terminal.tables import Style, is_numeric, is_p_value
+from rankeval.reports.terminal import Style, is_numeric, is_p_value
 from rankeval.statistics.overview import CampaignInfo
 
 MAX_CELLS = 12_000_000

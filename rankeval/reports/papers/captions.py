@@ -12,7 +12,7 @@ from rankeval.measures.registry import measure_of
 from rankeval.options.declaration import declared
 from rankeval.options.scoring import ScoringOptions
 from rankeval.reports import marks
-from rankeval.reports.terminal.tables import PLAIN, Style, listed
+from rankeval.reports.terminal import PLAIN, Style, listed
 
 IN_WORDS = {
     "depth": "rankings are cut at {} documents",

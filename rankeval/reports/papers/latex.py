@@ -9,7 +9,7 @@ from itertools import groupby
 from rankeval.errors import printable
 from rankeval.reports.marks import DOWN, EQUIVALENT, NON_INFERIOR, UP
 from rankeval.reports.papers.typesetting import Cell, Grid
-from rankeval.reports.terminal.tables import panels
+from rankeval.reports.terminal import panels
 
 LINE_WIDTH = 345
 HALF_PAGE_WIDTH = 215

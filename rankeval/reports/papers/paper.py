@@ -12,7 +12,7 @@ from rankeval.reports.papers import captions, typesetting
 from rankeval.reports.papers.latex import best_setting
 from rankeval.reports.papers.typesetting import Cell, Grid, heading, with_best
 from rankeval.reports.report import Report
-from rankeval.reports.terminal.tables import Style, cells, is_numeric
+from rankeval.reports.terminal import Style, cells, is_numeric
 
 
 def markdown(report: Report) -> str:

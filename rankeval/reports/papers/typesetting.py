@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from rankeval.errors import printable
-from rankeval.reports.terminal.tables import Style, cells
+from rankeval.reports.terminal import Style, cells
 
 # GitHub finds mentions, issues, emoji and links in the rendered text, where a backslash is gone.
 STARTS_A_REFERENCE = re.compile(r"(?<!\w)@|(#|\bGH-)(?=\d)|:(?=[\w+-]+:|//)|\bwww(?=\.)", re.IGNORECASE)

@@ -7,12 +7,11 @@ import pandas as pd
 
 from rankeval.errors import counted
 from rankeval.evaluation.scores import MeasureInfo
-from rankeval.reports import marks
+from rankeval.reports import marks, terminal
 from rankeval.reports.papers import captions, paper, typesetting
 from rankeval.reports.papers.latex import best_setting
 from rankeval.reports.papers.typesetting import Cell, Grid, with_best
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import tables as terminal
 from rankeval.statistics.overview import CampaignInfo
 
 

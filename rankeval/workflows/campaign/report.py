@@ -25,7 +25,7 @@ from rankeval.workflows.call import Call
 from rankeval.workflows.campaign.tables import FromRankings, campaign_report, with_table
 from rankeval.workflows.campaign.team_pages import team_reports
 from rankeval.workflows.compare import unjudged
-from rankeval.workflows.compare.inputs import Lineup
+from rankeval.workflows.compare.inputs import RunsAndScores
 from rankeval.workflows.output import ONE_AT_A_TIME, write_report
 from rankeval.workflows.read_scores import ScoreFiles
 from rankeval.workflows.reported import Reported
@@ -189,20 +189,20 @@ def _scored(
     qrels: Any, runs: Any, measures: MeasuresLike | None, teams: Teams | None, call: Call[ReportOptions]
 ) -> tuple[Result, FromRankings]:
     given = call.options
-    lineup = Lineup(qrels, runs, call)
-    if lineup.stand_ins:
+    gathered = RunsAndScores(qrels, runs, call)
+    if gathered.saved:
         _refuse_pool(call)
-    scorer = Scorer(qrels, lineup.measures(measures), call.scoring, call.grouping)
+    scorer = Scorer(qrels, gathered.measures(measures), call.scoring, call.grouping)
     # Runs are read as `validate` reads them.
     job = scorer.job = replace(scorer.job, mode="thorough")
     _require_mean(MeasureInfo.of(job.columns[0]))
     if call.output.format == "xlsx":
-        scorer.require_sheet(lineup.to_score, lambda runs: runs * scorer.rows_of_a_run(), "per-query")
-    left_out = TeamsLeftOut(job, None if lineup.stand_ins else teams, given["pooled"], given["pool_depth"])
+        scorer.require_sheet(gathered.to_score, lambda runs: runs * scorer.rows_of_a_run(), "per-query")
+    left_out = TeamsLeftOut(job, None if gathered.saved else teams, given["pooled"], given["pool_depth"])
     surveyor = Surveyor(job, given["pool_depth"])
     inspector = Inspector.of(job, None, with_defaults(ValidateOptions, {})["min_judged"])
 
-    result = lineup.score(scorer, call, surveyor, inspector, unjudged.Condenser(job), *left_out.collectors)
+    result = gathered.score(scorer, call, surveyor, inspector, unjudged.Condenser(job), *left_out.collectors)
     rejections = teams.rejections(result.reported) if teams else {}
     if rejections and given["errors"] == "raise":
         raise InputError(next(iter(rejections.values())))

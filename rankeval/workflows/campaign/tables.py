@@ -16,7 +16,7 @@ from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import among
 from rankeval.reports import marks
 from rankeval.reports.report import Report
-from rankeval.reports.workbook import MOST_ROWS
+from rankeval.reports.workbook import ROW_LIMIT
 from rankeval.statistics import overview
 from rankeval.statistics.method import MOST_CHOSEN_RESAMPLES, Method
 from rankeval.statistics.overview import CampaignInfo
@@ -169,9 +169,9 @@ def _as_many_tests_as_fit(result: Result, best: str, options: ReportOptions) -> 
     method = replace(Method.of(options), comparisons=pairs, parts=groups)
     is_slow = method.is_random and method.resamples is None and method.most_resamples > MOST_CHOSEN_RESAMPLES
     too_many = f"The report cannot hold {pairs * means:,} tests"
-    if is_slow or pairs > MOST_ROWS:
+    if is_slow or pairs > ROW_LIMIT:
         return _tests(result, best, options, f"{too_many}, so each run is only compared with the best. {SEE_COMPARE}")
-    if pairs * means > MOST_ROWS:
+    if pairs * means > ROW_LIMIT:
         notice = f"{too_many}, so it has only those of {result.measures[0].name}. {SEE_COMPARE}"
         return _tests(replace(result, measures=result.measures[:1]), None, options, notice)
     return _tests(result, None, options)

@@ -13,10 +13,10 @@ from rankeval.evaluation.queries import ALL
 from rankeval.reports.marks import DOUBT, of_pairs, with_verdicts
 from rankeval.reports.papers.typesetting import for_markdown, markdown_table
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import comparison as comparison_text
-from rankeval.reports.terminal.comparison import interval, signed
-from rankeval.reports.terminal.tables import Style, cells
+from rankeval.reports.terminal import Style, cells
+from rankeval.workflows.compare import view
 from rankeval.workflows.compare.gate import Falls, GateInfo
+from rankeval.workflows.compare.view import interval, signed
 
 COMMENT_LIMIT = 65_536  # GitHub's, in UTF-16 units.
 ROW_LIMIT = 150
@@ -87,7 +87,7 @@ def _verdict_line(row: Any, names_baseline: bool, gate: GateInfo) -> str:
 def markdown(report: Report) -> str:
     """The verdict, every message, each change, the method, and the queries that fell most."""
     provenance = report.provenance
-    method = [*rule(report), *comparison_text.notes(report.table, report.method)]
+    method = [*rule(report), *view.notes(report.table, report.method)]
     if report.numbers.percent:
         method.append("Scores are in percent.")
     opening = f"## {outcome(report)}\n\n{_text(finding(report))}\n"

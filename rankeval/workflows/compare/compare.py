@@ -14,12 +14,11 @@ from rankeval.options.comparing import CompareOptions, HasScores
 from rankeval.options.declaration import as_tuple
 from rankeval.options.output import format_for
 from rankeval.options.types import MeasuresLike, QrelsLike, RunsLike
-from rankeval.reports import files
-from rankeval.reports.terminal import tables as terminal
+from rankeval.reports import files, terminal
 from rankeval.statistics.method import Method
 from rankeval.workflows.call import Call
 from rankeval.workflows.compare import comment, moved, unjudged
-from rankeval.workflows.compare.inputs import Lineup
+from rankeval.workflows.compare.inputs import RunsAndScores
 from rankeval.workflows.compare.table import allowances_in, compared
 from rankeval.workflows.output import described
 from rankeval.workflows.read_scores import ScoreFiles
@@ -122,14 +121,14 @@ def compare(
 def _scored(qrels: Any, runs: Any, measures: Any, call: Call[CompareOptions]) -> tuple[Result, list[int]]:
     """All runs' scores, and the baselines' places among them."""
     baselines = as_tuple(call.options["baseline"])
-    lineup = Lineup(qrels, runs, call, baselines)
-    scorer = Scorer(qrels, lineup.measures(measures), call.scoring, call.grouping)
+    gathered = RunsAndScores(qrels, runs, call, baselines)
+    scorer = Scorer(qrels, gathered.measures(measures), call.scoring, call.grouping)
     job = scorer.job
     tops = [moved.TopLists(job)] if call.output.format in FORMATS_WITH_SHEETS else []
-    result = lineup.score(scorer, call, unjudged.Condenser(job), *tops)
+    result = gathered.score(scorer, call, unjudged.Condenser(job), *tops)
     if first_error(result.reported) and (call.options["max_drop"] is not None or len(result.runs) < 2):
         raise NothingCompared(result.reported)
-    return result, [lineup.place_of(baseline, result) for baseline in baselines]
+    return result, [gathered.place_of(baseline, result) for baseline in baselines]
 
 
 def _read(scores: Any, measures: Any, call: Call[CompareOptions]) -> tuple[Result, list[int]]:
@@ -138,6 +137,6 @@ def _read(scores: Any, measures: Any, call: Call[CompareOptions]) -> tuple[Resul
     if not all(map(is_path, baselines)):
         raise UsageError("With scores, a baseline is the name of one of their runs, or the path of its file.")
     score_files = ScoreFiles(measures, call.stated)
-    lineup = Lineup(None, scores, call, baselines, score_files.open)
-    result = score_files.result(lineup.stand_ins, lineup.problems)
+    gathered = RunsAndScores(None, scores, call, baselines, score_files.open)
+    result = score_files.result(gathered.saved, gathered.problems)
     return result, [place_of(each, result, call.options["max_drop"] is not None) for each in baselines]

@@ -34,7 +34,7 @@ def _report_if_named(source: Source) -> SavedScores | None:
     return None if source.discovered else open_report(source)
 
 
-class Lineup:
+class RunsAndScores:
     """Runs to score, and saved scores that take the place of theirs. Baselines that are not among them come first."""
 
     def __init__(
@@ -63,21 +63,21 @@ class Lineup:
         return RunList([entry.source for entry in self._entries if entry.saved is None], self.problems)
 
     @property
-    def stand_ins(self) -> list[SavedScores]:
+    def saved(self) -> list[SavedScores]:
         return [replace(entry.saved, name=entry.source.name) for entry in self._entries if entry.saved is not None]
 
     def measures(self, given: Any) -> Any:
         """By default, those of the first earlier scores."""
-        if given is not None or not self.stand_ins:
+        if given is not None or not self.saved:
             return given
         # A definition keeps its meaning from release to release, and a name may not.
-        return [replace(parse(each.definition)[0], label=each.name) for each in self.stand_ins[0].scores.measures]
+        return [replace(parse(each.definition)[0], label=each.name) for each in self.saved[0].scores.measures]
 
     def score(self, scorer: Scorer, call: Call[Any], *collectors: Collector[Any, Any]) -> Result:
         """Earlier scores are checked before any run is read."""
         wanted = list(map(MeasureInfo.of, scorer.job.columns))
-        earlier = {each.name: each.runs_for(scorer.job.queries, wanted, scorer.setting) for each in self.stand_ins}
-        self.problems += [each for stand_in in self.stand_ins for each in stand_in.problems(scorer.job.queries)]
+        earlier = {each.name: each.runs_for(scorer.job.queries, wanted, scorer.setting) for each in self.saved}
+        self.problems += [each for saved in self.saved for each in saved.problems(scorer.job.queries)]
         result = call.score(scorer.plan(self.to_score, call.running, collectors))
         by_source = {run.name: [run] for run in result.runs}
         taken = set(by_source)
@@ -85,7 +85,7 @@ class Lineup:
             by_source[source] = named_apart_from(runs, source, taken)
             taken |= {run.name for run in by_source[source]}
         self._runs_of = [by_source.get(entry.source.name, []) for entry in self._entries]
-        read = [path for each in self.stand_ins for path in each.paths]
+        read = [path for each in self.saved for path in each.paths]
         return replace(result, runs=[run for runs in self._runs_of for run in runs], inputs=[*result.inputs, *read])
 
     def place_of(self, baseline: Any, result: Result) -> int:
@@ -106,11 +106,11 @@ class Lineup:
 
     def _has_saved(self, typed: str) -> bool:
         """A saved run and the file that it was scored from are one thing. Any other file of its name is not."""
-        for stand_in in self.stand_ins:
-            for place in places_named(typed, [run.name for run in stand_in.scores.runs]):
-                scored_from = [run.file for run in stand_in.provenance.runs[place : place + 1]]
+        for saved in self.saved:
+            for place in places_named(typed, [run.name for run in saved.scores.runs]):
+                scored_from = [run.file for run in saved.provenance.runs[place : place + 1]]
                 if self._is_gate and os.path.isfile(typed) and not places_at(typed, scored_from):
-                    raise ambiguous(typed, [as_path(typed), f"{stand_in.label}/{typed}"])
+                    raise ambiguous(typed, [as_path(typed), f"{saved.label}/{typed}"])
                 return True
         return False
 

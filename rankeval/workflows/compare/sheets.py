@@ -5,8 +5,7 @@ from dataclasses import replace
 from rankeval.reports import marks
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import Description, Heading, Sheet
-from rankeval.reports.terminal import comparison
-from rankeval.workflows.compare import comment
+from rankeval.workflows.compare import comment, view
 
 TESTS = Sheet(
     "Significance",
@@ -93,9 +92,9 @@ def describe(report: Report) -> Description:
         tests, title="All queries", text="The same tests on all queries together, corrected among themselves."
     )
     sheets = {"comparison": tests, "overall": overall, "moved": MOVED}
-    description = Description("Comparison of runs", sheets, notes=[report.method.in_words], view=comparison.render)
+    description = Description("Comparison of runs", sheets, notes=[report.method.in_words], view=view.render)
     if "gate" not in report.provenance.parts:
-        return replace(description, finding=comparison.finding(table, report.provenance, report.numbers))
+        return replace(description, finding=view.finding(table, report.provenance, report.numbers))
     finding = f"{comment.outcome(report)}. {comment.finding(report)}"
     return replace(
         description, finding=finding, notes=[*comment.rule(report), *description.notes], markdown=comment.markdown

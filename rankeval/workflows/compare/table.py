@@ -48,9 +48,9 @@ def comparison_report(
 def _with_result(scores: Scores, provenance: Provenance, result: Any) -> Scores:
     if not isinstance(result, Scores) or len(result.runs) != 1:
         raise UsageError("A baseline is the name or path of one of the runs, or a result that holds one run.")
-    stand_in = open_report(source_of(result, "baseline"))
-    assert stand_in is not None
-    runs = stand_in.runs_for(scores.queries, scores.measures, provenance)
+    saved = open_report(source_of(result, "baseline"))
+    assert saved is not None
+    runs = saved.runs_for(scores.queries, scores.measures, provenance)
     return replace(scores, runs=scores.runs + named_apart_from(runs, "baseline", {run.name for run in scores.runs}))
 
 

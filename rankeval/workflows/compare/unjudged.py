@@ -17,13 +17,13 @@ from rankeval.io.sources import paths_among
 from rankeval.measures.column import Column
 from rankeval.options.declaration import as_tuple, declared
 from rankeval.options.scoring import RankingOptions
+from rankeval.ranking.grades import NOT_JUDGED
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judged import JudgedRanking
 from rankeval.ranking.ordering import grades_for, top_places
 from rankeval.readers.reading import Reading
 from rankeval.statistics.pairs import Columns
 
-NOT_JUDGED = -1  # Lower grades are judgments, such as the Web track's junk.
 USUAL_DEPTH = 10
 DEEPEST_COUNTED = 100
 FILES_NAMED = 4

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rankeval.evaluation.provenance import InputInfo, if_stated
+from rankeval.reports import terminal
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import PROVENANCE, Description, Heading, Sheet
-from rankeval.reports.terminal import tables as terminal
 from rankeval.workflows.judgments.label_tables import OVER_ALL_SETS
 
 OF_ANY = {

@@ -17,7 +17,7 @@ from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
 from rankeval.progress import tracked
 from rankeval.reports import marks
-from rankeval.reports.terminal.tables import listed
+from rankeval.reports.terminal import listed
 from rankeval.statistics.method import SEEDS_IN_WORDS, Method
 from rankeval.statistics.pairs import COUNTS, Columns, compare_pairs, concluded, pairs_of, untested
 from rankeval.workflows.compare import unjudged
@@ -138,8 +138,8 @@ class _Tests:
         columns |= {"measure": measure.name} | plain
         columns |= {"judged": judged[self.runs], "baseline_judged": judged[self.against]}
         if files:  # Either all of a collection's files are condensed, or none.
-            stand_in = max(files, key=lambda file: file.has(unjudged.Condensed))
-            columns |= unjudged.against_condensed(plain, again, [stand_in] * len(names), (self.runs, self.against))
+            typical = max(files, key=lambda file: file.has(unjudged.Condensed))
+            columns |= unjudged.against_condensed(plain, again, [typical] * len(names), (self.runs, self.against))
         table = pd.DataFrame(columns)
         return table.assign(verdict=None, delta_condensed=np.nan, p_condensed=np.nan) if measure.is_coverage else table
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from rankeval.errors import InputError, Problem, RankevalError, UsageError, counted, quoted, some
-from rankeval.evaluation import saved
 from rankeval.evaluation.diagnostics.other_collection import CollectionCheck
-from rankeval.evaluation.updating import EarlierReport
 from rankeval.io.sources import absolute, exists, paths_among, source_of
 from rankeval.measures.names import Request, parse_all
 from rankeval.options.declaration import among, require_valid, with_defaults
 from rankeval.options.scoring import DEFAULT_MEASURES, QueryOptions, ScoringOptions
 from rankeval.options.suite import CollectionOptions, SuiteOptions, SuiteTestOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
+from rankeval.saved import reports as saved
+from rankeval.saved.updating import EarlierReport
 from rankeval.workflows.batch import Plan, score_plans, update_in_words
 from rankeval.workflows.call import Call
 from rankeval.workflows.compare import unjudged

@@ -8,13 +8,12 @@ import pandas as pd
 
 from rankeval.errors import counted
 from rankeval.evaluation.provenance import Provenance
-from rankeval.reports import marks
+from rankeval.reports import marks, terminal
 from rankeval.reports.papers import captions
 from rankeval.reports.papers.typesetting import Cell, Grid, heading, with_best
-from rankeval.reports.terminal import comparison
-from rankeval.reports.terminal import tables as terminal
-from rankeval.reports.terminal.tables import listed
+from rankeval.reports.terminal import listed
 from rankeval.statistics.pairs import NOT_SIGNIFICANT
+from rankeval.workflows.compare import view as comparison
 from rankeval.workflows.suite.averages import AVERAGE, Outline, RunStyle
 from rankeval.workflows.suite.significance import shown_tests
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from rankeval.errors import InputError, OutputError, Problem, some
 from rankeval.evaluation.job import Job, Outcome, ScoredRun
 from rankeval.evaluation.provenance import Provenance
-from rankeval.evaluation.saved import read_saved, scores_from
 from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.io.sources import Source, exists, source_of
 from rankeval.options.types import PathLike
 from rankeval.parallel.threads import Threads
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import digest_of
+from rankeval.saved.reports import read_saved, scores_from
 from rankeval.saved.scores import SavedScores
 
 

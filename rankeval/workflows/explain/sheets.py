@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, fields, replace
 import pandas as pd
 
 from rankeval.errors import counted, printable
+from rankeval.reports import terminal
 from rankeval.reports.report import Report
 from rankeval.reports.sheets import Description, Heading, Sheet
-from rankeval.reports.terminal import tables as terminal
 
 INDENT = " " * 6
 QUERIES_IN_FINDING = 3

@@ -8,10 +8,9 @@ import pandas as pd
 from rankeval.errors import counted, printable
 from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.evaluation.queries import ALL
-from rankeval.reports import marks
+from rankeval.reports import marks, terminal
 from rankeval.reports.report import Report
-from rankeval.reports.terminal import tables as terminal
-from rankeval.reports.terminal.tables import PLAIN, Style, listed
+from rankeval.reports.terminal import PLAIN, Style, listed
 from rankeval.statistics.pairs import BETTER, NOT_SIGNIFICANT, WORSE
 
 RUNS_NAMED = 3

@@ -23,9 +23,9 @@ from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judgments import Judgments
 from rankeval.readers.reading import Reading
 from rankeval.reports.report import Report
-from rankeval.reports.terminal.explanation import ExplanationInfo
 from rankeval.workflows.batch import score_plans
 from rankeval.workflows.call import Call
+from rankeval.workflows.explain.sheets import ExplanationInfo
 from rankeval.workflows.judgments.assessor_text import with_text
 from rankeval.workflows.result import Result
 from rankeval.workflows.scorer import Scorer

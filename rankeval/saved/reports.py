@@ -15,7 +15,7 @@ import pyarrow as pa
 from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.errors import InputError, Problem
 from rankeval.evaluation.job import ScoredRun
-from rankeval.evaluation.provenance import FORMAT_VERSION, Provenance, QueryDetails
+from rankeval.evaluation.provenance import FOR_PROGRAMS, FORMAT_VERSION, METADATA_KEY, Provenance, QueryDetails
 from rankeval.evaluation.queries import QuerySet
 from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.io.sources import Source
@@ -25,8 +25,6 @@ from rankeval.readers.reading import Reading
 from rankeval.readers.streams import held_whole, opened
 from rankeval.readers.values import contiguous
 
-METADATA_KEY = b"rankeval"
-FOR_PROGRAMS = "provenance_json"  # A workbook's sheet.
 NOT_A_REPORT = "not-a-report"
 UNREADABLE = "changed-report"
 CHANGED = "this report has been changed since it was written. Write it again, or save its table as CSV."

@@ -1,0 +1,1 @@
+"""`explain`: why a query scored as it did, or changed."""
