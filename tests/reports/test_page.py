@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 import pypdf
 import pytest
-from support import BM25, DENSE, QRELS, RUNS, SAMPLE, needs, run_of, saved
+from support import BM25, DENSE, QRELS, RUNS, SAMPLE, cli, needs, run_of, saved
 
 import rankeval
 
@@ -147,7 +147,7 @@ def test_it_opens_on_the_leaderboard_and_sorts_it_from_the_keyboard(page, crowd)
     campaign, path = crowd
     visit(page, path)
     assert cells(page, "leaderboard").first.bounding_box()["y"] < 520
-    expect(cells(page, "leaderboard", "nDCG@10")).to_have_text([f"{x:.4f}" for x in campaign.leaderboard["nDCG@10"]])
+    expect(cells(page, "leaderboard", "nDCG@10")).to_contain_text([f"{x:.4f}" for x in campaign.leaderboard["nDCG@10"]])
     cells(page, "leaderboard").last.scroll_into_view_if_needed()
     page.locator("th button[name=run]").press("Enter")
     expect(cells(page, "leaderboard")).to_have_text([f"run{number}" for number in range(1, 91)])
@@ -275,6 +275,29 @@ def test_choosing_one_run_and_then_another(page, crowd):
     assert downloaded(page, "pair-queries")["change"].mean() == pytest.approx(expected["nDCG@10"])
 
 
+def test_a_team_is_told_how_many_of_all_runs_it_beats(page, sample):
+    visit(page, sample.with_name("neural.html"), "run=dense.txt")
+    tests = rankeval.compare(QRELS, RUNS, "nDCG@10").query("p_adjusted < 0.05")
+    beaten = tests.query("(run == 'dense.txt' and delta > 0) or (baseline == 'dense.txt' and delta < 0)")
+    assert len(beaten) > 1
+    expect(page.locator("main .finding")).to_contain_text("Rank 3 of 6 by nDCG@10")
+    expect(page.locator("main .finding")).to_contain_text(f"better than {len(beaten)} runs")
+    expect(cells(page, "run-tests", "baseline")).to_have_text(["reranked.txt", "hybrid.txt"])
+
+
+def test_a_rejected_run_is_counted_and_its_team_sees_an_error_but_nobody_a_path(page):
+    broken = saved("broken.txt", "101 Q0 a 1 nan tag\n").absolute()
+    teams = saved("teams.txt", "bm25.txt north\ndense.txt north\nbroken.txt south\n")
+    cli("report", QRELS, BM25, DENSE, broken, "--teams", teams, "-o", "report.html", "--per-team", "pages", status=2)
+    for path in ("report.html", "pages/south.html"):
+        visit(page, path, "view=all")
+        expect(page.locator("header")).to_contain_text("could not be scored")
+        expect(page.locator(".warnings")).to_contain_text("Error: broken.txt")
+        expect(cells(page, "problems", "severity").first).to_have_text("error")
+        text = page.locator("body").text_content()
+        assert "qrels.txt" in text and str(SAMPLE) not in text and str(broken.parent) not in text
+
+
 def test_a_verdict_beside_another_run_says_whose_it_is(page, sample):
     visit(page, sample, "run=bm25.txt")
     verdicts = dict(zip(*(cells(page, "run-tests", name).all_inner_texts() for name in ("baseline", "verdict"))))
@@ -374,6 +397,21 @@ def test_every_set_has_its_confusion_matrix(page):
     expect(page.locator("figure:has(svg) figcaption")).to_contain_text(list(others))
 
 
+def test_a_comparison_opens_with_its_finding_and_warnings_and_colours_each_verdict(page):
+    short = saved("short.txt", "".join(line for line in BM25.read_text().splitlines(True) if line < "103"))
+    cli(
+        "compare", QRELS, BM25, short, RUNS / "reranked.txt", "--baseline", "bm25.txt", "-m", "AP", "-o", "compare.html"
+    )
+    visit(page, "compare.html")
+    expect(page.locator("header .finding")).to_contain_text("reranked.txt")
+    expect(page.get_by_text("28 judged queries missing")).to_be_visible()
+    expect(cells(page, "comparison")).to_have_text(["reranked.txt", "short.txt"])
+    better, worse = cells(page, "comparison", "verdict").all()
+    expect(better).to_have_css("color", "rgb(26, 99, 184)")
+    expect(worse).to_have_css("color", "rgb(176, 79, 0)")
+    assert not [label for label in page.locator("th").all_inner_texts() if "_" in label]
+
+
 OTHER_PAGES = {
     "compare": (lambda: rankeval.compare(QRELS, RUNS, "AP", baseline="bm25.txt"), "delta-1", "dense.txt"),
     "agree": (lambda: rankeval.agree(QRELS, other_labels(), runs=RUNS, measures="AP"), "runs-1", "AP under"),
@@ -405,6 +443,19 @@ def test_on_a_dark_phone_the_name_stays_in_view_and_labels_can_be_read(phone, cr
     cells(phone, "leaderboard", "R@5").first.scroll_into_view_if_needed()
     assert is_uncovered(cells(phone, "leaderboard").first)
     assert phone.locator("#leaderboard-chart .drawings").get_by_text("run90").bounding_box()["height"] >= 12
+
+
+def test_the_deciding_columns_are_in_view(page, phone, sample):
+    visit(phone, sample)
+    cells(phone, "leaderboard").first.scroll_into_view_if_needed()
+    assert all(is_uncovered(cells(phone, "leaderboard", column).first) for column in ("run", "nDCG@10"))
+    for screen, deciding in ((phone, ["verdict"]), (page, ["verdict", "delta", "p_adjusted"])):
+        visit(screen, sample, "view=significance")
+        expect(cells(screen, "significance").first).to_be_visible()
+        cells(screen, "significance").first.scroll_into_view_if_needed()
+        assert all(is_uncovered(cells(screen, "significance", column).first) for column in ("run", *deciding))
+    cells(phone, "significance", "losses").first.scroll_into_view_if_needed()
+    assert all(is_uncovered(cells(phone, "significance", column).first) for column in ("run", "baseline", "measure"))
 
 
 def test_a_printed_leaderboard_has_every_row_and_column(page, crowd):
@@ -454,12 +505,12 @@ def test_firefox_shows_tables_and_charts(sample):
     firefox = ["firefox-esr", "--headless", "--no-remote", "--profile", Path("profile").absolute(), page.absolute()]
     with open("output", "wb") as output, subprocess.Popen(firefox, stdout=output, stderr=subprocess.DEVNULL) as running:
         for _ in range(600):
-            if found := re.search("found (.*)\n", Path("output").read_text(encoding="utf-8")):
+            if found := re.search("found (.*)\n", Path("output").read_text("utf-8", "replace")):
                 break
             time.sleep(0.2)
         running.terminate()
     scores, labels = json.loads(found[1])
-    assert scores == ["0.4701", "0.4251"]
+    assert scores == ["0.4701▼", "0.4251▼"]
     assert "reranked.txt" in labels
 
 

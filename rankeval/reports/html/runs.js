@@ -88,11 +88,12 @@ async function addRowsOf(parent, run, name) {
 }
 
 /** The counts are over all runs, also on a team's page, which has the tests of its own runs alone. */
-function standingInWords({ measure, rank, better_than, worse_than, not_significant }) {
+function standingInWords({ measure, rank, better_than, worse_than, not_significant, depends_on_unjudged }) {
   const place = `Rank ${rank} of ${withCommas(outline.field.size)} by ${measure}.`;
   if (!(better_than + worse_than + not_significant)) return place;
   const apart = `significantly better than ${counted(better_than, "run")} and worse than ${withCommas(worse_than)}`;
-  return `${place} It is ${apart}, and cannot be told from ${withCommas(not_significant)}.`;
+  const doubt = depends_on_unjudged ? ` Unjudged documents bear on ${withCommas(depends_on_unjudged)} of these.` : "";
+  return `${place} It is ${apart}, and cannot be told from ${withCommas(not_significant)}.${doubt}`;
 }
 
 async function showRun(parent, run, measure) {
