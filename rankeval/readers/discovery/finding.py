@@ -33,11 +33,18 @@ def find_runs(given: Any, options: ScoringOptions, qrels: Source | None = None) 
     return _listed((found for entry in entries for found in _as_runs(entry, options, qrels)), "run")
 
 
-def find_qrels(given: Any, options: ScoringOptions, name: str = "qrels", judges: Sequence[str] = ()) -> RunList:
-    """Several sets of judgments. Those in memory are called `name`, with a number. A table may hold several."""
+def find_qrels(
+    given: Any, options: ScoringOptions, name: str = "qrels", judges: Sequence[str] = (), others: Any = None
+) -> RunList:
+    """Several sets of judgments, and then any `others`. A table may hold several.
+
+    Those in memory are called `name` or "other", with a number.
+    """
+    entries = list(_entries(given, name, "qrels", options))
+    entries += [] if others is None else _entries(others, "other", "qrels", options)
     found: list[Source | Problem] = []
     absent = set(judges)
-    for entry in _entries(given, name, "qrels", options):
+    for entry in entries:
         if isinstance(entry, Problem):
             found.append(entry)
             continue
