@@ -37,6 +37,18 @@ SCORED = [
     ("half-rated", "ratings.csv run.csv -m RR", [0.5]),
     ("users-and-items", "test.csv top.csv -m RR", [0.5]),
     ("chunks", "qrels.txt run.txt -m RR --doc-separator '#'", [0.75]),
+    ("records-under-a-key", "gold.json run.json -m AP", [0.25]),
+    ("search-engine-judgments", "rank_eval.json run.txt -m RR", [0.75]),
+    ("search-engine-judgments", "ratings.json run.txt -m RR", [0.75]),
+    ("search-response", "gold.jsonl run.jsonl -m RR --run-columns doc_id=_source.url", [0.5]),
+    ("query-as-object", "qrels.txt run.jsonl -m RR", [0.75]),
+    ("exclusions-as-records", "qrels.txt run.txt -m RR --exclude examples.jsonl", [1]),
+    ("lists-in-cells", "both.csv both.csv -m RR", [0.75]),
+    ("ids-in-a-cell", "gold.csv run.json -m RR --list-separator '|'", [0.5]),
+    ("grades-as-words", "labels.csv run.txt -m RR --grades E=3,S=2,C=1,I=0", [0.75]),
+    ("tied-hits", "gold.jsonl run.jsonl -m RR", [1]),
+    ("null-scores", "gold.jsonl run.jsonl -m RR", [1]),
+    ("repeated-sources", "gold.jsonl run.jsonl -m Success@2 --duplicates best --chunk-depth 2", [0]),
 ]
 ENDED = [
     ("glob-after-o", "eval qrels.txt -m AP -o runs/a.txt runs/b.txt", 2, "--force"),
@@ -60,6 +72,15 @@ ENDED = [
     ("zip-version", "eval qrels.txt run.txt new.zip -m AP", 2, "0.7500"),
     ("unknown-columns", "eval votes.csv run.txt -m AP", 2, '"Vote"'),
     ("chunks", "eval qrels.txt run.txt -m RR", 2, "--doc-separator"),
+    ("search-response", "eval gold.jsonl run.jsonl -m RR", 2, "doc_id=hits.hits._id"),
+    ("topic-and-query", "eval golden.csv run.csv -m RR", 2, "query_id=query"),
+    ("keywords-or-source", "eval gold.jsonl run.txt -m RR", 2, "doc_id=expected_source"),
+    ("score-or-verdict", "eval judged.csv A.txt -m P@1", 2, "relevance=verdict"),
+    ("late-field", "eval late.jsonl.gz run.json.gz -m RR", 2, "one grade for each document"),
+    ("late-field", "eval qrels.json.gz runs.jsonl.gz -m RR", 2, "only later records"),
+    ("joined-runs", "eval qrels.txt cat.txt -m RR", 2, "run=tag"),
+    ("named-like-settings", "compare qrels.json new --baseline old.json -m RR --max-drop 2%", 1, "with_metadata.json"),
+    ("empty-system", "compare qrels.txt sys.jsonl --baseline old -m RR --max-drop 2%", 1, "crashed"),
 ]
 
 

@@ -14,10 +14,11 @@ from rankeval.readers.formats.trec import check_tags_of_file
 from rankeval.readers.frames import columns_of, concatenated, numbers_or_nan, rows_where
 from rankeval.readers.identify import open_table
 from rankeval.readers.mapping import Mapping, mapping_of
+from rankeval.readers.paths import KEY, Field
 from rankeval.readers.reading import Frame, LazyFrame, Reading
 from rankeval.readers.streams import digest_of
 from rankeval.readers.survey import Survey
-from rankeval.readers.tables import KEY, Batch, Field, Table, Wanted, scope_of
+from rankeval.readers.tables import Batch, Table, Wanted
 
 UNUSED = "unused-"  # The start of the code of a note that an option, whose name follows, did not apply to an input.
 
@@ -107,12 +108,14 @@ class _Roles:
         if isinstance(mapping, Problem):
             raise InputError(mapping)
         reading = self._reading
-        self.paths = paths = split_at_separator(self._wanted(mapping.paths), reading)
+        self.paths = paths = split_at_separator(
+            self._wanted({role: field.path for role, field in mapping.roles.items()}), reading
+        )
         reading.column_names = {role: str(mapping.roles[role]) for role in paths if mapping.roles[role].name}
         reading.is_inferred = mapping.is_inferred
         reading.guessed = self._option(mapping) if mapping.is_guess else ""
         if reading.kind == "run":
-            reading.is_listed = len({scope_of(paths[role]) for role in paths.keys() - {"run"}}) > 1
+            reading.is_listed = len({Field(paths[role]).scope for role in paths.keys() - {"run"}}) > 1
             reading.has_scores = "score" in paths
         return mapping
 

@@ -16,8 +16,9 @@ from rankeval.arrays.segments import Ints
 from rankeval.errors import quoted
 from rankeval.readers.frames import checked_frame, checked_ids, concatenated, in_blocks, is_blank, rows_where
 from rankeval.readers.names import plain
+from rankeval.readers.paths import ITEMS, KEY, Field, Path
 from rankeval.readers.reading import Frame, LazyFrame, Reading
-from rankeval.readers.tables import ITEMS, KEY, OTHER_FORM, Batch, LazyBatch, Path, Reached, Table, parsed, scope_of
+from rankeval.readers.tables import OTHER_FORM, Batch, LazyBatch, Reached, Table, parsed
 from rankeval.readers.values import NUMERIC_ROLES, WORDS, as_arrow, as_text, contiguous, spelled_list
 
 Paths = dict[str, Path]
@@ -65,7 +66,7 @@ class Flattener:
         reading = self._reading
         if self._table.roles is not None:
             return rows
-        if not scope_of(path := self._paths.get("doc_id", (ITEMS,))) and not reading.options["list_separator"]:
+        if not Field(path := self._paths.get("doc_id", (ITEMS,))).scope and not reading.options["list_separator"]:
             _refuse_lists_in_cells(contiguous(rows["doc_id"]), path[-1], rows["line"], reading)
         if "relevance" in rows and (blank := is_blank(rows["relevance"])).any():
             message = "the grade is blank, so the document is not judged yet."
@@ -82,6 +83,8 @@ class Flattener:
         queries = reached.pop("query_id")
         documents = reached.get("doc_id") or reached.get(reading.value) or queries
         depth = len(queries.lists)
+        if len(documents.lists) < depth:
+            raise reading.fatal("columns", "the field for the query is in a list, and that for the document is not.")
         query_ids = as_arrow(queries.column.values, "query_id", reading, _lines(batch, queries))
         rows: Frame = {"line": _lines(batch, documents), "query_id": query_ids}
         if len(documents.lists) > depth:

@@ -107,6 +107,17 @@ def is_header(cells: Sequence[Any], reading: Reading) -> bool:
     return has_list and has_role(cells, "query_id", reading, RECORD_QUERY_NAMES)
 
 
+def sounds_like_a_verdict(name: str) -> bool:
+    return bool(plain(name) in NAMES["relevance"] or SOUNDS_LIKE_A_GRADE(name)) and not SOUNDS_LIKE_A_SCORE(name)
+
+
+def is_never_a_grade(name: str) -> bool:
+    """pandas' index, what has another role, and the columns of rankeval's own judging sheets."""
+    roles = ("query_id", "doc_id", "subtopic", "subgroup", "stratum", "assessor")
+    is_ours = name in ("best_rank", "runs", "weight", "spread") or name.startswith(("query_", "doc_"))
+    return is_ours or plain(name) in ("", "unnamed0") or any(plain(name) in NAMES[role] for role in roles)
+
+
 def is_report(cells: Sequence[Any]) -> bool:
     """Whether a header is that of a table about runs or qrels, as all of rankeval's reports are.
 

@@ -21,9 +21,10 @@ from rankeval.readers.delimited_text.cells import refuse_points_in_thousands, wi
 from rankeval.readers.discovery.finding import find_one
 from rankeval.readers.identify import open_table
 from rankeval.readers.names import NAMES, RUN_NAMES, places_named, plain
+from rankeval.readers.paths import KEY, VALUE
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import as_utf8, opened, whole_lines
-from rankeval.readers.tables import KEY, VALUE, IsHeader, Table
+from rankeval.readers.tables import IsHeader, Table
 from rankeval.readers.values import as_text, is_collection, split_cell
 
 DOC_IDS = NAMES["doc_id"][:-2]

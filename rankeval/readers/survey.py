@@ -9,8 +9,9 @@ import pandas as pd
 from rankeval.arrays.ids import Ids, equal
 from rankeval.arrays.segments import Floats, Keys, Mask, remembered
 from rankeval.readers.frames import numbers_or_nan
+from rankeval.readers.paths import KEY, Field
 from rankeval.readers.reading import Reading
-from rankeval.readers.tables import KEY, Batch, Field, Wanted
+from rankeval.readers.tables import Batch, Wanted
 from rankeval.readers.values import as_text
 
 MAX_GRADE_WORDS = 8

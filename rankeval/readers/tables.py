@@ -1,7 +1,7 @@
 """What every format becomes once it is identified: batches of columns, in which a path leads to each field."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from numbers import Real
 from operator import methodcaller
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from rankeval.arrays.ids import equal, mask_of, take
 from rankeval.arrays.segments import Ints, remembered
 from rankeval.errors import quoted
+from rankeval.readers.paths import ITEMS, KEY, VALUE, Field, Path
 from rankeval.readers.values import (
     KEYED,
     Values,
@@ -27,49 +28,12 @@ from rankeval.readers.values import (
     split_cell,
 )
 
-# A step is a field's name, or one of these: into the items of a list or dict, to a dict's key, and to its value.
-Path = tuple[str, ...]
-ITEMS, KEY, VALUE = "[]", "*", "[value]"
-
 SAMPLE_ROWS = 24
 MAX_STEPS = 8
 MAX_FIELDS = 1000  # An object with more keys is a dict by id.
 MAX_POSITIONS = 4  # A longer tuple is a list.
 LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType, pa.MapType)
 OTHER_FORM = "gives its documents in another form than other queries do. Use one form throughout."
-
-
-@dataclass(frozen=True)
-class Field:
-    """Single values, and the path to them. The `example` is None if the rows that were seen have none."""
-
-    path: Path
-    example: Any = field(compare=False)
-
-    @property
-    def scope(self) -> Path:
-        """The path to the items of the innermost list that it is in."""
-        return scope_of(self.path)
-
-    @property
-    def steps(self) -> list[str]:
-        return [step for step in self.path if step not in (ITEMS, VALUE)]
-
-    @property
-    def name(self) -> str:
-        return self.steps[-1] if self.steps else ""
-
-    @property
-    def is_number(self) -> bool:
-        return isinstance(self.example, Real | np.bool_)
-
-    def __str__(self) -> str:
-        """As the options spell it."""
-        return ".".join(self.steps) or KEY
-
-
-def scope_of(path: Path) -> Path:
-    return path[: len(path) - path[::-1].index(ITEMS)] if ITEMS in path else ()
 
 
 @dataclass(frozen=True)
@@ -131,7 +95,7 @@ class Column:
         array = contiguous(self.values)
         if pa.types.is_struct(array.type):
             return dict(zip(array.type.names, map(Column, array.flatten())))
-        return Column(array.to_pylist()).fields(asked) if isinstance(array.type, LIST_TYPES) else {}
+        return Column(array.to_pylist()).fields(asked) if self.first() is not None else {}
 
     def _of_objects(self, asked: Sequence[str]) -> dict[str, Column]:
         objects = self.values
@@ -215,7 +179,7 @@ def _is_tuple(value: Any) -> bool:
 
 
 def _as_object(value: Any, asked: Sequence[str]) -> Any:
-    if (fields := fields_of(value, asked)) is not None:
+    if (fields := fields_of(spelled_list(value) or value, asked)) is not None:
         return fields
     return dict(enumerate(value[:MAX_POSITIONS])) if isinstance(value, list | tuple) else {}
 

@@ -75,7 +75,10 @@ def _is_ranking(key: Any, value: Any, reading: Reading) -> bool:
 
 def _is_record(fields: Mapping[Any, Any]) -> bool:
     """As opposed to `{query: documents}`, or to runs by their names."""
-    return not all(_is_container(value) or _is_run_object(value) or is_missing(value) for value in fields.values())
+    has_both_forms = {dict, list} <= set(map(type, fields.values()))  # A run keeps to one.
+    return has_both_forms or not all(
+        _is_container(value) or _is_run_object(value) or is_missing(value) for value in fields.values()
+    )
 
 
 def _is_row(item: Any) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,21 +17,10 @@ from rankeval.arrays.segments import Ints
 from rankeval.errors import NOT_A_RUN, quoted
 from rankeval.readers.formats import json_records, objects
 from rankeval.readers.formats.json_pieces import BLANKS, NESTED_TOO_DEEP, RECORD_LIMIT, Piece, Stream, load
+from rankeval.readers.paths import KEY, VALUE
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import Content, held_whole
-from rankeval.readers.tables import (
-    KEY,
-    VALUE,
-    Batch,
-    Column,
-    IsHeader,
-    LazyBatch,
-    Table,
-    Wanted,
-    batch_of,
-    held_table,
-    parsed,
-)
+from rankeval.readers.tables import Batch, Column, IsHeader, LazyBatch, Table, Wanted, batch_of, held_table, parsed
 from rankeval.readers.values import Entries, Values, joined
 
 OUR_FILE = re.compile(rb'\{\s*"provenance": ')
@@ -53,6 +43,10 @@ def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
     first = next(pieces)
     pieces = chain([first], pieces)
     start = first.start(SAMPLE_SIZE).load()
+    if isinstance(start, dict) and list(map(type, start.values())) == [list]:  # It is no wrapper if a key follows.
+        ahead = list(islice(pieces, 2))
+        pieces = chain(ahead, pieces)
+        start = _whole(ahead, reading)
     if not len(start):
         raise reading.fatal("empty", "the JSON is empty.")
     if is_list and isinstance(start[0], dict | Entries):
@@ -69,7 +63,7 @@ def _then_end(pieces: Iterable[Piece], stream: Stream) -> Iterator[Piece]:
     stream.require_end()
 
 
-def _whole(pieces: Iterable[Piece], reading: Reading) -> object:
+def _whole(pieces: Iterable[Piece], reading: Reading) -> Any:
     parts = []
     size = 0
     for piece in pieces:

@@ -14,9 +14,10 @@ from rankeval.arrays.segments import Ints
 from rankeval.errors import NOT_A_RUN, quoted, some
 from rankeval.io.sources import is_path
 from rankeval.readers import names
+from rankeval.readers.paths import ITEMS, KEY, VALUE
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import Content, held_whole
-from rankeval.readers.tables import ITEMS, KEY, MAX_FIELDS, VALUE, Batch, Column, IsHeader, Table, batch_of, held_table
+from rankeval.readers.tables import MAX_FIELDS, Batch, Column, IsHeader, Table, batch_of, held_table
 from rankeval.readers.values import KEYED, NUMBER, Entries, fields_of, is_collection, is_missing
 
 LAZY = (Iterator, ValuesView)
@@ -131,6 +132,10 @@ def is_by_query(data: Any, reading: Reading, is_header: IsHeader) -> bool:
     """Whether a dict's keys are queries. Otherwise they are columns, or the fields of one record or wrapper."""
     if _is_columns(data, is_header) or any(path.split(".")[0] in data for path in reading.stated.values() if path):
         return False
+    if len(data) == 1 and reading.source.open and reading.stated.get("query_id") != KEY:
+        (only,) = data.values()
+        if isinstance(only, list) and only and isinstance(only[0], dict) and not _is_bare_hit(only[0]):
+            return False  # The one key may be a wrapper's.
     if set(map(type, data.values())) in ({dict}, {list}):
         return not (len(data) <= MAX_FIELDS and "query_id" in data and is_header(list(data)))
     values = [value for value in data.values() if not is_missing(value)]
@@ -140,6 +145,11 @@ def is_by_query(data: Any, reading: Reading, is_header: IsHeader) -> bool:
     names_a_query = singles > 0 and names.has_role(data, "query_id", reading, names.RECORD_QUERY_NAMES)
     is_mostly_singles = 2 * singles >= len(values) > 0 and reading.source.open is not None
     return not (names_a_query or (has_records and len(lists) < len(values)) or is_mostly_singles)
+
+
+def _is_bare_hit(record: dict[str, Any]) -> bool:
+    """Whether it has no field that could name a query, beside the one that names its document."""
+    return sum(not isinstance(value, float) for value in record.values()) <= 1
 
 
 def by_key(data: Any, is_plain: bool, reading: Reading) -> Batch:

@@ -24,9 +24,10 @@ from rankeval.readers.formats.layouts import (
     layout_of,
     split,
 )
+from rankeval.readers.paths import KEY, VALUE, Path
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import Content
-from rankeval.readers.tables import KEY, SAMPLE_ROWS, VALUE, IsHeader, Path, Table, batch_of, distinct_names
+from rankeval.readers.tables import SAMPLE_ROWS, IsHeader, Table, batch_of, distinct_names
 
 DELIMITERS = ("\t", ";", ",", "|", None)
 WHOLE_LINE = "\n"

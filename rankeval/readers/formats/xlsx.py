@@ -13,19 +13,10 @@ from rankeval.readers.delimited_text.cells import THOUSANDS, with_decimal_points
 from rankeval.readers.formats.text import are_titles
 from rankeval.readers.formats.workbook import Fault, Rows, Workbook
 from rankeval.readers.names import is_report
+from rankeval.readers.paths import KEY, VALUE
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import Content, held_whole
-from rankeval.readers.tables import (
-    KEY,
-    VALUE,
-    Batch,
-    IsHeader,
-    Table,
-    Wanted,
-    batch_of,
-    distinct_names,
-    without_empty_rows,
-)
+from rankeval.readers.tables import Batch, IsHeader, Table, Wanted, batch_of, distinct_names, without_empty_rows
 from rankeval.readers.values import NUMERIC_ROLES, WORDS
 
 # A spreadsheet keeps 15 digits of a number.
