@@ -9,12 +9,12 @@ from functools import partial
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem, quoted, some
 from rankeval.readers import lookalikes, names
-from rankeval.readers.flatten import Flattener, Paths, split_at_separator
+from rankeval.readers.flatten import Flattener, Paths
 from rankeval.readers.formats.trec import check_tags_of_file
 from rankeval.readers.frames import columns_of, concatenated, numbers_or_nan, rows_where
 from rankeval.readers.identify import open_table
 from rankeval.readers.mapping import Mapping, mapping_of
-from rankeval.readers.paths import KEY, Field
+from rankeval.readers.paths import Field
 from rankeval.readers.reading import Frame, LazyFrame, Reading
 from rankeval.readers.streams import digest_of
 from rankeval.readers.survey import Survey
@@ -56,7 +56,7 @@ def _open(reading: Reading) -> AbstractContextManager[Table]:
 def field_names(reading: Reading) -> list[str]:
     """The names of the fields in an input's first rows. It has none if its format says which is which."""
     with _open(reading.again()) as table:
-        return [] if table.roles else [field.name for field in table.sample.fields(reading.asked)]
+        return [] if table.roles else [field.name for field in table.sample.fields(reading)]
 
 
 class _Roles:
@@ -71,20 +71,18 @@ class _Roles:
             return
         self._lock = threading.Lock()
         self._survey = Survey(partial(_batches_again, table, reading), reading)
-        self._fields = {field: field for field in table.sample.fields(reading.asked)}
+        self._fields = {field: field for field in table.sample.fields(reading)}
         mapping = self._mapped()
         if table.may_grow and self._may_change(mapping):
             self._add(self._survey.fields(table.sample.columns))
             mapping = self._mapped()
         self._first = self._adopted(mapping)
         reading.applied.add(f"{reading.kind}_columns")
-        if self._first.is_inferred and reading.mode != "lenient":
-            reading.report(
-                "note", f"{reading.kind}-mapping", f"its fields are read as with {self._option(self._first)}."
-            )
+        if self._first.inferred and reading.mode != "lenient":
+            reading.report("note", f"{reading.kind}-mapping", f"its fields are read as with {self._first.inferred}.")
 
     def paths_for(self, batch: Batch) -> Paths:
-        if self._may_grow and not self._fields.keys() >= set(fields := batch.fields(self._reading.asked)):
+        if self._may_grow and not self._fields.keys() >= set(fields := batch.fields(self._reading)):
             with self._lock:
                 self._add(fields)
                 self._require_same(self._adopted(self._mapped()))
@@ -108,12 +106,10 @@ class _Roles:
         if isinstance(mapping, Problem):
             raise InputError(mapping)
         reading = self._reading
-        self.paths = paths = split_at_separator(
-            self._wanted({role: field.path for role, field in mapping.roles.items()}), reading
-        )
+        self.paths = paths = self._wanted({role: field.path for role, field in mapping.roles.items()})
         reading.column_names = {role: str(mapping.roles[role]) for role in paths if mapping.roles[role].name}
-        reading.is_inferred = mapping.is_inferred
-        reading.guessed = self._option(mapping) if mapping.is_guess else ""
+        reading.is_inferred = bool(mapping.inferred)
+        reading.guessed = mapping.guessed
         if reading.kind == "run":
             reading.is_listed = len({Field(paths[role]).scope for role in paths.keys() - {"run"}}) > 1
             reading.has_scores = "score" in paths
@@ -122,16 +118,6 @@ class _Roles:
     def _wanted(self, paths: Paths) -> Paths:
         values = {"run": ("score", "rank"), "qrels": ("relevance",)}.get(self._reading.kind, ())
         return {role: paths[role] for role in ("query_id", "doc_id", *values, *self._reading.labels) if role in paths}
-
-    def _option(self, mapping: Mapping) -> str:
-        roles = ("query_id", "doc_id", self._reading.value)
-        return self._reading.option(
-            **{
-                role: str(field)
-                for role, field in mapping.roles.items()
-                if role in roles and field.name not in ("", KEY)
-            }
-        )
 
     def _require_same(self, mapping: Mapping) -> None:
         """Had the later records come first, the earlier ones would be refused for lacking the field.

@@ -1,7 +1,7 @@
 """The third step: a table and its mapping become checked frames, with a row for each document."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from typing import NoReturn
@@ -19,7 +19,7 @@ from rankeval.readers.names import plain
 from rankeval.readers.paths import ITEMS, KEY, Field, Path
 from rankeval.readers.reading import Frame, LazyFrame, Reading
 from rankeval.readers.tables import OTHER_FORM, Batch, LazyBatch, Reached, Table, parsed
-from rankeval.readers.values import NUMERIC_ROLES, WORDS, as_arrow, as_text, contiguous, spelled_list
+from rankeval.readers.values import WORDS, as_arrow, as_text, contiguous, spelled_list
 
 Paths = dict[str, Path]
 COLUMN_OF_ROLE = {"subtopic": "iteration"}
@@ -33,7 +33,6 @@ class Flattener:
         self._paths = paths
         self._paths_for = paths_for
         self._reading = reading
-        self._asked = reading.asked
         self._lock = threading.Lock()
         self._seen: set[object] = set()
         self._rows_so_far: dict[object, int] = {}
@@ -78,8 +77,7 @@ class Flattener:
         """Each field's value for each document, not yet checked."""
         reading = self._reading
         paths = self._paths_for(batch)
-        separator = reading.options["list_separator"]
-        reached = {role: batch.reach(path, self._asked, separator) for role, path in paths.items()}
+        reached = {role: batch.reach(path, reading) for role, path in paths.items()}
         queries = reached.pop("query_id")
         documents = reached.get("doc_id") or reached.get(reading.value) or queries
         depth = len(queries.lists)
@@ -219,17 +217,3 @@ def _refuse_lists_in_cells(ids: pa.Array, name: str, lines: Ints, reading: Readi
                     f"'{separator}'. If one, name a separator that no id holds."
                 )
                 raise reading.fatal("ids-in-a-cell", message, lines[has_it.argmax()])
-
-
-def split_at_separator(paths: Paths, reading: Reading) -> Paths:
-    """With --list-separator, a cell of documents is a list, and so is one of values under a plural name.
-
-    A run with one score or rank in each row has one document in each.
-    """
-    if not reading.options["list_separator"] or ITEMS in paths.get("doc_id", (ITEMS,)):
-        return paths
-    values: Iterable[str] = paths.keys() & NUMERIC_ROLES
-    plural = [role for role in values if plain(paths[role][-1]).endswith("s")]
-    if reading.kind == "run" and values and not plural:
-        return paths
-    return paths | {role: (*paths[role], ITEMS) for role in ("doc_id", *plural)}

@@ -22,8 +22,8 @@ class Mapping:
     """The field of each role that the input has."""
 
     roles: dict[str, Field]
-    is_inferred: bool  # Some role was filled by a name other than its own.
-    is_guess: bool  # That role is the query's or the document's, and another field could be the document.
+    inferred: str  # If a role was filled by a name other than its own, the option that states the mapping.
+    guessed: str  # If that role is the query's or the document's, an option for each field that could be the document.
 
 
 def mapping_of(fields: Sequence[Field], survey: Survey, reading: Reading) -> Mapping | Problem:
@@ -41,6 +41,8 @@ class _Mapper:
         # A list that is empty in some batch is no field beside what it holds in others.
         holders = {field.path[:end] for field in fields for end in range(len(field.path))}
         self.fields = [field for field in fields if field.example is not None or field.path not in holders]
+        if reading.options["list_separator"]:
+            self.fields = _with_cells_as_lists(self.fields, reading)
         self.survey = survey
         self.reading = reading
         self.stated = reading.stated
@@ -61,15 +63,18 @@ class _Mapper:
             "score": self._scores,
             "relevance": self._grades,
         }
-        others = ("rank", "score", "run") if reading.kind == "run" else (reading.value, *reading.labels)
-        for role in filter(None, ("query_id", "doc_id", *others)):
+        rest = ("rank", "score", "run") if reading.kind == "run" else (reading.value, *reading.labels)
+        for role in filter(None, ("query_id", "doc_id", *rest)):
             is_open = role not in self.roles and self.stated.get(role) != ""
             if is_open and (found := finders[role]() if role in finders else self._labels(role)):
                 self.roles[role] = found[0]
-        open_roles = (self.roles.keys() & {"query_id", "doc_id", reading.value}) - self.stated.keys()
-        inferred = {role for role in open_roles if _is_inferred(self.roles[role])}
-        has_choice = any(not field.is_number or "id" in plain(field.name) for field in self.free)
-        return Mapping(self.roles, bool(inferred), bool(inferred - {reading.value}) and has_choice)
+        main = {role: self.roles[role] for role in ("query_id", "doc_id", reading.value) if role in self.roles}
+        inferred = {role for role, field in main.items() if role not in self.stated and _is_inferred(field)}
+        option = reading.option(**{role: str(field) for role, field in main.items() if field.name not in ("", KEY)})
+        others = [field for field in self.free if _may_hold_ids(field)]
+        is_guess = inferred - {reading.value} and others and "doc_id" in main
+        guessed = ", or ".join(self._options("doc_id", [main["doc_id"], *others])) if is_guess else ""
+        return Mapping(self.roles, option if inferred else "", guessed)
 
     @property
     def free(self) -> list[Field]:
@@ -140,7 +145,8 @@ class _Mapper:
         if not candidates:
             raise self._missing("doc_id")
         if candidates[0].path.count(ITEMS) > query.path.count(ITEMS) + 1:
-            raise self._question("doc_id", candidates, "each query has lists within a list, which may not all be ids")
+            lists_within = [field for field in fields if field.scope]
+            raise self._question("doc_id", lists_within, "each query has lists within a list, which may not all be ids")
         if not all(self.survey.are_equal(candidates[0], rival) for rival in candidates[1:]):
             raise self._question("doc_id", candidates)
         return candidates
@@ -241,7 +247,7 @@ class _Mapper:
     def _unnamed_value(self) -> list[Field]:
         """The value of a dict's entry, or the second of a pair."""
         scope = self.document.scope
-        second = {(KEY,): VALUE, ("0",): "1"}.get(self.document.path[len(scope) :][:1])
+        second = {KEY: VALUE, "0": "1"}.get("".join(self.document.path[len(scope) :][:1]))
         is_pair = Field((*scope, "2")) not in self.fields
         return [field for field in self.fields if field.path == (*scope, second) and is_pair]
 
@@ -250,7 +256,7 @@ class _Mapper:
             self._siblings(), names.HIT_SCORE_NAMES if self.is_listed else SCORE_NAMES
         )
         has_order = self.is_listed or "rank" in self.roles
-        if not (found or has_order or self.reading.options["list_separator"]):
+        if not (found or has_order):
             raise self._missing("score")
         others = [field for field in self._siblings() if names.SOUNDS_LIKE_A_SCORE(field.name)]
         # A list or a rank shows which score ordered the run, unless that was reranked afterwards.
@@ -274,7 +280,8 @@ class _Mapper:
             raise self._question("relevance", filled)
         # Assessors often add a column of their own to a sheet, and leave its column for grades blank.
         others = [field for field in self._siblings() if field != first and not names.is_never_a_grade(field.name)]
-        if filled or named(self.fields, ["spread"]):
+        is_our_pool = named(self.fields, ["bestrank"]) and not named(self.fields, ["spread"])
+        if not is_our_pool and (filled or named(self.fields, ["spread"])):
             others = [field for field in others if names.sounds_like_a_verdict(field.name)]
         if others and (rivals := self.survey.possible_grades(others, first, where_blank=True)):
             raise self._question("relevance", [first, *rivals], f"{quoted(first)} is blank where others are filled")
@@ -300,7 +307,7 @@ class _Mapper:
     def _no_grades(self, of_record: list[Field]) -> list[Field]:
         """Every document in a list counts as relevant, unless something may grade it."""
         is_named_so = plain(self.document.name).startswith(names.LIST_NAMES["qrels"])
-        if not (self.is_listed or is_named_so or self.reading.options["list_separator"]):
+        if not (self.is_listed or is_named_so):
             raise self._missing("relevance")
         if possible := [field for field in self._siblings() + of_record if names.SOUNDS_LIKE_A_GRADE(field.name)]:
             raise self._question("relevance", possible, f"{quoted(possible[0])} may or may not grade the documents")
@@ -321,13 +328,14 @@ class _Mapper:
 
     # Questions
 
+    def _options(self, role: str, fields: Sequence[Field]) -> list[str]:
+        """One for each field, with one of its values. pandas' index has no name, so no option can state it."""
+        nameable = [field for field in fields if field.name.strip() or field.scope][:MAX_OPTIONS]
+        return [f"{self.reading.option(**{role: str(field)})} {_example(field)}" for field in nameable]
+
     def _question(self, role: str, fields: Sequence[Field], cause: str = "", code: str = "columns") -> InputError:
-        """Each field becomes an option, with one of its values. pandas' index has no name, so none can state it."""
         option = self.reading.option
-        nameable = sorted(
-            (field for field in fields if field.name.strip() or field.scope), key=lambda each: len(each.scope)
-        )
-        options = [f"{option(**{role: str(field)})} {_example(field)}" for field in nameable[:MAX_OPTIONS]]
+        options = self._options(role, sorted(fields, key=lambda field: field.path.count(ITEMS)))
         if role == "query_id" and len({field.path[0] for field in self.fields}) == 1:
             options.append(f"{option(query_id=KEY)} (the one key is a query)")
         if role == "doc_id" and not any(field.scope for field in self.fields):
@@ -363,6 +371,25 @@ class _Mapper:
 
 def _example(field: Field) -> str:
     return "(empty)" if field.example is None else f"({quoted(field.example, 30)})"
+
+
+def _may_hold_ids(field: Field) -> bool:
+    return field.example is not None and (not field.is_number or "id" in plain(field.name))
+
+
+def _with_cells_as_lists(fields: list[Field], reading: Reading) -> list[Field]:
+    """--list-separator splits the documents, and columns with plural names. A run with a score in each row has none."""
+    columns = [field for field in fields if len(field.path) == 1 and field.path != (KEY,)]
+    stated = {role: fields_at(path, columns) for role, path in reading.stated.items() if path}
+    values = named(columns, VALUE_NAMES["score"]) + stated.get("score", [])
+    if reading.kind == "run" and not all(plain(field.name).endswith("s") for field in values):
+        return fields
+    documents = stated.get("doc_id") or [field for field in columns if names_a_list(field.name, reading.kind)]
+    plurals = [
+        field for field in columns if plain(field.name).endswith("s") and field not in stated.get("query_id", ())
+    ]
+    split = [field for field in documents + plurals if plain(field.name) not in NAMES["relevance"]]
+    return [Field((*field.path, ITEMS), field.example) if field in split else field for field in fields]
 
 
 def _is_inferred(field: Field) -> bool:

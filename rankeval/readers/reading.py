@@ -68,7 +68,7 @@ class Reading:
         self.stored_size = 0  # How many bytes of the file have been read.
         self.column_names: dict[str, str] = {}  # The path of each role, where the input names its fields.
         self.is_inferred = False  # Whether a role was filled by a name other than its own.
-        self.guessed = ""  # The option that states that choice, if another field could be the document.
+        self.guessed = ""  # If so, and another field could be the document, an option for each that could.
         self.applied: set[str] = set()  # Those of the options about fields and grades that had something to apply to.
         self.is_plain_trec = False
         self.is_listed = False  # Whether a run's documents come as lists, whose order is a ranking.

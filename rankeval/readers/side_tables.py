@@ -239,7 +239,13 @@ def _text_batches(table: Table, wanted: dict[str, str], may_grow: bool) -> Itera
     for batch in table.each_batch(wanted):
         assert not isinstance(batch.lines, int)
         names = [*wanted, *batch.columns] if may_grow else wanted
-        yield {name: as_text(batch.reach((name,)).column.values) for name in dict.fromkeys(names)}, batch.lines
+        yield (
+            {
+                name: as_text(batch.columns[name].values if name in batch.columns else [None] * len(batch.lines))
+                for name in dict.fromkeys(names)
+            },
+            batch.lines,
+        )
 
 
 def _held(

@@ -37,7 +37,7 @@ class Survey:
         """Every field of any record. `columns` are those of the first."""
         found: dict[Field, Field] = {}
         for batch in self._batches(dict.fromkeys(columns, "")):
-            for field in batch.fields(self._reading.asked):
+            for field in batch.fields(self._reading):
                 if field not in found or found[field].example is None:
                     found[field] = field
         return list(found.values())
@@ -86,8 +86,9 @@ class Survey:
             distinct = _count_distinct(filled)
             are_numbers = not np.isnan(values.numbers[~values.is_blank]).any()
             are_words = distinct <= MAX_GRADE_WORDS and (distinct < len(filled) or distinct == 2)
-            if where_blank:
-                return (are_numbers or are_words) and bool((own.is_blank & ~values.is_blank).any())
+            if where_blank:  # Anything that was typed into a blank sheet counts.
+                is_typed = are_numbers or distinct <= MAX_GRADE_WORDS or own.is_blank.all()
+                return bool(is_typed and (own.is_blank & ~values.is_blank).any())
             is_copy = np.array_equal(values.numbers, own.numbers)
             return (are_numbers or are_words) and distinct + int(values.is_blank.any()) > 1 and not is_copy
 
@@ -99,7 +100,7 @@ class Survey:
         parts: list[list[_Values]] = [[] for _ in fields]
         held = 0
         for batch in self._batches({field.path[0]: "" for field in fields}):
-            reached = [batch.reach(field.path, self._reading.asked) for field in fields]
+            reached = [batch.reach(field.path, self._reading) for field in fields]
             innermost = max(reached, key=lambda each: len(each.lists))
             if any(each.first_misfit(innermost) is not None for each in reached):
                 return []

@@ -16,6 +16,7 @@ from rankeval.arrays.ids import equal, mask_of, take
 from rankeval.arrays.segments import Ints, remembered
 from rankeval.errors import quoted
 from rankeval.readers.paths import ITEMS, KEY, VALUE, Field, Path
+from rankeval.readers.reading import Reading
 from rankeval.readers.values import (
     KEYED,
     Values,
@@ -254,19 +255,19 @@ class Batch:
     lines: Ints | int
     continues: bool = False
 
-    def fields(self, asked: Sequence[str] = ()) -> list[Field]:
-        return [field for name, column in self.columns.items() for field in column.explored((name,), asked)]
+    def fields(self, reading: Reading) -> list[Field]:
+        return [field for name, column in self.columns.items() for field in column.explored((name,), reading.asked)]
 
-    def reach(self, path: Path, asked: Sequence[str] = (), separator: str | None = None) -> Reached:
+    def reach(self, path: Path, reading: Reading) -> Reached:
         """A field that these rows lack is null in each."""
         lists = []
         column = Column(next(iter(self.columns.values()), Column([])).values, self.columns)
         for step in path:
             if step == ITEMS:
-                lists.append(column.items(separator))
+                lists.append(column.items(reading.options["list_separator"]))
                 column = lists[-1].column
             else:
-                fields = column.fields(asked)
+                fields = column.fields(reading.asked)
                 column = fields[step] if step in fields else Column([None] * len(column))
         return Reached(column, lists)
 

@@ -76,9 +76,20 @@ def test_a_response_whose_ids_match_nothing_is_refused_until_they_are_stated():
 
     records = [{"query_id": query, **response(docs)} for query, docs in RUN.items()]
     for run in (lines(records), {query: response(docs) for query, docs in RUN.items()}):
-        assert refusal(GOLD, run).code == "guessed-mapping"
+        assert "doc_id=hits.hits._source.url" in offered(refusal(GOLD, run))
         assert value(GOLD, run, "RR", run_columns="doc_id=_source.url") == 0.75
         assert value(GOLD, run, "RR", run_columns="doc_id=_id") == 0
+
+
+@pytest.mark.parametrize(
+    "response, path",
+    [
+        (lambda docs: {"matches": [{"id": doc, "values": []} for doc in docs], "namespace": ""}, None),
+        (lambda docs: {"ids": [docs], "embeddings": None, "documents": [["text"] * len(docs)]}, "doc_id=ids"),
+    ],
+)
+def test_a_dict_of_responses_is_one_run(response, path):
+    assert value(GOLD, {query: response(docs) for query, docs in RUN.items()}, "RR", run_columns=path) == 0.75
 
 
 @pytest.mark.parametrize("more", [{}, {"name": "mine"}, {"metric": {"precision": {"k": 5}}}])
@@ -122,7 +133,7 @@ def test_one_row_anywhere_shows_that_a_topic_spans_queries(last):
     [
         (
             {"expected_source": "a", "expected_keywords": ["price"]},
-            ["doc_id=expected_keywords", "doc_id=expected_source"],
+            ["doc_id=expected_source", "doc_id=expected_keywords"],
         ),
         ({"retrieval_gt": [["101", "102"]]}, ["doc_id=retrieval_gt"]),
     ],
@@ -291,5 +302,5 @@ def test_a_side_table_that_only_repeats_itself_is_refused(option):
 def test_a_column_that_only_the_last_record_of_a_side_table_has():
     records = [{"qid": f"other{number}"} for number in range(9000)] + [{"qid": "q1", "kind": "late"}]
     result = rankeval.evaluate(GOLD, RUN, "RR", query_info=lines(records), by="kind", block_size=1000)
-    assert "late" in result.groups["kind"].tolist()
+    assert "late" in result.summary["kind"].tolist()
     assert "no-query-info" in codes(result.problems)

@@ -36,7 +36,7 @@ class _Symptoms:
 
 @dataclass(frozen=True)
 class Diagnosis(Collector[_Symptoms, None]):
-    """`guessed` is the option for the fields that were taken for the qrels' ids without being asked for, if any."""
+    """`guessed` has an option for each field that could hold the qrels' ids, if one was taken unasked."""
 
     judgments: Judgments
     guessed: str = ""
@@ -113,9 +113,9 @@ class Diagnosis(Collector[_Symptoms, None]):
         """If nobody said which field holds the ids, the wrong one was probably taken."""
         theirs = _name_of(self.judgments)
         examples = f"The run has {some(sample.doc_ids[:3])}; {theirs} have {some(self.judgments.doc_ids[:3])}."
-        if guessed := " ".join(filter(None, [self.guessed, reading.guessed])):
-            message = f"no document in common with {theirs}. {examples} Name the fields of the ids; these were taken:"
-            refuse_unless_lenient(reading, "guessed-mapping", f"{message} {guessed}")
+        if guessed := ", or ".join(filter(None, [reading.guessed, self.guessed])):
+            message = f"no document in common with {theirs}. {examples} Say which field holds the ids:"
+            refuse_unless_lenient(reading, "guessed-mapping", f"{message} {guessed}.")
         else:
             message = f"no document in common with {theirs}, so every score is 0. {examples}"
             reading.report("warning", "no-common-document", message)

@@ -50,7 +50,8 @@ def find_qrels(
             continue
         sets = judges_in(entry.source, options, judges)
         absent -= sets.keys()
-        found += _named_as_parts(sets, entry.source)
+        whole = replace(entry.source, is_named=True) if sets and len(entries) > 1 else entry.source
+        found += [replace(each, discovered=whole.discovered) for each in _named_as_parts(sets, whole)]
     if absent and not any(isinstance(each, Problem) and each.severity == "error" for each in found):
         raise UsageError(f"--judges names {some(sorted(absent))}, but no input has such a column or assessor.")
     return _listed(found, "qrels")

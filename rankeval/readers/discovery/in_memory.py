@@ -11,11 +11,13 @@ from rankeval.readers.names import NAMES, names_a_list, plain
 from rankeval.readers.reading import Reading
 from rankeval.readers.values import KEYED, fields_of, is_collection, is_missing
 
+RESPONSE_KEYS = ("hits", "results", "matches", "ids")
+
 
 def is_one_input(given: Any, reading: Reading) -> bool:
     """Otherwise it is a list of runs, or a dict of them by name."""
     if isinstance(given, Mapping):
-        if any(path.split(".")[0] in given for path in reading.stated.values() if "." in path):
+        if any(path.partition(".")[0] in given for path in reading.stated.values() if "." in path):
             return True  # A wrapper, which the user's path goes through.
         has_content = False
         for key, value in given.items():
@@ -52,7 +54,8 @@ def _is_ranking(key: Any, value: Any, reading: Reading) -> bool:
         inner = _first(value.values() if isinstance(value, Mapping) else value)
         if not (_is_container(inner) or _is_run_object(inner)):
             return True
-        return plain(next(iter(value.keys()))) in ("hits", "results")  # A search engine's response.
+        # A search engine's response starts with its hits, or has the field that the user has named.
+        return plain(next(iter(value.keys()))) in RESPONSE_KEYS or any(step in value for step in reading.asked)
     if isinstance(value, str) or _is_run_object(value):
         return False
     if not is_collection(value):
@@ -62,15 +65,15 @@ def _is_ranking(key: Any, value: Any, reading: Reading) -> bool:
         return False
     fields = fields_of(member)
     if fields is None:
-        return not (isinstance(member, tuple) and len(member) == 3)
+        return not (isinstance(member, tuple) and len(member) == 3) or reading.stated.keys() == {"doc_id"}
     if any(is_collection(each) and names_a_list(name, reading.kind) for name, each in fields.items()):
         return False
     # A run's records name their query. Hits may too, but then it is their key.
     stated = reading.stated.get("query_id")
-    queries = [
-        each for name, each in fields.items() if (name == stated if stated else plain(name) in NAMES["query_id"])
-    ]
-    return str(queries[0]) == str(key) if queries else _is_record(fields)
+    queries = [name for name in fields if (name == stated if stated else plain(name) in NAMES["query_id"])]
+    if queries:
+        return str(fields[queries[0]]) == str(key)
+    return not isinstance(member, Mapping) or "doc_id" in reading.stated or _is_record(fields)
 
 
 def _is_record(fields: Mapping[Any, Any]) -> bool:

@@ -1,20 +1,31 @@
 """What is at a path: one file, or those in a directory or an archive that may be runs."""
 
+import hashlib
+import io
 import os
+import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import IO
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem
 from rankeval.io.archives import Archive, is_archive, open_archive
 from rankeval.io.sources import File, Source, cause_of, is_url, label_of, source_of, start_of, without_file_scheme
 from rankeval.io.urls import list_url, unchained
 from rankeval.parallel.threads import Threads
-from rankeval.readers.discovery import parts, strays
+from rankeval.readers.discovery import strays
 from rankeval.readers.discovery.naming import run_name
+from rankeval.readers.formats.parquet import PARTITION, partition_of
 
 BY_ITS_NAME = "not a run, by its name."
 REQUESTS_AT_ONCE = 16
+# The files that hold one table between them, as Spark, Hive, Dask, Arrow, DuckDB and Hugging Face name them.
+PART = re.compile(
+    r"part-([rm]-)?\d{5}\b.*|(part[-.]|data_|[0-9a-f]{32}-)\d+\.parquet|\d{6}_\d|(?P<split>.+)-\d{5}-of-\d{5}\b.*"
+)
 
 Entry = File | Problem
 
@@ -103,13 +114,13 @@ def _sorted_out(listed: list[Source | Problem], top: Source, within: Archive | N
 
     prefix = f"{top.name}/" if top.discovered else ""
     is_marked = as_one_table or top.name.lower().endswith(".parquet")
-    tables, others = parts.sorted_into_tables(files, finished | {""} if is_marked else finished)
+    tables, others = _sorted_into_tables(files, finished | {""} if is_marked else finished)
     if not others and list(tables) == [""]:
-        return [parts.joined(tables[""], top), *(entry for entry in entries if _is_error(entry))]
+        return [_joined(tables[""], top), *(entry for entry in entries if _is_error(entry))]
     found: list[tuple[str, list[Entry]]] = []
     for path, its in tables.items():
         whole = Source(prefix + run_name(path or top.name), f"{top.label}/{label_of(path)}", discovered=True)
-        found.append((path, [parts.joined(its, whole)]))
+        found.append((path, [_joined(its, whole)]))
     for file in others:
         renamed = replace(file.source, name=prefix + run_name(file.source.name))
         found.append((file.source.name, _unpacked(File(renamed, file.start), within)))
@@ -119,3 +130,50 @@ def _sorted_out(listed: list[Source | Problem], top: Source, within: Archive | N
 
 def _is_error(entry: Entry) -> bool:
     return isinstance(entry, Problem) and entry.severity == "error"
+
+
+def _sorted_into_tables(files: list[File], finished: set[str]) -> tuple[dict[str, list[File]], list[File]]:
+    """The parts of each table by its path, and the other files. A `finished` directory is known to be a table."""
+    with_other_formats = {posixpath.dirname(file.source.name) for file in files if not _is_parquet(file)}
+    tables = defaultdict(list)
+    others = []
+    for file in files:
+        directory, name = posixpath.split(file.source.name)
+        is_table = directory in finished or directory.lower().endswith(".parquet")
+        if part := PART.fullmatch(name):
+            while PARTITION.fullmatch(posixpath.basename(directory)):
+                directory = posixpath.dirname(directory)
+            tables[posixpath.join(directory, part["split"]) if part["split"] else directory].append(file)
+        elif is_table and directory not in with_other_formats:
+            tables[directory].append(file)
+        else:
+            others.append(file)
+    alone = [path for path, parts in tables.items() if len(parts) == 1 and not _is_parquet(parts[0])]
+    others += [tables.pop(path)[0] for path in alone]
+    return dict(tables), others
+
+
+def _joined(files: list[File], whole: Source) -> File | Problem:
+    """`whole` gives the table's name and label."""
+    if others := [file.source.label for file in files if not _is_parquet(file)]:
+        message = f"it holds the parts of one table, and {others[0]} is not Parquet. Join them into one file."
+        return Problem("error", "parts", message, whole.name, whole.label)
+    parts = tuple(file.source for file in files)
+    location = parts[0].location
+    return File(replace(whole, open=partial(_digests_of, parts), location=location, parts=parts), b"PAR1")
+
+
+def _is_parquet(file: File) -> bool:
+    return file.start.startswith(b"PAR1")
+
+
+def _digests_of(parts: tuple[Source, ...]) -> IO[bytes]:
+    lines = []
+    for part in parts:
+        assert part.open is not None
+        digest = hashlib.sha256()
+        with part.open() as file:
+            while data := file.read(1 << 20):
+                digest.update(data)
+        lines.append(f"{digest.hexdigest()} {label_of('/'.join(partition_of(part)))}\n")
+    return io.BytesIO("".join(lines).encode())

@@ -207,7 +207,9 @@ def _is_record_of_a_query(value: Any, reading: Reading) -> bool:
     if set(map(type, value.values())) <= {float, int}:
         return False
     lists = [name for name, each in zip(value, value.values()) if isinstance(each, KEYED) or is_collection(each)]
-    return bool(lists) and ("doc_id" in reading.stated or any(names.names_a_list(name, reading.kind) for name in lists))
+    has_text = any(isinstance(each, str) or each is None for each in value.values())
+    is_named = "doc_id" in reading.stated or any(names.names_a_list(name, reading.kind) for name in lists)
+    return bool(lists) and (has_text or is_named)
 
 
 def _require_documents(data: Any, first: Any, reading: Reading) -> None:
