@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem, quoted, some
+from rankeval.options.reading import option_pairs
 from rankeval.readers import lookalikes, names
 from rankeval.readers.flatten import Flattener, Paths
 from rankeval.readers.formats.trec import check_tags_of_file
 from rankeval.readers.frames import columns_of, concatenated, numbers_or_nan, rows_where
 from rankeval.readers.identify import open_table
-from rankeval.readers.mapping import Mapping, mapping_of
+from rankeval.readers.mapping import Mapping, is_meant_for_others, mapping_of
 from rankeval.readers.paths import Field
 from rankeval.readers.reading import Frame, LazyFrame, Reading
 from rankeval.readers.streams import digest_of
@@ -76,8 +78,11 @@ class _Roles:
         if table.may_grow and self._may_change(mapping):
             self._add(self._survey.fields(table.sample.columns))
             mapping = self._mapped()
+        if isinstance(mapping, Problem) and is_meant_for_others(list(self._fields), reading):
+            reading.stated = {}
+            mapping = self._mapped()
         self._first = self._adopted(mapping)
-        reading.applied.add(f"{reading.kind}_columns")
+        reading.applied.update([f"{reading.kind}_columns"] if reading.stated else [])
         if self._first.inferred and reading.mode != "lenient":
             reading.report("note", f"{reading.kind}-mapping", f"its fields are read as with {self._first.inferred}.")
 
@@ -170,13 +175,10 @@ def _refuse_joined_runs(reading: Reading) -> None:
 
 def _note_unused_options(reading: Reading) -> None:
     """Such an option may be meant for another input, which only the whole batch can show."""
-    given = {
-        f"{reading.kind}_columns": reading.stated not in ({}, {"run": ""}),
-        "grades": reading.kind == "qrels" and reading.options["grades"],
-    }
-    for name in given.keys() - reading.applied:
-        if given[name]:
-            cause = "it has none of those grades" if name == "grades" else "its fields have no names"
+    options: Any = reading.options
+    for name in {f"{reading.kind}_columns", *["grades"] * (reading.kind == "qrels")} - reading.applied:
+        if options[name] and option_pairs(options[name]) != [("run", "")]:
+            cause = f"it has no such {'grades' if name == 'grades' else 'fields'}"
             reading.report("note", UNUSED + name, f"{cause}, so --{name.replace('_', '-')} does not apply.")
 
 

@@ -34,6 +34,14 @@ def mapping_of(fields: Sequence[Field], survey: Survey, reading: Reading) -> Map
         return question.problem
 
 
+def is_meant_for_others(fields: Sequence[Field], reading: Reading) -> bool:
+    """Whether the input has none of the fields that the user has stated, but each role under its own name."""
+    paths = list(filter(None, reading.stated.values()))
+    has_stated = any(fields_at(path, fields) or fields_within(path, fields) for path in paths)
+    has_own = {role for role in ("query_id", "doc_id", reading.value) if role} <= set(map(str, fields))
+    return bool(paths) and has_own and not has_stated
+
+
 class _Mapper:
     """The method for a role gives its field first, or none if the input lacks it, or raises the question to ask."""
 

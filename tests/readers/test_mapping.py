@@ -302,5 +302,21 @@ def test_a_side_table_that_only_repeats_itself_is_refused(option):
 def test_a_column_that_only_the_last_record_of_a_side_table_has():
     records = [{"qid": f"other{number}"} for number in range(9000)] + [{"qid": "q1", "kind": "late"}]
     result = rankeval.evaluate(GOLD, RUN, "RR", query_info=lines(records), by="kind", block_size=1000)
-    assert "late" in result.summary["kind"].tolist()
+    assert "late" in result.summary["group"].tolist()
     assert "no-query-info" in codes(result.problems)
+
+
+def test_a_table_in_the_usual_names_may_stand_beside_runs_that_need_the_option():
+    usual = saved("baseline.csv", rankeval.read_run(RUN).to_csv(index=False))
+    records = [{"asked": query, "got": docs} for query, docs in RUN.items()]
+    columns = "query_id=asked,doc_id=got"
+    assert rankeval.evaluate(GOLD, [usual, records], "RR", run_columns=columns).summary["RR"].tolist() == [0.75] * 2
+    assert refusal(GOLD, usual, run_columns=columns).code == "unused-run_columns"
+
+
+@pytest.mark.parametrize("content", ["", '{"q1": ["a"], "q2": ["', "Traceback (most recent call last):\n"])
+def test_a_crashed_run_that_is_named_like_settings_fails_the_gate(content):
+    saved("new/good.json", json.dumps(RUN))
+    saved("new/with_metadata.json", content)
+    files = saved("qrels", json.dumps(GOLD)), "new", "--baseline", saved("old", json.dumps(RUN))
+    assert "with_metadata" in cli("compare", *files, "-m", "RR", "--max-drop", "2%", status=2).stderr

@@ -12,7 +12,6 @@ from rankeval.io.sources import File, Source, is_path, is_url, label_of, source_
 from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.blocks import first_rows, will_be_skipped
 from rankeval.readers.discovery.in_memory import is_one_input
-from rankeval.readers.discovery.listing import BY_ITS_NAME as BY_ITS_NAME
 from rankeval.readers.discovery.listing import Entry, entries_at, skipped
 from rankeval.readers.discovery.naming import named_apart as named_apart
 from rankeval.readers.discovery.splitting import judges_in, runs_in

@@ -20,7 +20,6 @@ from rankeval.readers.discovery import strays
 from rankeval.readers.discovery.naming import run_name
 from rankeval.readers.formats.parquet import PARTITION, partition_of
 
-BY_ITS_NAME = "not a run, by its name."
 REQUESTS_AT_ONCE = 16
 # The files that hold one table between them, as Spark, Hive, Dask, Arrow, DuckDB and Hugging Face name them.
 PART = re.compile(
@@ -28,6 +27,14 @@ PART = re.compile(
 )
 
 Entry = File | Problem
+
+
+class Companion(Problem):
+    """The note on a file whose name and content both show that nobody meant it as a run, such as a README."""
+
+
+def _companion(label: str) -> Problem:
+    return Companion("note", NOT_A_RUN, "not a run, by its name.", label, label)
 
 
 def skipped(label: str, reason: str) -> Problem:
@@ -75,7 +82,7 @@ def _walk(directory: str, relative: str, ancestors: frozenset[str]) -> Iterator[
         label = label_of(entry.path)
         try:
             if strays.NEVER_A_RUN.fullmatch(entry.name) and entry.name != "_SUCCESS":
-                yield skipped(label, BY_ITS_NAME)
+                yield _companion(label)
             elif entry.is_dir():
                 yield from _walk(entry.path, f"{name}/", ancestors | {real})
             elif entry.is_file() or not os.path.exists(entry.path):
@@ -101,14 +108,14 @@ def _sorted_out(listed: list[Source | Problem], top: Source, within: Archive | N
     entries: list[Entry] = [entry for entry in listed if isinstance(entry, Problem)]
     sources = [entry for entry in listed if isinstance(entry, Source)]
     finished = {source.name.rpartition("/")[0] for source in sources if source.name.split("/")[-1] == "_SUCCESS"}
-    entries += [skipped(source.label, BY_ITS_NAME) for source in sources if strays.is_never_a_run(source.name)]
+    entries += [_companion(source.label) for source in sources if strays.is_never_a_run(source.name)]
     sources = [source for source in sources if not strays.is_never_a_run(source.name)]
     with Threads(REQUESTS_AT_ONCE if is_url(top.label) else 1) as threads:
         starts = list(threads.each(start_of, sources))
     files = []
     for source, start in zip(sources, starts):
         if strays.is_companion(File(source, start)):
-            entries.append(skipped(source.label, BY_ITS_NAME))
+            entries.append(_companion(source.label))
         else:
             files.append(File(source, start))
 

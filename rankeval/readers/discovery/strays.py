@@ -21,6 +21,7 @@ SELDOM_A_RUN = re.compile(
 SETTINGS = re.compile(r"(.*[\W_])?(param(eter)?s|config|args|settings|meta(data)?|stats|timings?)\.json", re.IGNORECASE)
 NESTED_JSON = re.compile(r'\s*\{\s*"(?!provenance")[^"]*"\s*:\s*\{\s*"[^"]*"\s*:\s*[-\d]')
 KINDS: tuple[Kind, ...] = ("run", "qrels")
+OTHER_JSON = (NOT_A_RUN, "shape", "too-deep", "id-type")
 # Any file at all may fail in these ways.
 SAY_NOTHING = ("binary", "damaged", "encoding", "json", "long-line", "shape", "too-deep", "unreadable")
 
@@ -32,12 +33,17 @@ def is_never_a_run(path: str) -> bool:
 def is_companion(file: File) -> bool:
     """A run may have any name, so the name counts only if the content agrees."""
     name = file.source.label.replace("\\", "/").split("/")[-1]
-    if SETTINGS.fullmatch(name):
-        return _holds_parameters(text_of(file.start)) or not _reads_as_input(file.source)
-    if not SELDOM_A_RUN.fullmatch(name):
+    if not (SETTINGS.fullmatch(name) or SELDOM_A_RUN.fullmatch(name)):
         return False
     text = text_of(file.start)
-    return 2 * len(RUN_LINE.findall(text)) <= len(text.splitlines()) and not _reads_as_input(file.source)
+    outcomes = (_first_problems(file.source, kind) for kind in KINDS)
+    if SETTINGS.fullmatch(name):  # Only sound JSON counts, since anything else may be what a crash has left.
+        is_other_json = text.lstrip()[:1] in ("{", "[") and all(
+            each and each[0].code in OTHER_JSON for each in outcomes
+        )
+        return is_other_json or _holds_parameters(text)
+    may_be_input = any(not each or each[0].code == "columns" for each in outcomes)
+    return 2 * len(RUN_LINE.findall(text)) <= len(text.splitlines()) and not may_be_input
 
 
 def _holds_parameters(text: str) -> bool:
@@ -45,12 +51,6 @@ def _holds_parameters(text: str) -> bool:
     inner = {tuple(re.findall(r'"([^"]*)"\s*:', each)) for each in re.findall(r"\{([^{}]*)\}", text)}
     are_parameters = len(inner) == 1 and all(re.fullmatch(r"[a-z_]+\d?", name) for names in inner for name in names)
     return are_parameters and bool(NESTED_JSON.match(text))
-
-
-def _reads_as_input(source: Source) -> bool:
-    """Whether it gives rows, or would once the user has said which field is which."""
-    outcomes = (_first_problems(source, kind) for kind in KINDS)
-    return any(not problems or problems[0].code in ("columns", "several-runs") for problems in outcomes)
 
 
 def _first_problems(source: Source, kind: Kind) -> list[Problem]:

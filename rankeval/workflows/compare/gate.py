@@ -12,7 +12,7 @@ from rankeval.errors import NOT_A_RUN, InputError, Problem, UsageError, counted,
 from rankeval.evaluation.queries import ALL
 from rankeval.evaluation.scores import MeasureInfo, Scores
 from rankeval.io.sources import identity
-from rankeval.readers.discovery.finding import BY_ITS_NAME
+from rankeval.readers.discovery.listing import Companion
 from rankeval.saved.scores import SAVED_WITH_ERRORS
 from rankeval.statistics.method import Method
 from rankeval.statistics.pairs import Columns, against_margin
@@ -54,7 +54,7 @@ def require_every_candidate(problems: Sequence[Problem], own_files: Sequence[str
         if problem.code == SAVED_WITH_ERRORS:
             message = f"the gate cannot be decided, since {problem.message}"
             raise InputError(replace(problem, severity="error", message=message))
-        if problem.code == NOT_A_RUN and problem.message != BY_ITS_NAME and identity(problem.file) not in known:
+        if problem.code == NOT_A_RUN and not isinstance(problem, Companion) and identity(problem.file) not in known:
             message = (
                 f"the gate cannot be decided, since this could be a candidate, and was skipped: {problem.message} "
                 "Mend or move it, or name the candidates one by one."
