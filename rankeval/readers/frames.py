@@ -21,9 +21,7 @@ from rankeval.errors import printable, quoted
 from rankeval.options.reading import option_pairs
 from rankeval.parallel.threads import Threads
 from rankeval.readers.reading import Frame, Reading
-from rankeval.readers.values import NUMBER
-from rankeval.readers.values import WORDS as WORDS
-from rankeval.readers.values import contiguous as contiguous
+from rankeval.readers.values import NUMBER, WORDS, contiguous
 
 ID_LIMIT = 4096
 ID_COLUMNS = ("query_id", "doc_id", "iteration", "subgroup", "stratum", "run", "assessor")
@@ -33,8 +31,6 @@ TYPICAL_ROW_BYTES = 24
 # A query of more bytes is cut, and gathered again like a scattered one. Its faults then show before it ends.
 LONGEST_BLOCK = 16 << 20
 LOWEST_RANK_AFTER_A_CUT = LONGEST_BLOCK // (4 * ID_LIMIT)
-
-Columns = Frame
 
 
 def checked_frame(rows: Frame, reading: Reading, counts_up: bool = False) -> Frame:

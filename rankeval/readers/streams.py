@@ -31,10 +31,6 @@ class Content:
     chunks: Iterator[bytes]
     file: IO[bytes] | None = None
 
-    def seekable(self) -> IO[bytes]:
-        """Only until its callers have moved to `held_whole`."""
-        return io.BytesIO(b"".join(self.chunks))
-
 
 class _Digesting(io.RawIOBase):
     """Digesting takes five times as long as reading, so other threads may read on while one of them digests."""

@@ -3,7 +3,7 @@
 import re
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem
-from rankeval.io.sources import File, Source, source_of
+from rankeval.io.sources import File, Source
 from rankeval.options.declaration import with_defaults
 from rankeval.options.scoring import ScoringOptions
 from rankeval.readers.blocks import first_rows
@@ -75,8 +75,3 @@ def is_input(file: File) -> bool:
             if problem.code not in (NOT_A_RUN, "empty"):
                 return True
     return False
-
-
-def is_stray_by_name(path: str, start: bytes) -> bool:
-    """Only until its importers have moved."""
-    return is_companion(File(source_of(path, path), start))
