@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import COUNT, GRADE, Option, whole_number, without
+from rankeval.options.declaration import COUNT, GRADE, TEXT, Option, as_tuple, whole_number, without
 from rankeval.options.output import OutputOptions
 from rankeval.options.running import BatchOptions, ListenerOption
 from rankeval.options.scoring import QueryInfoOption, RankingOptions, ScoringOptions, SelectingOptions
@@ -28,13 +28,33 @@ class TextOptions(QueryInfoOption, total=False):
     ]
 
 
+class JudgesOption(TypedDict, total=False):
+    judges: Annotated[
+        str | Sequence[str],
+        Option(
+            "Reading files",
+            "The columns of grades, or the assessors, in one table, as in A,B",
+            (),
+            TEXT,
+            metavar="NAMES",
+            repeatable=True,
+            is_common=True,
+        ),
+    ]
+
+
+def judges_named(options: JudgesOption) -> list[str]:
+    """The names in one text have commas between them."""
+    return [name.strip() for names in as_tuple(options["judges"]) for name in names.split(",")]
+
+
 class ManyRunsOptions(BatchOptions, total=False):
     errors: Annotated[
         Literal["raise", "collect"], Option("Running", "What becomes of a bad run", "raise", has_flag=False)
     ]
 
 
-class AgreeOnLabelsOptions(SelectingOptions, TextOptions, OutputOptions, total=False):
+class AgreeOnLabelsOptions(SelectingOptions, JudgesOption, TextOptions, OutputOptions, total=False):
     table: Annotated[
         AgreementTable | None,
         _agreeing("The table to write, if not labels (with --scores, systems)", metavar="NAME", is_common=True),
@@ -50,7 +70,7 @@ class AgreeOptions(AgreeOnLabelsOptions, ScoringOptions, SignificanceOptions, Ma
 
 
 @without("digits", "percent", "sort", "run_format", "run_columns")
-class MergeOptions(SelectingOptions, ListenerOption, OutputOptions, total=False):
+class MergeOptions(SelectingOptions, JudgesOption, ListenerOption, OutputOptions, total=False):
     rule: Annotated[MergeRule, _merging("Which grade a pair gets if it has several", "error", is_common=True)]
     second_column: Annotated[
         Literal["keep", "drop"] | None, _merging("Keep it for subtopics, and drop it for assessors or rounds")

@@ -1,25 +1,29 @@
 """Whether other sets of judgments agree with a reference, in their labels and in their conclusions."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Unpack, get_args
 
 import pandas as pd
 
-from rankeval.errors import InputError, Problem, UsageError, quoted
+from rankeval.errors import InputError, UsageError, quoted, some
 from rankeval.evaluation.job import Job
 from rankeval.evaluation.provenance import InputInfo, Provenance
 from rankeval.evaluation.queries import QuerySet
 from rankeval.io.sources import paths_among
 from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import among, declared
-from rankeval.options.judgments import AgreementTable, AgreeOnLabelsOptions, AgreeOptions, ManyQrelsLike
+from rankeval.options.declaration import among, declared, with_defaults
+from rankeval.options.judgments import AgreementTable, AgreeOnLabelsOptions, AgreeOptions, ManyQrelsLike, judges_named
 from rankeval.options.output import FileOptions, OutputFormat, OutputOptions
+from rankeval.options.scoring import ScoringOptions
 from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, PathLike, RunsLike
 from rankeval.parallel.threads import Threads
-from rankeval.readers.discovery.finding import RunList, find_qrels
+from rankeval.readers.blocks import field_names
+from rankeval.readers.discovery.finding import find_qrels, reading_of
 from rankeval.reports.report import Report
 from rankeval.statistics.method import Method
 from rankeval.workflows.call import Call
@@ -143,6 +147,7 @@ def agree(
     else:
         agreement = _of_scores(scores, measures, call)
     agreement = replace(agreement, inputs=[*agreement.inputs, *texts])
+    _require_no_added_column(agreement, call)
     call.output.write(agreement.as_report())
     return agreement
 
@@ -203,6 +208,22 @@ def _flags_beyond(call: Call[AgreeOptions], *applicable: str) -> list[str]:
     return [f"--{name.replace('_', '-')}" for name in unused]
 
 
+def _require_no_added_column(agreement: Agreement, call: Call[AgreeOptions]) -> None:
+    """Only here is it known which columns of an earlier table of disagreements are the sets' own."""
+    path = call.output.path
+    if path is None or call.options["force"] or not os.path.isfile(path):
+        return
+    sheet = "disagreements" if call.output.format == "xlsx" else None
+    names = []
+    with suppress(InputError):
+        names = field_names(reading_of(path, "qrels", with_defaults(ScoringOptions, {"subset": sheet})))
+    ours = agreement.sheets.get("disagreements", ())
+    if "spread" in names and (added := [name for name in names if name not in ours]):
+        raise UsageError(
+            f"{path} may hold grades, under {some(added)}. Choose another name, or replace it with --force."
+        )
+
+
 def _require_estimable(queries: list[QuerySet], given: AgreeOptions) -> None:
     is_wanted = given["table"] == "estimates" or given["confidence"] != declared(AgreeOptions)["confidence"].default
     if is_wanted and not any(can_estimate(queries[0], each) for each in queries):
@@ -232,21 +253,18 @@ def _on_runs(
 
 
 def _read(reference: ManyQrelsLike, others: ManyQrelsLike | None, call: Call[AgreeOptions]) -> JudgmentSets:
-    options = call.scoring
-    first = find_qrels(reference, options, "reference")
-    rest = RunList([], []) if others is None else find_qrels(others, options, "other")
+    found = find_qrels(reference, call.scoring, "reference", judges_named(call.options), others)
     try:
-        sets = JudgmentSets.read(RunList(first.sources + rest.sources, first.problems + rest.problems), options)
+        sets = JudgmentSets.read(found, call.scoring)
     except InputError as error:
         if error.problem.code != "wrong-order":
             raise
         message = "this is a run, not qrels. Give each run its own --runs, or name their directory with it."
         raise InputError(replace(error.problem, message=message)) from None
     if len(sets.sets) < 2:
-        raise UsageError("agree needs a reference and at least one other set of judgments.")
-    if len(first.sources) > 1:
-        message = f"the first set, {quoted(sets.sets[0].name)}, is the reference."
-        sets.skipped.append(Problem("note", "reference", message))
+        raise UsageError(
+            "agree needs a reference and another set of judgments. For columns of one file, give --judges."
+        )
     return sets
 
 

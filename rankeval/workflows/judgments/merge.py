@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, packed, stable_order
 from rankeval.errors import InputError, UsageError, counted, quoted, some
-from rankeval.options.judgments import ManyQrelsLike, MergeOptions, MergeRule
+from rankeval.options.judgments import ManyQrelsLike, MergeOptions, MergeRule, judges_named
 from rankeval.options.output import format_for
 from rankeval.readers.discovery.finding import find_qrels
 from rankeval.readers.reading import Reading
@@ -58,14 +58,16 @@ def merge(qrels: ManyQrelsLike, **options: Unpack[MergeOptions]) -> pd.DataFrame
     call = Call(MergeOptions, options, qrels)
     rule = call.options["rule"]
     second_column = call.options["second_column"]
-    sets = JudgmentSets.read(find_qrels(qrels, call.scoring), call.scoring, groups=True)
+    judges = judges_named(call.options)
+    sets = JudgmentSets.read(find_qrels(qrels, call.scoring, judges=judges), call.scoring, every_role=True)
     if sets.sides.queries is not None and not len(sets.pairs):
         raise UsageError("No set judges any of the --queries.")
     _refuse_unanswered(sets)
     lines = AllLines.of(sets)
-    if second_column is None:
+    if second_column is None and not any(map(_names_subtopics, sets.sets)):
         _require_one_meaning(lines, rule)
-    votes = Votes.of(lines, lines.pair if second_column == "drop" else lines.judgment)
+    judgment = lines.pair if second_column == "drop" else lines.judgment
+    votes = Votes.of(lines, judgment, np.arange(len(judgment)) if judges else lines.in_order_of_files())
     conflicts = votes.conflicts()
     if conflicts and rule == "error":
         raise _conflict_error(votes, lines)
@@ -131,6 +133,12 @@ class AllLines:
                 judgment = pd.factorize(packed(judgment, further[name].dictionary_encode().indices.to_numpy()))[0]
         return cls(sets, origin, pair, further, judgment)
 
+    def in_order_of_files(self) -> Ints:
+        """One file may be split into a set for each assessor, and its last line is still its last word."""
+        sets = self.sets.sets
+        file = changes(np.array([each.reading.source.label for each in sets])).cumsum()
+        return np.lexsort((np.concatenate([each.lines["line"] for each in sets]), file[self.origin]))
+
     def place_of(self, row: int) -> tuple[Reading, int]:
         one = self.sets.sets[self.origin[row]]
         return one.reading, one.lines["line"][row - self.origin.searchsorted(self.origin[row])]
@@ -143,9 +151,13 @@ class AllLines:
 def _stated(one: JudgmentSet, name: str) -> pa.Array:
     """A set's column, or nulls. A second column that is 0 or Q0 throughout only fills its place."""
     values = one.lines.get(name)
-    if values is None or (name == "iteration" and pc.all(pc.is_in(values, pa.array(["0", "Q0"], TEXT))).as_py()):
+    if values is None or (name == "iteration" and set(values.unique().to_pylist()) <= {"0", "Q0", ""}):
         return pa.nulls(len(one.pair), TEXT)
-    return values
+    return pc.if_else(pc.equal(values, ""), None, values)
+
+
+def _names_subtopics(one: JudgmentSet) -> bool:
+    return "subtopic" in one.reading.column_names.get("subtopic", "").lower()
 
 
 def _shared_within_pairs(values: pa.Array, pair: Ints) -> pa.Array:
@@ -193,7 +205,7 @@ class Votes:
     row: Ints
 
     @classmethod
-    def of(cls, lines: AllLines, judgment: Ints) -> Votes:
+    def of(cls, lines: AllLines, judgment: Ints, order: Ints) -> Votes:
         sets = lines.sets.sets
         grade = np.concatenate([each.grade for each in sets])
         is_vote = np.concatenate(
@@ -201,7 +213,8 @@ class Votes:
         )
         # "Not judged" stands only where no set has a grade.
         is_graded = np.bincount(judgment, grade != NOT_JUDGED) > 0
-        rows = (is_vote & ((grade != NOT_JUDGED) | ~is_graded[judgment])).nonzero()[0]
+        is_vote &= (grade != NOT_JUDGED) | ~is_graded[judgment]
+        rows = order[is_vote[order]]
         rows = rows[judgment[rows].argsort(kind="stable")]
         return cls(Segments(judgment[rows], len(is_graded)), grade[rows], rows)
 
@@ -258,9 +271,12 @@ def _conflict_error(votes: Votes, lines: AllLines) -> InputError:
     row = votes.row[dissent]
     reading, line = lines.place_of(row)
     other, other_line = lines.place_of(votes.row[first])
+    here, there = "here", f"in {other.source.label}"
+    if other is not reading and other.source.label == reading.source.label:
+        here, there = f"from {quoted(reading.source.name)}", f"from {quoted(other.source.name)}"
     message = (
-        f"{lines.pair_in_words(row)} has the grade {votes.grade[dissent]:g} here, but {votes.grade[first]:g} in "
-        f"{other.source.label}, {other.unit} {other_line}. Choose a --rule for the "
+        f"{lines.pair_in_words(row)} has the grade {votes.grade[dissent]:g} {here}, but {votes.grade[first]:g} "
+        f"{there}, {other.unit} {other_line}. Choose a --rule for the "
         f"{counted(votes.conflicts(), 'pair')} in conflict: first, last, majority, median, mean, min or max."
     )
     query_id = lines.sets.pairs.ids(lines.pair[[row]])["query_id"][0].as_py()

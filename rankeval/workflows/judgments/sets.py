@@ -18,6 +18,7 @@ from rankeval.options.scoring import ScoringOptions
 from rankeval.parallel.threads import Threads
 from rankeval.ranking.grades import USUAL_MAX_GRADE, Scale
 from rankeval.ranking.judgments import Lines, no_judgments, read_judgments, select
+from rankeval.readers.blocks import require_options_used
 from rankeval.readers.discovery.finding import RunList, named_apart
 from rankeval.readers.reading import Reading
 
@@ -53,16 +54,19 @@ class JudgmentSets:
     skipped: list[Problem]
 
     @classmethod
-    def read(cls, found: RunList, options: ScoringOptions, groups: bool = False) -> JudgmentSets:
+    def read(cls, found: RunList, options: ScoringOptions, every_role: bool = False) -> JudgmentSets:
         """A set that cannot be read is an error, since every result would change without it.
 
-        With `groups`, the lines keep their second column.
+        With `every_role`, the lines keep their second column.
         """
         if error := first_error(found.problems):
             raise InputError(error)
-        readings = [Reading(source, "qrels", options, groups=groups) for source in _without_repeats(found.sources)]
+        readings = [
+            Reading(source, "qrels", options, every_role=every_role) for source in _without_repeats(found.sources)
+        ]
         with Threads(options["workers"]) as threads:
             as_read = list(threads.each(lambda reading: _lines_of(reading, threads), readings))
+        require_options_used([reading.reported for reading in readings])
         sides = SideInputs(options, _ids_of(as_read))
         whole = list(map(sides.without_excluded, as_read, readings, strict=False))
         chosen = [_of_chosen_queries(lines, sides) for lines in whole]
@@ -94,9 +98,6 @@ def _lines_of(reading: Reading, threads: Threads) -> Lines:
     try:
         return read_judgments(reading, threads)
     except InputError as error:
-        if error.problem.code == "no-groups":
-            reading.groups, reading.reported = False, []
-            return _lines_of(reading, threads)
         if error.problem.code == "empty" and any(each.code == "not-judged-yet" for each in reading.reported):
             return no_judgments()
         raise
