@@ -22,6 +22,7 @@ from rankeval.options.scoring import ScoringOptions
 from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, PathLike, RunsLike
 from rankeval.parallel.threads import Threads
+from rankeval.ranking.grades import NOT_JUDGED
 from rankeval.readers.blocks import field_names
 from rankeval.readers.discovery.finding import find_qrels, reading_of
 from rankeval.reports.report import Report
@@ -31,7 +32,7 @@ from rankeval.workflows.judgments import findings
 from rankeval.workflows.judgments.assessor_text import with_text
 from rankeval.workflows.judgments.from_scores import read_sets, side_by_side
 from rankeval.workflows.judgments.label_tables import Labels, confusion_table, disagreements_table, labels_table
-from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets, report_scales
+from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets, report_scales
 from rankeval.workflows.judgments.sheets import AgreementInfo
 from rankeval.workflows.judgments.system_tables import ScoredSets, can_estimate, estimates_table, system_tables
 from rankeval.workflows.judgments.under_sets import jobs_of, requests_for, score_under_sets

@@ -13,12 +13,13 @@ from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, pack
 from rankeval.errors import InputError, UsageError, counted, quoted, some
 from rankeval.options.judgments import ManyQrelsLike, MergeOptions, MergeRule, judges_named
 from rankeval.options.output import format_for
+from rankeval.ranking.grades import NOT_JUDGED
 from rankeval.readers.discovery.finding import find_qrels
 from rankeval.readers.reading import Reading
 from rankeval.reports.report import Report
 from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.label_tables import as_whole
-from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets, provenance_of, report_scales
+from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets, provenance_of, report_scales
 from rankeval.workflows.judgments.sheets import MergeInfo
 from rankeval.workflows.signatures import public
 

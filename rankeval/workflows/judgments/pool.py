@@ -25,6 +25,7 @@ from rankeval.options.declaration import as_tuple
 from rankeval.options.judgments import PoolOptions
 from rankeval.options.scoring import ScoringOptions
 from rankeval.options.types import RunsLike
+from rankeval.ranking.grades import NOT_JUDGED
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judgments import Judgments, no_judgments
 from rankeval.ranking.regrading import TIES_BY_GRADE
@@ -34,7 +35,7 @@ from rankeval.reports.report import Report
 from rankeval.workflows.batch import Plan
 from rankeval.workflows.call import Call
 from rankeval.workflows.judgments.assessor_text import with_text
-from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSets, provenance_of
+from rankeval.workflows.judgments.sets import JudgmentSets, provenance_of
 from rankeval.workflows.judgments.sheets import PoolInfo
 from rankeval.workflows.signatures import public
 from rankeval.workflows.teams import Teams

@@ -22,9 +22,6 @@ from rankeval.readers.blocks import require_options_used
 from rankeval.readers.discovery.finding import RunList, named_apart
 from rankeval.readers.reading import Reading
 
-# Other negative grades are judgments, such as the Web track's -2 for junk.
-NOT_JUDGED = -1
-
 
 @dataclass(frozen=True)
 class JudgmentSet:

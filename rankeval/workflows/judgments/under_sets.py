@@ -20,13 +20,14 @@ from rankeval.options.judgments import AgreeOptions
 from rankeval.options.scoring import DEFAULT_MEASURES
 from rankeval.options.types import MeasuresLike, RunsLike
 from rankeval.parallel.threads import Threads
+from rankeval.ranking.grades import NOT_JUDGED
 from rankeval.ranking.join import RankedRun
 from rankeval.ranking.regrading import TIES_BY_GRADE, Regrading
 from rankeval.readers.discovery.finding import find_runs
 from rankeval.readers.reading import Reading
 from rankeval.workflows.batch import Plan
 from rankeval.workflows.call import Call
-from rankeval.workflows.judgments.sets import NOT_JUDGED, JudgmentSet, JudgmentSets
+from rankeval.workflows.judgments.sets import JudgmentSet, JudgmentSets
 from rankeval.workflows.judgments.system_tables import ScoredSet, ScoredSets, tau_between
 from rankeval.workflows.result import Result
 
