@@ -41,6 +41,7 @@ from rankeval.workflows.reported import Reported
 from rankeval.workflows.signatures import public
 
 TABLES_ON_RUNS = ("systems", "runs", "estimates")
+SPREADSHEETS = ("csv", "tsv", "xlsx")
 METHOD = (
     "Labels are compared on the pairs that both sets judge; a grade of -1 is not judged. Kappa is "
     "Cohen's, weighted by the distance between grades or by its square. Alpha is Krippendorff's, at the ordinal level."
@@ -212,12 +213,12 @@ def _flags_beyond(call: Call[AgreeOptions], *applicable: str) -> list[str]:
 def _require_no_added_column(agreement: Agreement, call: Call[AgreeOptions]) -> None:
     """Only here is it known which columns of an earlier table of disagreements are the sets' own."""
     path = call.output.path
-    if path is None or call.options["force"] or not os.path.isfile(path):
+    if path is None or call.options["force"] or call.output.format not in SPREADSHEETS or not os.path.isfile(path):
         return
     sheet = "disagreements" if call.output.format == "xlsx" else None
     names = []
     with suppress(InputError):
-        names = field_names(reading_of(path, "qrels", with_defaults(ScoringOptions, {"subset": sheet})))
+        names = field_names(reading_of(path, "table", with_defaults(ScoringOptions, {"subset": sheet})))
     ours = agreement.sheets.get("disagreements", ())
     if "spread" in names and (added := [name for name in names if name not in ours]):
         raise UsageError(
