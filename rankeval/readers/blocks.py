@@ -129,14 +129,10 @@ class _Roles:
 
         Only a list may do without its scores, and any run without its ranks.
         """
-        for role, field in mapping.roles.items():
-            is_optional = role not in self._first.roles and (
-                role == "rank" or (role == "score" and self._reading.is_listed)
-            )
-            if field != self._first.roles.get(role) and not is_optional:
-                message = (
-                    f"only later records have the field {quoted(field)}, which would be the {role}. Give it to all."
-                )
+        optional = {"rank", "score"} if self._reading.is_listed else {"rank"}
+        for role in sorted(mapping.roles.keys() - (optional - self._first.roles.keys())):
+            if (field := mapping.roles[role]) != self._first.roles.get(role):
+                message = f"only later records have {quoted(field)}, which would be the {role}. Give it to all."
                 raise self._reading.fatal("late-field", message)
 
 
@@ -153,7 +149,7 @@ def _batches_again(table: Table, reading: Reading, wanted: Wanted) -> Iterator[B
 
 def _refuse_joined_runs(reading: Reading) -> None:
     """A tag may differ from line to line. But where two tags of a query each start its ranks, there are two runs."""
-    if reading.mode == "lenient" or "run" in reading.stated:
+    if reading.kind != "run" or reading.mode == "lenient" or "run" in reading.stated:
         return
     tagged = reading.again()
     tagged.stated = {"run": "tag"}

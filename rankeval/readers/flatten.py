@@ -23,6 +23,8 @@ from rankeval.readers.values import WORDS, as_arrow, as_text, contiguous, spelle
 
 Paths = dict[str, Path]
 COLUMN_OF_ROLE = {"subtopic": "iteration"}
+# In a run, a search that failed found nothing. But a query may lack judgments or lack an answer, which differ.
+NO_LIST = "has no list. Write [] if it has no answer, or leave it out if it is not judged yet."
 
 
 class Flattener:
@@ -55,11 +57,9 @@ class Flattener:
         return self._checked([self._rows(parsed(batch))])
 
     def _checked(self, parts: list[Frame]) -> Frame:
-        if self._table.counts_up:  # That check must see whole queries.
-            parts = [concatenated([{name: contiguous(each) for name, each in part.items()} for part in parts])]
-        return concatenated(
-            [checked_frame(self._cleaned(part), self._reading, self._table.counts_up) for part in parts]
-        )
+        counts_up = self._table.counts_up
+        parts = [concatenated(parts)] if counts_up else parts  # That check must see whole queries.
+        return concatenated([checked_frame(self._cleaned(part), self._reading, counts_up) for part in parts])
 
     def _cleaned(self, rows: Frame) -> Frame:
         reading = self._reading
@@ -110,7 +110,7 @@ class Flattener:
     def _admit(self, lists: _Lists, run: Reached | None) -> None:
         """Notes the lists that are empty. Two rankings of one query would be blended, unless of different runs."""
         reading = self._reading
-        runs = None if run is None else as_text(run.column.at(lists.queries.owners(len(run.lists))))
+        runs = None if run is None else take(as_text(run.column.values), lists.queries.owners(len(run.lists)))
         is_empty = lists.sizes == 0
         with self._lock:
             if is_empty.any():
@@ -167,32 +167,21 @@ class _Lists:
             self._refuse(row, fault)
         if items.sets and kind == "run":
             self._refuse(items.sets[0], "holds a set, which has no order. Give a list, best first.")
-        # A search that failed found nothing. But a query may lack judgments or lack an answer, which differ.
         if items.nulls and kind == "qrels":
-            self._refuse(
-                items.nulls[0], "has no list. Write [] if it has no answer, or leave it out if it is not judged yet."
-            )
-        path = paths.get("doc_id", ())
-        if (
-            len(self.owners)
-            and path[-1:] in ((KEY,), (ITEMS,))
-            and (path[-1] == KEY) != self._documents.lists[-1].is_keyed
-        ):
+            self._refuse(items.nulls[0], NO_LIST)
+        last_step = paths["doc_id"][-1] if "doc_id" in paths and len(self.owners) else ""
+        if last_step in (KEY, ITEMS) and (last_step == KEY) != self._documents.lists[-1].is_keyed:
             self._refuse(self.owners[0], OTHER_FORM)
         for role, field in reached.items():
-            if (
-                len(field.lists) <= len(self._documents.lists)
-                and (record := field.first_misfit(self._documents)) is not None
-            ):
+            if (record := field.first_misfit(self._documents)) is not None:
                 row = int(self.queries.owners(0).searchsorted(record))
                 advice = f"If that list is not theirs, say {self._reading.option(**{role: ''})} to leave it out."
                 self._refuse(row, f"does not have one {WORDS.get(role, role)} for each document. {advice}")
 
     def _refuse(self, row: int | np.integer, fault: str) -> NoReturn:
         query_id = self.query_ids[int(row)].as_py()
-        raise self._reading.fatal(
-            "shape", f"query {quoted(query_id)} {fault}", self.line_of(int(row)), query_id=query_id
-        )
+        message = f"query {quoted(query_id)} {fault}"
+        raise self._reading.fatal("shape", message, self.line_of(int(row)), query_id=query_id)
 
 
 def _lines(batch: Batch, field: Reached) -> Ints:

@@ -24,10 +24,11 @@ from rankeval.readers.names import NAMES, RUN_NAMES, places_named, plain
 from rankeval.readers.paths import KEY, VALUE
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import as_utf8, opened, whole_lines
-from rankeval.readers.tables import IsHeader, Table
-from rankeval.readers.values import as_text, is_collection, split_cell
+from rankeval.readers.tables import Batch, Table
+from rankeval.readers.values import as_text, contiguous, is_collection, split_cell
 
 DOC_IDS = NAMES["doc_id"][:-2]
+LINE = "[line]"
 
 
 @dataclass(frozen=True)
@@ -135,29 +136,19 @@ def stream_table(given: object, name: str, key: str, options: ScoringOptions) ->
     """The same table in parts, for one too large to hold. Keys that repeat are not looked for."""
     reading = side_reading(given, name, options)
     with _open(reading, key) as table:
-        for columns, lines in _text_batches(table, _wanted(table, key, reading), may_grow=False):
-            yield _keyed(columns, lines, table, key, reading)
+        wanted = _wanted(table, key, reading)
+        for batch in table.each_batch(wanted):
+            yield _keyed(_as_text(batch, wanted), np.asarray(batch.lines), table, key, reading)
 
 
 def read_columns(reading: Reading, key: str) -> dict[str, pa.Array]:
     """Every column of a table whose `key` may repeat. Any of numbers has decimal points."""
     table = _whole(reading, key)[0]
-    return _with_decimal_points({key: table.keys} | table.columns, (key, "run"))
-
-
-def plain_table(reading: Reading, is_header: IsHeader) -> dict[str, pa.Array]:
-    """Every column as text, by its name. Any of numbers has decimal points."""
-    reading.kind = "table"
-    with open_table(reading, is_header) as table:
-        columns = _held(table, dict.fromkeys(table.sample.columns, ""), reading)[0]
-    return _with_decimal_points(columns, list(columns)[:1])
-
-
-def _with_decimal_points(columns: dict[str, pa.Array], ids: Sequence[str]) -> dict[str, pa.Array]:
-    def is_numeric(name: str) -> bool:
-        return name not in ids and pc.all(pc.match_substring_regex(columns[name], r"^[-+\d,eE]*$")).as_py()
-
-    return {name: with_decimal_points(cells, True) if is_numeric(name) else cells for name, cells in columns.items()}
+    columns = {key: table.keys}
+    for name, cells in table.columns.items():
+        is_numeric = name != "run" and pc.all(pc.match_substring_regex(cells, r"^[-+\d,eE]*$")).as_py()
+        columns[name] = with_decimal_points(cells, are_commas_usual=True) if is_numeric else cells
+    return columns
 
 
 def read_ids(given: Any, name: str, options: ScoringOptions, known: pa.Array | None = None) -> pa.Array:
@@ -234,45 +225,28 @@ def _wanted(table: Table, key: str, reading: Reading, only_keys: bool = False) -
     return {first: "id"} | {name: "" for name in (keys if only_keys else keys + others) if name != first}
 
 
-def _text_batches(table: Table, wanted: dict[str, str], may_grow: bool) -> Iterator[tuple[dict[str, pa.Array], Ints]]:
-    """The wanted columns as text, and with `may_grow` any that later records add; and each row's line."""
-    for batch in table.each_batch(wanted):
-        assert not isinstance(batch.lines, int)
-        names = [*wanted, *batch.columns] if may_grow else wanted
-        yield (
-            {
-                name: as_text(batch.columns[name].values if name in batch.columns else [None] * len(batch.lines))
-                for name in dict.fromkeys(names)
-            },
-            batch.lines,
-        )
-
-
-def _held(
-    table: Table, wanted: dict[str, str], reading: Reading, may_grow: bool = True
-) -> tuple[dict[str, pa.Array], Ints]:
-    parts = []
-    held = 0
-    for columns, lines in _text_batches(table, wanted, may_grow):
-        parts.append((columns, lines))
-        held += lines.nbytes + sum(column.nbytes for column in columns.values())
-        reading.require_room(held)
-    if not sum(len(lines) for _, lines in parts):
-        raise reading.no_rows()
-    blank = pa.scalar("", TEXT)
-    whole = {
-        name: pa.concat_arrays(
-            [columns[name] if name in columns else pa.repeat(blank, len(lines)) for columns, lines in parts]
-        )
-        for name in dict.fromkeys(name for columns, _ in parts for name in columns)
-    }
-    return whole, np.concatenate([lines for _, lines in parts])
+def _as_text(batch: Batch, names: Iterable[str]) -> dict[str, pa.Array]:
+    """A column that these rows lack is blank."""
+    blank = pa.nulls(np.size(batch.lines))
+    return {name: as_text(batch.columns[name].values if name in batch.columns else blank) for name in names}
 
 
 def _whole(reading: Reading, key: str, only_keys: bool = False) -> tuple[SideTable, Ints]:
-    """With each row's line."""
+    """The table, with any columns that only later records have; and each row's line."""
+    parts = []
+    held = 0
     with _open(reading, key) as table:
-        columns, lines = _held(table, _wanted(table, key, reading, only_keys), reading, not only_keys)
+        wanted = _wanted(table, key, reading, only_keys)
+        for batch in table.each_batch(wanted):
+            columns = _as_text(batch, wanted if only_keys else dict.fromkeys([*wanted, *batch.columns]))
+            parts.append(pa.table({**columns, LINE: batch.lines}))
+            held += parts[-1].nbytes
+            reading.require_room(held)
+    if not sum(map(len, parts)):
+        raise reading.no_rows()
+    whole = pa.concat_tables(parts, promote_options="default")
+    columns = {name: contiguous(whole[name]).fill_null("") for name in whole.column_names if name != LINE}
+    lines = whole[LINE].to_numpy()
     return _keyed(columns, lines, table, key, reading), lines
 
 
@@ -285,11 +259,8 @@ def _keyed(columns: dict[str, pa.Array], lines: Ints, table: Table, key: str, re
     keys = columns[possible[0]]
     if (is_blank := equal(keys, "")).any():
         raise reading.fatal("no-id", f"the {key} is empty.", lines[is_blank.argmax()], count=is_blank.sum())
-    others = {
-        subject.value if name == VALUE else name: cells
-        for name, cells in columns.items()
-        if name not in (possible[0], KEY, "")
-    }
+    unread = (possible[0], KEY, "")
+    others = {subject.value if name == VALUE else name: columns[name] for name in columns if name not in unread}
     values = _named_among(others, subject.value_names) or list(others) * (len(others) == 1 and subject.value != "text")
     aliases = {subject.value: values[0]} if values else {}
     return SideTable(key, keys, others, reading, aliases, table.has_header, table.has_decimal_commas)

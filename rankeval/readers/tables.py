@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import equal, mask_of, take
+from rankeval.arrays.ids import equal, mask_of
 from rankeval.arrays.segments import Ints, remembered
 from rankeval.errors import quoted
 from rankeval.readers.paths import ITEMS, KEY, VALUE, Field, Path
@@ -128,37 +128,34 @@ class Column:
         is_keyed = pa.types.is_struct(members.type) and members.type.names == [KEY, VALUE]
         return Items(lengths, Column(members), nulls, is_keyed=is_keyed)
 
-    def at(self, rows: Ints) -> Values:
-        return (
-            [self.values[row] for row in rows] if isinstance(self.values, list) else take(contiguous(self.values), rows)
-        )
-
     def explored(self, path: Path, asked: Sequence[str]) -> Iterator[Field]:
         """Every field at or below this path. Properties of objects count only if they are `asked`."""
         first = self.first()
-        if (spelled := spelled_list(first)) is not None and path[-1:] != (KEY,):
-            first = spelled or []
-        if len(path) >= MAX_STEPS:
+        if len(path) >= MAX_STEPS or isinstance(first, pd.DataFrame):
             return
+        if (spelled := spelled_list(first)) is not None and path[-1] != KEY:
+            first = spelled or []
+        is_item = path[-1] == ITEMS
+        # The keys of Arrow's maps, and of a query's own dict, are ids and never names.
         is_map = isinstance(getattr(self.values, "type", None), pa.MapType)
-        if is_map:
-            first = dict(first or ())
-        if isinstance(first, KEYED) and not len(first):
-            yield Field((*path, ITEMS), None)
-        elif fields_of(first) is not None or (path[-1:] == (ITEMS,) and _is_tuple(first)):
-            is_by_id = isinstance(first, KEYED) and all(
-                isinstance(value, Real) for value in _without_nulls(first).values()
-            )
-            if path[-1:] != (ITEMS,) and (is_by_id or path[-1:] == (VALUE,)):
-                yield from (Field((*path, ITEMS, KEY), next(iter(first))), Field((*path, ITEMS, VALUE), 1))
-            for name, column in self.fields(asked).items() if path[-1:] != (VALUE,) and not is_map else ():
+        first = dict(first) if is_map and first else first
+        is_map |= path[-1] == VALUE
+        if isinstance(first, KEYED) and not is_item and (is_map or _holds_numbers(first)):
+            yield from (Field((*path, ITEMS, KEY), next(iter(first))), Field((*path, ITEMS, VALUE), 1))
+        if fields_of(first) is not None or (is_item and _is_tuple(first)):
+            for name, column in () if is_map else self.fields(asked).items():
                 yield from column.explored((*path, name), asked)
         elif not is_collection(first):
             yield Field(path, first)
         elif len(first) and isinstance(member := next(iter(first)), str | Real):
             yield Field((*path, ITEMS), member)  # Embeddings are such lists, and are not worth joining.
-        elif not isinstance(first, pd.DataFrame):
+        else:
             yield from self.items().column.explored((*path, ITEMS), asked)
+
+
+def _holds_numbers(value: Any) -> bool:
+    """Such a dict may map documents to their scores or grades."""
+    return all(isinstance(each, Real) for each in _without_nulls(value).values())
 
 
 def _of_pandas(values: pd.Series | pd.Index) -> Values:

@@ -205,10 +205,10 @@ def as_text(values: Values) -> pa.Array:
             return pc.coalesce(whole.cast(TEXT), pc.if_else(pc.is_nan(array), None, array).cast(TEXT)).fill_null("")
         return array.cast(TEXT).fill_null("")
     except pa.ArrowException, OverflowError, UnicodeError:
-        return pa.array(map(_cell_as_text, values if isinstance(values, list) else values.to_pylist()), TEXT)
+        return pa.array(map(cell_as_text, values if isinstance(values, list) else values.to_pylist()), TEXT)
 
 
-def _cell_as_text(cell: Any) -> bytes:
+def cell_as_text(cell: Any) -> bytes:
     if is_missing(cell):
         return b""
     if isinstance(cell, np.ndarray | tuple):

@@ -104,7 +104,7 @@ def test_records_under_a_key_are_not_one_query(more):
 def test_the_keys_of_a_dict_under_a_wrapper_can_be_the_queries():
     run = saved("run", json.dumps({"bm25": RUN}))
     (option,) = offered(refusal(GOLD, run))
-    assert value(GOLD, run, "RR", run_columns=option) == 0.75
+    assert value(GOLD, run, "RR", run_columns=option, check=True) == 0.75
 
 
 def test_one_key_with_hits_can_be_a_query():
@@ -320,3 +320,20 @@ def test_a_crashed_run_that_is_named_like_settings_fails_the_gate(content):
     saved("new/with_metadata.json", content)
     files = saved("qrels", json.dumps(GOLD)), "new", "--baseline", saved("old", json.dumps(RUN))
     assert "with_metadata" in cli("compare", *files, "-m", "RR", "--max-drop", "2%", status=2).stderr
+
+
+def test_hits_in_cells_count_after_many_empty_lists():
+    table = pd.DataFrame({"qid": [f"none{number}" for number in range(50)] + ["q1"], "hits": ["[]"] * 51})
+    table.loc[50, "hits"] = "[{'id': 'x'}, {'id': 'a'}]"
+    assert value({"q1": ["a"]}, saved("run", table.to_csv(index=False)), "RR") == 0.5
+
+
+def test_runs_that_were_joined_can_be_excluded():
+    assert value(GOLD, RUN, "RR", exclude=saved("seen", "q1 Q0 x 1 2 t\nq1 Q0 z 1 9 other\n")) == 1
+
+
+def test_a_list_of_tags_in_any_form():
+    for tags, separator in ((["a", "b"], None), ("['a', 'b']", None), ("a;b", ";")):
+        info = pd.DataFrame({"qid": ["q1"], "tags": [tags]})
+        result = rankeval.evaluate({"q1": ["a"]}, RUN, "RR", query_info=info, by="tags", list_separator=separator)
+        assert result.summary["group"].tolist() == ["a", "b"]

@@ -1,7 +1,6 @@
 """One table may hold several runs, or the grades of several judges. The rows of each are set aside."""
 
 import io
-import re
 import tempfile
 import threading
 import weakref
@@ -14,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankeval.arrays.ids import TEXT, equal, natural_order
+from rankeval.arrays.ids import equal, natural_order
 from rankeval.errors import InputError, quoted, some
 from rankeval.io.sources import Source, cause_of, label_of
 from rankeval.io.spool import close_quietly, in_temporary_file
@@ -23,6 +22,7 @@ from rankeval.parallel.threads import Threads
 from rankeval.readers.blocks import field_names, read_blocks, whole_frame
 from rankeval.readers.discovery.strays import NESTED_JSON
 from rankeval.readers.frames import columns_of, concatenated, in_blocks, rows_where
+from rankeval.readers.lookalikes import RUN_LINE
 from rankeval.readers.names import RUN_NAMES, has_role, places_named, plain
 from rankeval.readers.reading import Frame, LazyFrame, Reading
 from rankeval.readers.values import contiguous
@@ -31,7 +31,6 @@ IN_MEMORY = 64 << 20
 MAX_RUNS = 10_000
 ROWS_AS_EVIDENCE = 2000
 RUN_AND_QUERY = ["run", "query_id"]
-TREC_LINE = re.compile(rb"\S+[ \t]+\S+[ \t]+\S+[ \t]+\d+[ \t]+[-+.\d]")
 
 
 @dataclass(frozen=True)
@@ -87,21 +86,17 @@ def runs_in(source: Source, start: bytes, options: ScoringOptions) -> dict[str, 
     pieces: dict[str, list[_Piece]] = defaultdict(list)
     for piece in (piece for of_block, _ in dealt for piece in of_block):
         pieces[piece.run].append(piece)
-    unanswered: dict[str, list[str]] = defaultdict(list)
-    for runs, queries in zip(reading.empty_runs, reading.empty_queries):
-        for run, query_id in zip(runs.to_pylist(), queries.to_pylist()):
-            unanswered[run].append(query_id)
-    names = list(filter(None, pieces | unanswered))
-    if len(names) <= 1:
+    empty = [pa.table(ids, RUN_AND_QUERY) for ids in map(list, zip(reading.empty_runs, reading.empty_queries))]
+    unanswered: dict[str, list[pa.Array]] = defaultdict(list)
+    for table in empty:
+        for run in filter(None, table["run"].unique().to_pylist()):
+            unanswered[run].append(contiguous(table["query_id"].filter(pc.equal(table["run"], run))))
+    names = list(pieces | unanswered)
+    if len(names) > 1 and not _is_surely_runs(reading):
+        _refuse_possible_runs(pa.concat_tables([*empty, *(pairs for _, pairs in dealt)]), names, reading)
+    if len(names) <= 1 or not _is_surely_runs(reading):
         return {}
-    if not _is_surely_runs(reading):
-        idle = [
-            pa.table([runs, queries], RUN_AND_QUERY) for runs, queries in zip(reading.empty_runs, reading.empty_queries)
-        ]
-        _refuse_possible_runs(pa.concat_tables([*idle, *(pairs for _, pairs in dealt)]), names, reading)
-        return {}
-    empty = {run: [pa.array(ids, TEXT)] for run, ids in unanswered.items()}
-    return {run: _source_of(run, partial(map, store.rows, pieces[run]), empty.get(run, []), reading) for run in names}
+    return {run: _source_of(run, partial(map, store.rows, pieces[run]), unanswered[run], reading) for run in names}
 
 
 def _may_hold_several(reading: Reading, start: bytes) -> bool:
@@ -110,7 +105,8 @@ def _may_hold_several(reading: Reading, start: bytes) -> bool:
         return reading.stated["run"] != ""
     data = reading.source.data
     is_nested = isinstance(data, dict) and isinstance(next(iter(data.values()), None), dict)
-    if is_nested or TREC_LINE.match(start) or NESTED_JSON.match(start[:1000].decode(errors="replace")):
+    text = start[:1000].decode(errors="replace")
+    if is_nested or RUN_LINE.match(text) or NESTED_JSON.match(text):
         return False
     return has_role(_names_in(reading), "run", reading)
 
@@ -128,9 +124,8 @@ def _deal(store: _Store, reading: Reading, parse: LazyFrame) -> tuple[list[_Piec
     _refuse_endless_repeats(table, reading)
     runs = pc.dictionary_encode(table["run"].combine_chunks())
     if len(runs.dictionary) > MAX_RUNS and _is_surely_runs(reading):
-        raise reading.fatal(
-            "too-many-runs", f"it names more than the limit of {MAX_RUNS:,} runs. {_if_one_run(reading)}"
-        )
+        message = f"it names more than the limit of {MAX_RUNS:,} runs. {_if_one_run(reading)}"
+        raise reading.fatal("too-many-runs", message)
     if not _is_surely_runs(reading):
         return [_Piece(run, 0, 0) for run in runs.dictionary.to_pylist()], _distinct(table, RUN_AND_QUERY)
     numbers = runs.indices.to_numpy()

@@ -63,9 +63,8 @@ def table(data: Any, reading: Reading, is_header: IsHeader) -> Table:
     if isinstance(data, KEYED):
         return _of_dict(data, reading, is_header)
     if not isinstance(data, Sequence) or isinstance(data, bytes):
-        raise reading.fatal(
-            "type", f"a {type(data).__name__} is no {reading.kind}. Give a path, a table, a dict or a list."
-        )
+        message = f"a {type(data).__name__} is no {reading.kind}. Give a path, a table, a dict or a list."
+        raise reading.fatal("type", message)
     if not data:
         raise reading.no_rows()
     if fields_of(data[0]) is not None:
@@ -123,14 +122,15 @@ def _is_columns(data: Any, is_header: IsHeader) -> bool:
     if len(data) > MAX_FIELDS or not all(map(is_collection, data.values())):
         return False
     are_nested = {is_collection(next(iter(column), None)) for column in data.values()}
-    return is_header(list(data)) or (
-        len(are_nested) > 1 and any(names.plain(key) in names.NAMES["query_id"] for key in data)
-    )
+    names_a_query = any(names.plain(key) in names.NAMES["query_id"] for key in data)
+    return is_header(list(data)) or (names_a_query and len(are_nested) > 1)
 
 
 def is_by_query(data: Any, reading: Reading, is_header: IsHeader) -> bool:
     """Whether a dict's keys are queries. Otherwise they are columns, or the fields of one record or wrapper."""
-    if _is_columns(data, is_header) or any(path.split(".")[0] in data for path in reading.stated.values() if path):
+    is_wrapper = any(path.split(".")[0] in data for path in reading.stated.values() if path)
+    is_wrapper |= reading.stated.get("query_id", "").endswith(f".{KEY}")
+    if is_wrapper or _is_columns(data, is_header):
         return False
     if len(data) == 1 and reading.source.open and reading.stated.get("query_id") != KEY:
         (only,) = data.values()
@@ -149,14 +149,15 @@ def is_by_query(data: Any, reading: Reading, is_header: IsHeader) -> bool:
 
 def _is_bare_hit(record: dict[str, Any]) -> bool:
     """Whether it has no field that could name a query, beside the one that names its document."""
-    return sum(not isinstance(value, float) for value in record.values()) <= 1
+    values = (*names.HIT_SCORE_NAMES, "rank", *names.NAMES["relevance"])
+    return sum(names.plain(name) not in values for name in record) <= 1
 
 
-def by_key(data: Any, is_plain: bool, reading: Reading) -> Batch:
+def by_key(data: Any, is_plain: bool, reading: Reading, name: str = KEY) -> Batch:
     """A dict's keys as a column. Beside it stand its values if it `is_plain`, and else their fields."""
     values = Column(list(data.values()))
     columns = {VALUE: values} if is_plain else values.fields(reading.asked)
-    return Batch({KEY: Column(list(data))} | columns, 1)
+    return Batch({name: Column(list(data))} | columns, 1)
 
 
 def _of_dict(data: Any, reading: Reading, is_header: IsHeader) -> Table:
@@ -165,39 +166,37 @@ def _of_dict(data: Any, reading: Reading, is_header: IsHeader) -> Table:
         if len(set(map(len, columns))) > 1:
             raise reading.fatal("columns", f"the columns {some(list(data), limit=8)} differ in length.")
         return held_table(batch_of(zip(data, columns)))
-    first = Column(list(data.values())).first()
     if reading.kind == "table":
-        if is_header(list(data)) and not any(isinstance(value, KEYED) for value in data.values()):
+        is_plain = not isinstance(Column(list(data.values())).first(), KEYED)
+        if is_plain and is_header(list(data)):
             return held_table(of_records([data], reading))
-        is_plain = not isinstance(first, KEYED)
-        return held_table(
-            replace(by_key(data, is_plain, reading), lines=np.arange(1, len(data) + 1)), has_header=not is_plain
-        )
+        batch = replace(by_key(data, is_plain, reading), lines=np.arange(1, len(data) + 1))
+        return held_table(batch, has_header=not is_plain)
     reading.unit = "entry"
-    if not is_by_query(data, reading, is_header):
-        return _of_one_record(data, reading, is_header)
+    if is_by_query(data, reading, is_header):
+        return _by_query(data, KEY, reading)
+    path = reading.stated.get("query_id", "")
+    if path.endswith(f".{KEY}"):  # The queries are the keys of a dict within it.
+        for wrapper in path.split(".")[:-1]:
+            if not isinstance(data := data.get(wrapper), KEYED):
+                raise reading.fatal("columns", f"no dict of queries is named {quoted(wrapper)}.")
+        reading.applied.add(f"{reading.kind}_columns")
+        return _by_query(data, path, reading)
+    if set(map(type, data.values())) == {dict} and is_header(list(data)):
+        raise reading.fatal("shape", 'the JSON holds columns by row number. From pandas, use orient="records".')
+    return held_table(replace(of_records([data], reading), lines=1))
+
+
+def _by_query(data: Any, name: str, reading: Reading) -> Table:
+    """`name` is that of the column of keys."""
+    first = Column(list(data.values())).first()
     is_plain = not _is_record_of_a_query(first, reading)
-    batch = by_key(data, is_plain, reading)
-    if is_plain and isinstance(first, KEYED):
-        _require_documents(data, first, reading)
-        roles = {"query_id": (KEY,), "doc_id": (VALUE, ITEMS, KEY), reading.value: (VALUE, ITEMS, VALUE)}
-        return held_table(batch, roles=roles)
-    return held_table(batch)
-
-
-def _of_one_record(data: Any, reading: Reading, is_header: IsHeader) -> Table:
-    """With a path such as query_id=results.*, the queries are the keys of a dict within it."""
-    *wrappers, last = reading.stated.get("query_id", "").split(".")
-    if last != KEY or not wrappers:
-        if set(map(type, data.values())) == {dict} and is_header(list(data)):
-            raise reading.fatal("shape", 'the JSON holds columns by row number. From pandas, use orient="records".')
-        return held_table(replace(of_records([data], reading), lines=1))
-    for wrapper in wrappers:
-        if not isinstance(data := data.get(wrapper), KEYED):
-            raise reading.fatal("columns", f"no dict of queries is named {quoted(wrapper)}.")
-    reading.stated = {role: path for role, path in reading.stated.items() if role != "query_id"}
-    reading.applied.add(f"{reading.kind}_columns")
-    return _of_dict(data, reading, is_header)
+    batch = by_key(data, is_plain, reading, name)
+    if not (is_plain and isinstance(first, KEYED)):
+        return held_table(batch)
+    _require_documents(data, first, reading)
+    roles = {"query_id": (name,), "doc_id": (VALUE, ITEMS, KEY), reading.value: (VALUE, ITEMS, VALUE)}
+    return held_table(batch, roles=roles)
 
 
 def _is_record_of_a_query(value: Any, reading: Reading) -> bool:

@@ -12,18 +12,8 @@ import pyarrow.compute as pc
 from rankeval.arrays.ids import TEXT
 from rankeval.errors import NOT_A_RUN, counted, quoted
 from rankeval.readers import names
-from rankeval.readers.formats import csv, trec
-from rankeval.readers.formats.layouts import (
-    IS_NUMBER,
-    LAYOUTS,
-    QRELS,
-    ROLE_OF_WORD,
-    RUNS,
-    Line,
-    is_run_line,
-    layout_of,
-    split,
-)
+from rankeval.readers.formats import csv, layouts, trec
+from rankeval.readers.formats.layouts import IS_NUMBER, LAYOUTS, QRELS, RUNS, Line, is_run_line, split
 from rankeval.readers.paths import KEY, VALUE, Path
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import Content
@@ -59,7 +49,7 @@ def table(content: Content, reading: Reading, is_header: IsHeader) -> Table:
         raise reading.fatal(NOT_A_RUN, f"this is a report for people to read, not a {reading.kind} file.")
     header = _find_header(sample, delimiters, is_header, reading) or _unknown_header(sample, delimiters, reading)
     if header is None:
-        return _in_layout(content, *layout_of(sample, delimiters, reading), skip, sample, reading)
+        return _in_layout(content, *layouts.layout_of(sample, delimiters, reading), skip, sample, reading)
     place, delimiter = header
     cells = split(sample[place][1], delimiter)
     below = sample[place + 1 :]
@@ -92,7 +82,8 @@ def _table(
     if delimiter:
         sample = csv.sample_of(content.head, columns, skip, delimiter)
         batches = partial(csv.batches, content, columns, skip, delimiter, reading)
-        return Table(sample, batches, has_decimal_commas=delimiter == ";")
+        may_grow = any(column.first() == "[]" for column in sample.columns.values())  # Such lists show no fields.
+        return Table(sample, batches, may_grow=may_grow, has_decimal_commas=delimiter == ";")
     rows = [split(line, None) for _, line in lines]
     rows = [row for row in rows if len(row) == len(columns)] or [row for row in rows if len(row) > len(columns)]
     cells = list(zip(*rows)) or [()] * len(columns)
@@ -111,7 +102,7 @@ def _in_layout(
     columns = words
     if delimiter and words[-1] == "tag":  # Any fields after the tag are ignored.
         columns = distinct_names(chain(words, ["more"] * (len(split(sample[0][1], delimiter)) - len(words))))
-    roles: dict[str, Path] = {ROLE_OF_WORD.get(word, word): (word,) for word in words}
+    roles: dict[str, Path] = {layouts.ROLE_OF_WORD.get(word, word): (word,) for word in words}
     if reading.stated.get("run") == "tag" and "tag" in words:
         roles["run"] = ("tag",)
         reading.applied.add("run_columns")
@@ -180,18 +171,14 @@ def _side_table(content: Content, reading: Reading, is_header: IsHeader) -> Tabl
     sample, delimiters, skip = _first_lines(content.head, LINES_AS_EVIDENCE)
     lines = [line for _, line in sample]
     header = _find_header(sample[:SAMPLE_ROWS], delimiters, is_header, reading)
-    if (
-        lines
-        and is_header([only := lines[0].strip(' \t"')])
-        and not _count_known([only], reading)
-        and (not header or not header[1])
-    ):
+    whole = lines[0].strip(' \t"') if lines else ""
+    is_spaced = header is None or header[1] is None
+    if is_spaced and is_header([whole]) and not _count_known([whole], reading):
         header = 0, WHOLE_LINE
-    elif header and header[1] is None:  # Words that are separated by spaces may also be an id and its text.
-        first = split(lines[0], None)[0]
-        header = (
-            header if header[0] == 0 and is_header([first]) and not _count_known([first, lines[0]], reading) else None
-        )
+    elif header and is_spaced:  # Words that are separated by spaces may also be an id and its text.
+        first = split(whole, None)[0]
+        is_data = header[0] > 0 or not is_header([first]) or _count_known([first, whole], reading)
+        header = None if is_data else header
     if header:
         place, delimiter = header
         columns = distinct_names(cell.strip(' \t"') for cell in split(lines[place], delimiter))
@@ -201,7 +188,8 @@ def _side_table(content: Content, reading: Reading, is_header: IsHeader) -> Tabl
         delimiter = _end_of_id(lines, delimiters, reading)
         widths = {len(split(line, delimiter)) for line in lines} or {1}
         is_csv = delimiter not in (None, WHOLE_LINE, "\t") and len(widths) == 1
-        columns = distinct_names([KEY, *[VALUE] * (min(max(widths), 2) if delimiter is None else max(widths))][:-1])
+        width = max(widths) if delimiter else min(max(widths), 2)
+        columns = distinct_names([KEY, *[VALUE] * (width - 1)])
     if is_csv:
         return replace(_table(content, columns, delimiter, skip, [], reading), has_header=bool(header))
     batches = partial(csv.split_lines, content, columns, skip, delimiter, reading)
