@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -220,21 +221,24 @@ def _statistics(
     if not design.has_spread:
         return found
     sample = Sample(differences, design)
+    upper_level = (1 + method.confidence) / 2
     queries_error = sample.error
+    jump = jump_of(differences, design, run, baseline)
+    by_jumps = partial(reach, jump=jump, queries=design.effective_queries, quantile=sample.quantile(upper_level))
     if seeds is not None:
         sample.allow_for_seeds(*seeds)
-    students = sample.quantile((1 + method.confidence) / 2)
     with np.errstate(divide="ignore", invalid="ignore"):
-        tested = {"direction": np.sign(delta), "quantile": students} | test(sample, method)
+        tested = {"direction": np.sign(delta), "quantile": sample.quantile(upper_level)} | test(sample, method)
         deviation = sample.deviation()
         effect_size = np.where(deviation > ROUNDING, delta / deviation, np.nan)
         half_width = np.where(sample.error > ROUNDING, tested["quantile"] * sample.error, 0)
     half_width[np.isinf(half_width)] = np.nan
-    jump = jump_of(differences, design, run, baseline)
+    low, high = delta - half_width, delta + half_width
     is_same = wins + losses == 0
     return found | {
-        "ci_low": np.minimum(delta - half_width, -reach(-delta, jump, design.effective_queries, students)),
-        "ci_high": np.maximum(delta + half_width, reach(delta, jump, design.effective_queries, students)),
+        # No end is moved across 0, so that the interval agrees with p.
+        "ci_low": np.where(low > ROUNDING, low, np.minimum(low, -by_jumps(-delta))),
+        "ci_high": np.where(high < -ROUNDING, high, np.maximum(high, by_jumps(delta))),
         "effect_size": np.where(is_same, 0, effect_size),
         "p": np.where(is_same, 1, tested["p"]),
         "detectable": tests.detectable(sample, method),

@@ -134,7 +134,7 @@ def test_degenerate_cases(test):
     one_query = compared([0.5], [1], test=test)
     assert one_query["delta"] == 0.5 and np.isnan(one_query["p"])
     constant = compared([0.5] * 12, [1] * 12, test=test)
-    assert 0 < constant["ci_low"] < constant["ci_high"] == pytest.approx(0.5)
+    assert constant[["ci_low", "ci_high"]].tolist() == pytest.approx([0.5, 0.5])
     assert constant["p"] < 0.01
 
 
