@@ -145,7 +145,7 @@ CLAIMS = {
     "Interval of `delta`": variants(Setting.missed_delta, ("t",), DESIGNS, DROPS),
     "Bootstrap interval": variants(Setting.missed_delta, ("bootstrap",), UNWEIGHTED, DROPS),
     "Interval of a mean": variants(Setting.missed_mean, ("plain", "weights")),
-    "Prediction-powered interval": variants(Setting.missed_estimate, (0.05, 0.3, 1), (10, 300)),
+    "Prediction-powered interval": variants(Setting.missed_estimate, (0.05, 0.3, 1), (20, 300)),
     "`equivalent`, `non_inferior`": variants(
         Setting.false_margin_verdict, (["equivalent", "non_inferior"],), DESIGNS, DROPS
     ),

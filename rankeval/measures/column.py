@@ -61,7 +61,7 @@ class Column:
 
     def is_unanswerable(self, result: PerQuery, ranking: JudgedRanking) -> Mask:
         """The run's queries that have no relevant document, if the measure then divides by 0."""
-        if not isinstance(result, Shares) or self.measure.is_coverage:
+        if not isinstance(result, Shares) or (self.measure.is_coverage and self.is_condensed):
             return np.zeros(len(ranking.length), bool)
         return (ranking.num_relevant(self.parameters.get("rel")) == 0) & (result.over == 0) & (ranking.length > 0)
 

@@ -77,7 +77,7 @@ def normalised_dcg(
     return _dcg_shares(ranking.gains(gain).top(cutoff), over=_dcg(ranking.ideal(gain).top(cutoff)))
 
 
-@measure("nDCG_upper")
+@measure("nDCG_upper", is_coverage=True)
 def highest_possible_ndcg(ranking: JudgedRanking, *, cutoff: RequiredCutoff, dcg: GainRule = "log2") -> PerQuery:
     """The most that nDCG could be, with the same ideal ranking, if the top k were all judged.
 

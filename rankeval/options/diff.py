@@ -6,6 +6,8 @@ from rankeval.options.declaration import without
 DEFAULT_MEASURES = ("Overlap@10", "RBO@10")
 
 
-@without("qrels_format", "qrels_columns", "rel", "judged_only", "no_relevant", "check", "check_sample", "update")
+@without(
+    "qrels_format", "qrels_columns", "grades", "rel", "judged_only", "no_relevant", "check", "check_sample", "update"
+)
 class DiffOptions(EvaluateOptions, total=False):
     pass

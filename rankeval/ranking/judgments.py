@@ -27,8 +27,7 @@ from rankeval.parallel.threads import Threads
 from rankeval.ranking.grades import Grades, Groups, Scale
 from rankeval.ranking.hits import is_relevant
 from rankeval.readers.blocks import read_blocks
-from rankeval.readers.frames import columns_of
-from rankeval.readers.nested import memory
+from rankeval.readers.frames import columns_of, note_digest
 from rankeval.readers.reading import LazyFrame, Reading
 
 SUBTOPIC_HINT = (
@@ -59,7 +58,7 @@ def read_judgments(reading: Reading, threads: Threads) -> Lines:
         raise reading.no_rows()
     if not lines:
         return no_judgments()
-    memory.note_digest([lines], reading, threads)
+    note_digest([lines], reading, threads)
     if reading.groups and "iteration" not in lines:
         message = "these measures need a column of subtopics or assessors: the second of four, or one named subtopic."
         raise reading.fatal("no-groups", f"{message} In read_qrels, pass subtopics=True.")

@@ -9,7 +9,7 @@ from rankeval.statistics.pairs import Columns, compare_pairs, mean_intervals
 from rankeval.statistics.sample import reach, t_quantile, variance_of_mean
 
 FEWEST_SHARED = 5
-FEWEST_FURTHER = 10
+FEWEST_FURTHER = 20
 TOO_FEW = f"An interval needs {FEWEST_SHARED} queries that both sets judge, and {FEWEST_FURTHER} further ones."
 
 

@@ -90,17 +90,23 @@ def _scaled(sample: Sample) -> Floats:
     return ratio(sample.values, (np.abs(sample.values) @ sample.design.shares)[:, None])
 
 
+def with_every_flip(terms: Floats) -> Floats:
+    """For each row, the share of all choices of signs under which its sum is as far from 0."""
+    pairs, queries = terms.shape
+    observed = np.abs(terms.sum(axis=1, keepdims=True)) - ROUNDING
+    extreme = np.zeros(pairs)
+    for start in range(0, 2**queries, RESAMPLES_AT_ONCE):
+        ways = np.arange(start, min(start + RESAMPLES_AT_ONCE, 2**queries))[:, None]
+        extreme += (np.abs(terms @ _signs(ways, queries).T) >= observed).sum(axis=1)
+    return extreme / 2**queries
+
+
 def permutation(sample: Sample, method: Method) -> dict[str, Floats]:
     """Flips signs at random, or in every way if there are no more ways than resamples."""
     terms = _scaled(sample) * sample.design.shares
-    pairs, queries = terms.shape
-    observed = np.abs(terms.sum(axis=1))
+    queries = terms.shape[1]
     if queries < 63 and 2**queries <= method.most_resamples:
-        extreme = np.zeros(pairs)
-        for start in range(0, 2**queries, RESAMPLES_AT_ONCE):
-            ways = np.arange(start, min(start + RESAMPLES_AT_ONCE, 2**queries))[:, None]
-            extreme += (np.abs(terms @ _signs(ways, queries).T) >= observed[:, None] - ROUNDING).sum(axis=1)
-        return {"p": extreme / 2**queries}
+        return {"p": with_every_flip(terms)}
 
     random = np.random.default_rng(method.seed)
 
@@ -119,7 +125,7 @@ def permutation(sample: Sample, method: Method) -> dict[str, Floats]:
 
         return size_of_sum
 
-    return {"p": _p_values(resample, observed - FLOAT32_ROUNDING, queries, method)}
+    return {"p": _p_values(resample, np.abs(terms.sum(axis=1)) - FLOAT32_ROUNDING, queries, method)}
 
 
 class _Stratum:

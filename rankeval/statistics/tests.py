@@ -10,6 +10,7 @@ from rankeval.statistics.method import Method
 from rankeval.statistics.sample import ROUNDING, Design, Sample
 
 POWER = 0.8
+ENUMERATED_CHANGES = 13
 
 # It gives p. It may also give its own `quantile` for the interval, and a `direction` if that is not the mean's.
 Test = Callable[[Sample, Method], dict[str, Floats]]
@@ -53,14 +54,18 @@ def wilcoxon(sample: Sample, method: Method) -> dict[str, Floats]:
     sizes = np.abs(differences)
     is_larger = np.diff(sizes, axis=1, prepend=0) > ROUNDING * np.maximum(sizes[:, -1:], 1)
     levels = is_larger.cumsum(axis=1) * np.sign(differences)
-    # scipy picks its method for a whole array, so pairs with ties or zeros go apart from the others.
+    changed = np.count_nonzero(levels, axis=1)
+    ranks = np.sign(levels) * (stats.rankdata(np.abs(levels), axis=1) - (levels.shape[1] - changed)[:, None])
+    # scipy counts zeros when it picks its method, and would approximate even for four changes.
+    is_few = changed <= ENUMERATED_CHANGES
+    p = np.empty(len(sizes))
+    p[is_few] = resampling.with_every_flip(ranks[is_few, -ENUMERATED_CHANGES:])
+    # It also picks one method for a whole array, so pairs with ties or zeros go apart from the others.
     has_ties = ~is_larger.all(axis=1)
-    p = np.ones(len(sizes))
-    for kind in (has_ties & is_larger.any(axis=1), ~has_ties):
+    for kind in (has_ties & ~is_few, ~has_ties & ~is_few):
         if kind.any():
             p[kind] = stats.wilcoxon(levels[kind], axis=1).pvalue
-    ranks = stats.rankdata(np.abs(levels), axis=1) - np.count_nonzero(levels == 0, axis=1, keepdims=True)
-    return {"p": p, "direction": np.sign((ranks * np.sign(levels)).sum(axis=1))}
+    return {"p": p, "direction": np.sign(ranks.sum(axis=1))}
 
 
 def tukey(values: Floats, design: Design, method: Method) -> Test:

@@ -180,3 +180,26 @@ def real_pair(dl19, run, baseline, measures, **options):
 def test_wilcoxon_on_a_real_pair(dl19):
     table = real_pair(dl19, "bm25tuned_rm3_p", "bm25tuned_prf_p", ["P@10", "Hits@10"], rel=2, test="wilcoxon")
     assert table["p"].tolist() == pytest.approx([0.053937] * 2, abs=1e-6)
+
+
+@pytest.mark.parametrize("changes", [[1] * 4, [1, 1, -1, 2, 3, 3, -4, 5, 5, 6]])
+def test_wilcoxon_is_exact_if_few_queries_differ(changes):
+    run = np.append(np.divide(changes, 20), np.zeros(40)) + 0.5
+    assert compared([0.5] * len(run), run, test="wilcoxon")["p"] == pytest.approx(stats.wilcoxon(changes).pvalue)
+
+
+def test_wilcoxons_verdict_follows_the_ranks_against_the_mean():
+    row = compared([0.5] * 18 + [1] * 2, [0.51] * 18 + [0] * 2, test="wilcoxon")
+    assert row["delta"] < 0
+    assert row["verdict"] == "better"
+
+
+@pytest.mark.parametrize("further, has_interval", [(3, False), (20, True)])
+def test_an_estimate_allows_for_errors_that_were_not_seen_or_has_no_interval(further, has_interval):
+    labels = {f"q{query}": {"a": int(query % 10 > 0), "b": 1} for query in range(30 + further)}
+    run = {query: ["a"] for query in labels}
+    row = rankeval.agree(dict(list(labels.items())[:30]), labels, run, "Success@1").estimates.iloc[0]
+    assert np.isnan(row["ci_low"]) == isinstance(row["why_null"], str) != has_interval
+    if has_interval:
+        # No error in 30 queries leaves room for errors on a tenth of all.
+        assert row["ci_high"] - row["estimate"] > np.hypot(stats.t.ppf(0.975, 19) * stats.sem([0] * 2 + [1] * 18), 0.1)

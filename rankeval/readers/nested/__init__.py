@@ -1,1 +1,0 @@
-"""Only until its importers have moved."""
