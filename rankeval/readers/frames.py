@@ -156,7 +156,7 @@ def _numbers(values: pa.Array, name: str, lines: Ints, bad: Mask, reading: Readi
 
 
 def _grades(values: pa.Array, reading: Reading) -> Floats:
-    """What --grades lists comes first. Then NTCIR's L2 is 2, and truth values are 1 and 0."""
+    """NTCIR's L2 is 2. Words are what --grades says; without it, truth values are 1 and 0."""
     numbers = numbers_or_nan(values)
     given = dict(option_pairs(reading.options["grades"] or {}))
     if not given and not np.isnan(numbers).any():
@@ -164,7 +164,7 @@ def _grades(values: pa.Array, reading: Reading) -> Floats:
     encoded = pc.dictionary_encode(decoded(values).cast(TEXT).fill_null(""))
     words = pc.utf8_lower(pc.utf8_trim_whitespace(encoded.dictionary))
     known = pc.replace_substring_regex(words, r"^l(\d+)$", r"\1")
-    if not reading.is_plain_trec:
+    if not given and not reading.is_plain_trec:
         known = pc.replace_substring_regex(pc.replace_substring_regex(known, "^(true|yes)$", "1"), "^(false|no)$", "0")
     usual = numbers_or_nan(known)
     grades = usual.copy()

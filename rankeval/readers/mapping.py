@@ -288,10 +288,11 @@ class _Mapper:
             raise self._question("relevance", filled)
         # Assessors often add a column of their own to a sheet, and leave its column for grades blank.
         others = [field for field in self._siblings() if field != first and not names.is_never_a_grade(field.name)]
-        is_our_pool = named(self.fields, ["bestrank"]) and not named(self.fields, ["spread"])
-        if not is_our_pool and (filled or named(self.fields, ["spread"])):
+        others = [field for field in others if not names.SOUNDS_LIKE_A_SCORE(field.name) and plain(field) != "rank"]
+        if named(self.fields, ["spread"]):  # A table of disagreements has a column of grades for each judge.
             others = [field for field in others if names.sounds_like_a_verdict(field.name)]
-        if others and (rivals := self.survey.possible_grades(others, first, where_blank=True)):
+        has_gaps = others and self.survey.has_blanks(first, self.roles["query_id"])
+        if has_gaps and (rivals := self.survey.possible_grades(others, first, where_blank=True)):
             raise self._question("relevance", [first, *rivals], f"{quoted(first)} is blank where others are filled")
         return [first]
 

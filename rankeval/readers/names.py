@@ -108,7 +108,7 @@ def is_header(cells: Sequence[Any], reading: Reading) -> bool:
 
 
 def sounds_like_a_verdict(name: str) -> bool:
-    return bool(plain(name) in NAMES["relevance"] or SOUNDS_LIKE_A_GRADE(name)) and not SOUNDS_LIKE_A_SCORE(name)
+    return bool(plain(name) in NAMES["relevance"] or SOUNDS_LIKE_A_GRADE(name))
 
 
 def is_never_a_grade(name: str) -> bool:

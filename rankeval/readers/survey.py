@@ -45,6 +45,10 @@ class Survey:
     def is_filled(self, field: Field) -> bool:
         return any(not values.is_blank.all() for values in self._side_by_side(field))
 
+    def has_blanks(self, field: Field, query: Field) -> bool:
+        """The query is read too, since a row with no cell filled is no row."""
+        return any(values.is_blank.any() for values in self._side_by_side(field, query)[:1])
+
     def run_side_by_side(self, one: Field, other: Field) -> bool:
         return bool(self._side_by_side(one, other))
 

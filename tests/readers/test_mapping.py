@@ -337,3 +337,15 @@ def test_a_list_of_tags_in_any_form():
         info = pd.DataFrame({"qid": ["q1"], "tags": [tags]})
         result = rankeval.evaluate({"q1": ["a"]}, RUN, "RR", query_info=info, by="tags", list_separator=separator)
         assert result.summary["group"].tolist() == ["a", "b"]
+
+
+def test_grades_that_fill_the_gaps_of_a_sheet_are_asked_about():
+    sheet = pd.DataFrame({"query_id": "q1", "doc_id": ["a", "x"], "relevance": [1, None], "rank": [2, 1]})
+    assert len(rankeval.read_qrels(sheet)) == 1
+    assert "relevance=Anna" in offered(refusal(sheet.assign(Anna=[None, 2]), RUN))
+
+
+def test_a_truth_value_is_a_word_like_any_other_once_grades_are_given():
+    qrels = saved("qrels", "query_id,doc_id,label\nq1,a,yes\nq1,x,3\n")
+    assert refusal(qrels, RUN, grades="3=1,1=0").code == "bad-grade"
+    assert rankeval.read_qrels(qrels, grades="3=1,1=0,yes=2")["relevance"].tolist() == [2, 1]

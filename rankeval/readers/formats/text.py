@@ -127,7 +127,8 @@ def _find_header(
             break
         for delimiter in delimiters:
             cells = split(line, delimiter)
-            if len(cells) > 1 and is_header(cells) and not (delimiter is None and any(map(IS_NUMBER, cells))):
+            has_data = "{" in line or (delimiter is None and any(map(IS_NUMBER, cells)))  # A dict's keys are no header.
+            if len(cells) > 1 and not has_data and is_header(cells):
                 titles = [(number, split(title, delimiter)) for number, title in sample[:place]]
                 return (place, delimiter) if are_titles(titles, len(cells), reading) else None
     return None
