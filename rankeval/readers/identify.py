@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 
-from rankeval.readers import names, topics
+from rankeval.readers import names
 from rankeval.readers.delimited_text.lines import decode
 from rankeval.readers.formats import objects, text
 from rankeval.readers.names import UNKNOWN
@@ -20,6 +20,7 @@ OTHER_TABLES = (b"ARROW1", b"\xff\xff\xff\xff", b"\x80\x04\x95", b"\x80\x05\x95"
 PICTURES_AND_DOCUMENTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"%PDF-", b"<!", b"<?xml", b"<svg", b"<html")
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Older and locked ones too, so that the message can say what to do.
 STARTS_AS_JSON = re.compile(rb"""\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$|("[^"]*"|\d+)\s*(,|\]\s*$)))""")
+TOPIC_MARKUP = re.compile(rb"(?is)(\xef\xbb\xbf)?\s*(?=<).*?<top(ic)?[\s>]")
 FIRST_ENTRY = re.compile(rb'\s*\{\s*"([^"]*)"\s*:\s*(.)')
 FIRST_LINE = re.compile(rb"\s*([^\r\n]*)\s*")
 
@@ -34,7 +35,7 @@ def open_table(reading: Reading, is_header: IsHeader) -> Iterator[Table]:
         return
     with opened(reading) as content:
         reading.head = content.head
-        if reading.kind == "table" and topics.is_topic_markup(content.head):
+        if reading.kind == "table" and TOPIC_MARKUP.match(content.head):
             yield _topics(as_utf8(content, reading), reading)
             return
         format = _binary_format(content.head, reading)
@@ -45,6 +46,8 @@ def open_table(reading: Reading, is_header: IsHeader) -> Iterator[Table]:
 
 
 def _topics(content: Content, reading: Reading) -> Table:
+    from rankeval.readers import topics
+
     text = decode(held_whole(replace(content, file=None), reading).read(), reading)
     table = topics.topic_table(text, reading)
     columns = [(name, table[name]) for name in table.column_names if name != "line"]

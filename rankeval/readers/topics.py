@@ -15,10 +15,6 @@ TEXT_FIELDS = ("text", "title", "query", "question", "desc", "description")
 LABEL = re.compile(r"^(Number: ?(0+(?=\d+$))?|(Topic|Description|Narrative|Domain|Summary): ?)")
 
 
-def is_topic_markup(head: bytes) -> bool:
-    return bool(re.match(rb"(?is)(\xef\xbb\xbf)?\s*(?=<).*?<top(ic)?[\s>]", head))
-
-
 def topic_table(markup: str, reading: Reading) -> pa.Table:
     """The columns query_id and text, one for each other field or attribute, and each topic's line."""
     parser = _Parser(reading)

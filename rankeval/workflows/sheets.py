@@ -62,7 +62,12 @@ def _problems_found(report: Report) -> str:
     with_warnings = set(table["run"][table["severity"] == "warning"]) - with_errors
     if not with_errors and not with_warnings:
         return f"No error or warning was found in {counted(len(report.provenance.runs), 'run')}."
-    return f"Errors were found in {counted(len(with_errors), 'input')}, and only warnings in {len(with_warnings):,}."
+    found = [
+        f"{kind} in {counted(len(names), 'input')}"
+        for kind, names in (("errors", with_errors), ("only warnings", with_warnings))
+        if names
+    ]
+    return f"There are {', and '.join(found)}."
 
 
 def _problems(report: Report, width: int | None) -> str:
