@@ -52,9 +52,12 @@ class RankedRun:
 
     rankings: dict[Order, JudgedRanking]
     length: Ints
+    uncut: RankedRun | None = None
 
     def cut(self, depth: int | None) -> RankedRun:
-        return RankedRun({order: ranking.cut(depth) for order, ranking in self.rankings.items()}, self.length)
+        if depth is None:
+            return self
+        return RankedRun({order: ranking.cut(depth) for order, ranking in self.rankings.items()}, self.length, self)
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,7 @@ def legend(
         sentences.append(f"{signs}, with {margin_in_words(method, percent)}.")
     if count_in_doubt(pairs):
         sentences.append(f"A {DOUBT} marks a verdict that depends on unjudged documents: it changes without them.")
+        sentences += ["After = come rows that it cannot be told from."] * (baseline is None)
     return " ".join(sentences)
 
 
@@ -117,10 +118,12 @@ class Marks:
     def _against_rows(self, others: dict[str, list[str]]) -> str:
         number = {run: place for place, run in enumerate(self.runs, 1)}
         texts = []
-        for mark in sorted(each for each in others if each.strip(DOWN + DOUBT)):
+        for mark in sorted(each for each in others if each == DOUBT or each.strip(DOWN + DOUBT)):
             rows = _ranges(sorted(number[run] for run in others[mark]))
             # In small type, a sign right after a digit would be read as another digit.
-            texts.append(rows if mark == UP else f"({rows}){DOUBT if mark == UP + DOUBT else mark}")
+            texts.append(
+                {UP: rows, UP + DOUBT: f"({rows}){DOUBT}", DOUBT: f"(={rows}){DOUBT}"}.get(mark, f"({rows}){mark}")
+            )
         return ",".join(texts)
 
 

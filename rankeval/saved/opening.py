@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -56,12 +57,22 @@ def open_scores(source: Source, choice: Choice, options: ScoringOptions) -> Save
 
 def _saved(source: Source, scores: Scores, provenance: Provenance, paths: Sequence[str]) -> SavedScores:
     """Its runs now come from this source. One that is given a name, as in NAME=PATH, takes that name."""
+    if source.open or provenance.qrels is None:
+        _refuse_impossible(scores, source)
     runs = [replace(run, file=source.label, outcomes=()) for run in scores.runs]
     if source.is_named and len(runs) == 1:
         runs = [replace(runs[0], name=source.name)]
     reported = [] if provenance.qrels else scores.reported
     scores = Scores(scores.measures, scores.queries, runs, reported, scores.counts_no_relevant)
     return SavedScores(source.name, source.label, scores, provenance, paths)
+
+
+def _refuse_impossible(scores: Scores, source: Source) -> None:
+    for place, measure in enumerate(scores.measures):
+        highest = np.nan_to_num(scores.matrix(place)).max(initial=0)
+        if highest > measure.bounds[1] * (1 + 1e-6):
+            message = f"{measure.name} cannot be {highest:g}. If the scores are in percent, divide them by 100."
+            raise InputError(Problem("error", "bad-score", message, source.name, source.label))
 
 
 def _as_text(table: pd.DataFrame) -> dict[str, pa.Array]:

@@ -24,7 +24,8 @@ from rankeval.readers.reading import Reading
 from rankeval.trec_compat.saved_output import todays_name
 
 NULLS = ("", "nan", "-nan", "null", "none", "na", "<na>")
-SUMMARY_IDS = (ALL, "mean", "amean", "average", "avg")
+SUMMARY_IDS = (ALL, "mean", "amean", "average", "avg", "overall", "total", "grand total")
+SUMMARY_ROWS = 3
 FOREIGN = "foreign:"
 # A run or qrels of three columns would pass for scores with a "measure" for each document.
 SPARSEST = 100
@@ -74,11 +75,14 @@ def _no_scores(found: str, reading: Reading) -> InputError:
 def scores_in_printed(printed: pd.DataFrame, choice: Choice, reading: Reading) -> Scores:
     """From the rows that trec_eval or ir_measures print. Both keep the query "all" for their means."""
     rows = printed.rename(columns={"saved": "value"}).assign(run=reading.source.name)
+    if (rows["measure"] == "inum_rel").any():  # NIST's sample_eval, whose infAP is another measure than trec_eval's.
+        rows = rows.replace({"measure": {"infAP": "xinfAP"}})
     is_mean = rows["query_id"] == ALL
     names = rows["measure"].unique()
     if not is_mean.any() and not any(_is_measure(name, choice) for name in names[:NAMES_TRIED]):
         raise _no_scores(f"{some(names)} in the place of measures", reading)
-    if other := _other_mean(rows[is_mean], rows[~is_mean]):
+    is_known = rows["measure"].isin([name for name in rows["measure"][is_mean].unique() if _is_measure(name, Choice())])
+    if other := _other_mean(rows[is_mean & is_known], rows[~is_mean]):
         reading.report(
             "warning", "other-mean", f"{other} That mean was taken over other queries, as `trec_eval -c` does."
         )
@@ -97,7 +101,7 @@ def scores_in_table(columns: dict[str, pa.Array], choice: Choice, reading: Readi
     labels = pd.DataFrame({"query_id": columns["query_id"].to_pandas()})
     labels["run"] = columns["run"].to_pandas() if "run" in columns else reading.source.name
     if (is_blank := (labels == "").any(axis=1)).any():
-        raise reading.fatal("empty-id", f"row {is_blank.argmax() + 1:,} has no run or no query.")
+        raise reading.fatal("empty-id", f"row {is_blank.argmax() + 1:,} has no run or no query. Are cells merged?")
     marks = {name: _is_true(columns, name, reading) for name in ROW_MARKS[:2] if name in columns}
     weights = columns["weighted_by"][0].as_py() if "weighted_by" in columns else None
     if weights is not None:
@@ -112,7 +116,10 @@ def scores_in_table(columns: dict[str, pa.Array], choice: Choice, reading: Readi
     else:
         held = _what_columns_hold(names, columns, choice, reading)
         parts = [labels.assign(**its, value=_values(columns, name, reading)) for name, its in held.items()]
-    rows = _without_means(pd.concat(parts, ignore_index=True), "run" in columns, choice, reading)
+    rows = pd.concat(parts, ignore_index=True)
+    # A query with no value at all is one that the run lacks.
+    rows = rows[rows.groupby(["run", "query_id"])["value"].transform("count").gt(0) | rows.get("set_aside", False)]
+    rows = _without_means(rows, "run" in columns, choice, reading)
     return _scores(rows, reading, weights)
 
 
@@ -167,7 +174,10 @@ def _values(columns: dict[str, pa.Array], name: str, reading: Reading) -> Floats
 
 def _without_means(rows: pd.DataFrame, names_runs: bool, choice: Choice, reading: Reading) -> pd.DataFrame:
     """A row such as "average" holds the means if its values are those of the other rows. It may also be a query."""
-    could_be_mean = rows["query_id"].str.lower().isin(SUMMARY_IDS)
+    ids = pd.Series(rows["query_id"].unique())
+    is_word = ~ids.str.contains(r"\d")  # Among numbered queries, a few rows of any name are suspect.
+    is_odd = is_word & (is_word.sum() <= min(SUMMARY_ROWS, len(ids) // 3))
+    could_be_mean = rows["query_id"].isin(ids[is_odd | ids.str.lower().isin(SUMMARY_IDS)])
     queries = rows[~could_be_mean]
     if choice.queries is not None or queries.empty:
         return rows if choice.queries is not None else queries
@@ -182,6 +192,7 @@ def _without_means(rows: pd.DataFrame, names_runs: bool, choice: Choice, reading
                 "mean-or-query",
                 f"{quoted(name)} could be a query or a row of means: {other} List the queries with --queries.",
             )
+        reading.report("note", "row-of-means", f"the row {quoted(name)} holds the means, and is left out.")
         rows = rows[rows["query_id"] != name]
     return rows
 
@@ -228,7 +239,6 @@ def _scores(rows: pd.DataFrame, reading: Reading, weights: str | None = None) ->
     if reading.options["missing"] == "zero":
         values[gaps] = 0
     measures = list(map(measure_named, measure_names))
-    _refuse_impossible(values, measures, reading)
 
     missing = ~listed
     missing[run, query] = rows.get("missing", False)
@@ -245,14 +255,6 @@ def _scores(rows: pd.DataFrame, reading: Reading, weights: str | None = None) ->
         for place, name in enumerate(run_names)
     ]
     return Scores(measures, queries, runs, reading.problems(), bool(queries.set_aside.any()))
-
-
-def _refuse_impossible(values: Floats, measures: list[MeasureInfo], reading: Reading) -> None:
-    for place, measure in enumerate(measures):
-        highest = np.nan_to_num(values[:, place]).max()
-        if highest > measure.bounds[1] * (1 + 1e-6):
-            message = f"{measure.name} cannot be {highest:g}. If the scores are in percent, divide them by 100."
-            raise reading.fatal("bad-score", message)
 
 
 def _numbered(query_ids: pd.Series) -> tuple[QuerySet, Ints]:

@@ -68,10 +68,11 @@ class Teams:
         rows = rows_naming(runs, self._runs)
         return {name: self._teams[row] for (name, _), row in zip(runs, rows) if row is not None and self._teams[row]}
 
-    def absent_from(self, sources: Sequence[Source]) -> list[Problem]:
-        rows = set(rows_naming([(source.name, source.label) for source in sources], self._runs))
+    def absent_from(self, runs: Sequence[tuple[str, str]]) -> list[Problem]:
+        """A warning on the listed runs that are not among these, which are given as their names and files."""
+        rows = set(rows_naming(runs, self._runs))
         absent = [name for row, name in enumerate(self._runs) if row not in rows]
-        message = f"--teams lists {some(absent)}, which is not among the runs. The team's next run takes its place."
+        message = f"--teams lists {some(absent)}, which is not among the runs."
         return [Problem("warning", "absent-runs", message)] if absent else []
 
     def first_of_each(self, sources: Sequence[Source], count: int) -> list[Source]:

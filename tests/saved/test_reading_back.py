@@ -94,6 +94,7 @@ def test_a_workbook_with_other_rows_is_refused(edit):
         ("run,query_id,RR\nr,avg,1\nr,b,1\nr,c,1\n", 3),
         ("runid,topic,RR\nr,1,1\nr,2,0\nr,3,0\nr,amean,0.33333\n", 3),
         ("topic,RR\n1,1\n2,0.5\nAverage,0.75\n", 2),
+        ("topic,RR\n1,1\n2,0.5\nMittelwert,0.75\n", 2),
     ],
 )
 def test_a_row_holds_the_means_only_if_its_values_are_the_means(content, queries):
@@ -115,6 +116,18 @@ def test_a_column_for_each_run():
     assert "columns-are-runs" in codes(rankeval.read_scores(path, "AP").problems)
     with pytest.raises(rankeval.InputError, match="measures or runs"):
         rankeval.read_scores(path)
+
+
+def test_a_blank_cell_is_a_query_that_the_run_lacks():
+    path = saved("ap.csv", "topic,old,new\n1,0.1,0.3\n2,0.4,\n3,0.2,0.6\n")
+    with pytest.raises(rankeval.InputError, match="lacks 1 query"):
+        rankeval.read_scores(path, "AP")
+    assert rankeval.read_scores(path, "AP", missing="zero").summary["AP"].tolist() == pytest.approx([0.7 / 3, 0.3])
+
+
+def test_what_sample_eval_calls_infap_is_xinfap():
+    path = saved("a.eval", "infAP\t1\t0.1\ninum_rel\t1\t20\ninfAP\tall\t0.1\ninum_rel\tall\t20\n")
+    assert list(rankeval.read_scores(path).summary)[1] == "xinfAP"
 
 
 def test_the_names_of_trec_eval_8():

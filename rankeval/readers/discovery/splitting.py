@@ -210,6 +210,9 @@ def judges_in(source: Source, options: ScoringOptions, judges: Sequence[str]) ->
     judged = _distinct(pa.table(rows), ["query_id", "doc_id", "assessor"])
     have_overlap = len(_distinct(judged, ["query_id", "doc_id"])) < len(judged)
     chosen = [judge for judge in judges if judge in found] or found * (have_overlap and not judges)
+    if chosen and not judges:
+        message = f"some pair has two assessors, so each is a set. For one set, say {reading.option(assessor='')}."
+        reading.report("note", "several-judges", message)
     return {name: _source_of(name, [rows_where(rows, equal(assessors, name))].copy, [], reading) for name in chosen}
 
 

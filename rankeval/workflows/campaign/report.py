@@ -209,7 +209,10 @@ def _scored(
     call.listener.problems(list(rejections.values()))
     if not result.runs:
         raise RankevalError("No run could be scored.")
-    result = replace(result, reported=[rejections.get(each, each) for each in _problems(result)])
+    submitted = [(run.name, run.file) for run in result.runs] + [(each.run, each.file) for each in result.reported]
+    absent = teams.absent_from(submitted) if teams else []
+    call.listener.problems(absent)
+    result = replace(result, reported=[*(rejections.get(each, each) for each in _problems(result)), *absent])
     return result, FromRankings(
         job.judgments.num_relevant(job.options["rel"]),
         left_out.sheet(result, call.listener),

@@ -1,8 +1,9 @@
 """Whether a verdict depends on unjudged documents: it does if condensed lists, which lack them, give another."""
 
+import math
 import os
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rankeval.arrays.segments import Floats, Ints, Mask
-from rankeval.errors import Problem, counted
+from rankeval.errors import Problem, counted, some
 from rankeval.evaluation.job import Collector, Job, ScoredRun
 from rankeval.evaluation.scores import Scores
 from rankeval.io.sources import paths_among
@@ -21,6 +22,7 @@ from rankeval.ranking.grades import NOT_JUDGED
 from rankeval.ranking.join import JoinedBlock, RankedRun
 from rankeval.ranking.judged import JudgedRanking
 from rankeval.ranking.ordering import grades_for, top_places
+from rankeval.ranking.regrading import TIES_BY_GRADE
 from rankeval.readers.reading import Reading
 from rankeval.statistics.pairs import Columns
 
@@ -31,6 +33,7 @@ DECISIONS = ("verdict", "margin_verdict", "regressed")
 DEPENDS = "depends-on-unjudged"
 CHECKED = "Each test was repeated on condensed lists, which lack the unjudged documents."
 ONLY_RELEVANT = "The qrels list only relevant documents, so no verdict was checked for unjudged ones."
+TOO_SHORT = "Some lists have unjudged documents and end at the cutoff, where that can show little."
 NO_RUNS = "Scores without their runs were not checked for unjudged documents."
 
 
@@ -47,6 +50,7 @@ class Condensed:
     keys: np.ndarray
     ranks: np.ndarray
     length: int
+    ends_at_cutoff: bool
 
 
 class NothingToCheck:
@@ -77,16 +81,27 @@ class Condenser(Collector[tuple[np.ndarray, np.ndarray], Condensed | NothingToCh
     ) -> Condensed | NothingToCheck:
         if not self.reads_hits:
             return NothingToCheck()
-        run = replace(run, rankings={order: _junk_as_zero(ranking) for order, ranking in run.rankings.items()})
+        # Lists are condensed before they are cut at the depth, or no judged document could move up into it.
+        whole = _each_ranking(run.uncut or run, _junk_as_zero)
+        condensed = _each_ranking(whole, JudgedRanking.condensed).cut(job.options["depth"])
+        values = [
+            job.values(run if column.is_condensed else condensed, [column.condensed()])[0] for column in job.columns
+        ]
+        run = whole.cut(job.options["depth"])
         keys, ranks = map(np.concatenate, zip((np.empty(0, np.uint64), np.empty(0, np.uint8)), *parts))
         return Condensed(
-            job.values(run, [column.condensed() for column in job.columns]),
+            np.array(values),
             np.array([_share_judged(column, run) for column in job.columns], np.float64),
             self._cutoffs,
             keys,
             ranks,
             int(run.rankings[self._order].length.max()),
+            int(run.length.max()) <= min(cutoff or math.inf for cutoff in self._cutoffs) < math.inf,
         )
+
+
+def _each_ranking(run: RankedRun, change: Callable[[JudgedRanking], JudgedRanking]) -> RankedRun:
+    return RankedRun({order: change(ranking) for order, ranking in run.rankings.items()}, run.length)
 
 
 def _junk_as_zero(ranking: JudgedRanking) -> JudgedRanking:
@@ -140,8 +155,15 @@ def against_condensed(
 def method_in_words(runs: Sequence[ScoredRun]) -> str:
     if any(run.has(NothingToCheck) for run in runs):
         return ONLY_RELEVANT
-    condensed = sum(run.has(Condensed) for run in runs)
-    return " ".join([*[CHECKED] * (condensed > 1), *[NO_RUNS] * (condensed < len(runs))])
+    condensed = [run.collected(Condensed) for run in runs if run.has(Condensed)]
+    if len(condensed) < 2:
+        return NO_RUNS
+    sentences = [CHECKED]
+    if saved := [run.name for run in runs if not run.has(Condensed)]:
+        sentences.append(f"The exceptions are those of {some(saved)}, of which there are only scores.")
+    if any(each.ends_at_cutoff and len(each.keys) for each in condensed):
+        sentences.append(TOO_SHORT)
+    return " ".join(sentences)
 
 
 def warning(
@@ -178,6 +200,10 @@ def still_to_judge(
     left = f"Within the top {depth:,}, {counted(count, 'document')} {'is' if count == 1 else 'are'} still to judge"
     if not count:
         left = f"The top {DEEPEST_COUNTED} is judged, and the documents still to judge lie below it"
+    if options.get("queries") is None and any(each.code == "unjudged-queries" for each in scores.reported):
+        options = {**options, "queries": qrels}  # The runs' other queries are in no test.
+    if options.get("ties") in TIES_BY_GRADE:  # No pool can be drawn in those orders.
+        options = {**options, "ties": None}
     return f"{left}. To list them: {_pool_command(files, qrels, depth, options, output)}"
 
 

@@ -17,6 +17,8 @@ def on_labels(labels: pd.DataFrame, reference: str, has_two_scales: bool) -> tup
     if compared.empty:
         return [f"No other set judges a pair that {quoted(reference)} judges."], []
     kappa = compared["kappa_binary" if has_two_scales else "kappa"]
+    if kappa.count():  # Sets without one would be counted beside the kappa of the others.
+        compared = compared[kappa.notna()]
     finding = (
         f"On the {_span(compared['pairs'], ',')} pair{'s' if compared['pairs'].max() > 1 else ''} that both judge, "
     )
@@ -82,12 +84,13 @@ def _on_order(systems: pd.DataFrame, runs: pd.DataFrame) -> list[str]:
         return []
     new_best = ordered[ordered["reference_best"] != ordered["other_best"]]
     if len(systems) > 1:
-        best = f"changes under {len(new_best) or 'none'} of the {len(systems)} sets"
+        best = f"changes under {len(new_best) or 'none'} of the {len(ordered)} sets that order the runs"
     else:
         before, after = map(quoted, ordered.iloc[0][["reference_best", "other_best"]])
         best = f"changes from {before} to {after}" if len(new_best) else f"stays {before}"
     text = f"Kendall's tau between the orders of the runs is {_span(ordered['tau'])}. The best run {best}."
 
+    runs = runs[runs["qrels"].isin(ordered["qrels"])]
     runs = runs.assign(moved=(runs["other_rank"] - runs["reference_rank"]).abs().astype(float))
     moved = runs[runs["moved"] > 0].sort_values("moved", ascending=False, kind="stable").drop_duplicates("run")
     moves = [

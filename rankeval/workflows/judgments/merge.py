@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, Ids, IdSet, take
 from rankeval.arrays.segments import Floats, Ints, Mask, Segments, changes, packed, stable_order
-from rankeval.errors import InputError, UsageError, counted, quoted, some
+from rankeval.errors import InputError, Problem, UsageError, counted, quoted, some
 from rankeval.options.judgments import ManyQrelsLike, MergeOptions, MergeRule, judges_named
 from rankeval.options.output import format_for
 from rankeval.ranking.grades import NOT_JUDGED
@@ -87,6 +87,9 @@ def merge(qrels: ManyQrelsLike, **options: Unpack[MergeOptions]) -> pd.DataFrame
 
     listener = call.listener
     listener.problems(sets.problems())
+    if rule == "mean" and (table["relevance"] % 1).any():
+        message = "some means are fractions, which trec_eval cuts to whole grades. It will give other scores."
+        listener.problems([Problem("warning", "fractional-grades", message)])
     merged = call.output.table(Report(table, about, sets.paths()))
     settled = f" The rule {rule} settled {counted(conflicts, 'conflict')}." * (rule != "error")
     listener.status(f"Merged {counted(len(table), 'judgment')} from {counted(len(sets.sets), 'set')}.{settled}")

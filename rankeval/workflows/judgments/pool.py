@@ -74,7 +74,7 @@ def pool(runs: RunsLike, **options: Unpack[PoolOptions]) -> pd.DataFrame:
     problems = found.problems + (sets.problems() if sets else [])
     if given["teams"] is not None and given["per_team"]:
         teams = Teams(given["teams"], sides.options)
-        problems += teams.absent_from(sources)
+        problems += teams.absent_from([(source.name, source.label) for source in sources])
         sources = teams.first_of_each(sources, given["per_team"])
 
     result = call.score(Plan(_pooling_job(sides), sources, problems, Provenance(), inputs))

@@ -1,5 +1,6 @@
 """Several sets of judgments, side by side: each pair of a query and a document has one number in all of them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -70,6 +71,7 @@ class JudgmentSets:
         pairs, number = number_pairs(*_ids_of(chosen).values())
         ends = np.cumsum([len(lines["line"]) for lines in chosen])
         sets = list(map(JudgmentSet, readings, whole, chosen, np.split(number, ends[:-1]), strict=False))
+        _refuse_split_judges(sets, are_compared=not every_role)
         for place in range(1, len(sets)):
             earlier_pairs = np.arange(number[: ends[place - 1]].max(initial=-1) + 1)
             names = some([each.name for each in sets[:place]])
@@ -84,6 +86,21 @@ class JudgmentSets:
 
     def described(self) -> list[InputInfo]:
         return [InputInfo(each.name, each.reading.source.label, each.reading.digest) for each in self.sets]
+
+
+def _refuse_split_judges(sets: list[JudgmentSet], are_compared: bool) -> None:
+    """One judge in two tables, or under two spellings, would be compared in halves, or get two votes."""
+    seen: dict[str, list[JudgmentSet]] = defaultdict(list)
+    for one in (each for each in sets if each.reading.source.rows):
+        judge = one.name.rpartition("/")[2]
+        for earlier in seen[judge.casefold()]:
+            if are_compared or np.isin(one.pair, earlier.pair).any():
+                message = (
+                    f"{quoted(one.name)} and {quoted(earlier.name)} seem to be one judge. Put each judge's rows in "
+                    "one table under one name, or take each table as one set with --qrels-columns assessor=."
+                )
+                raise one.reading.fatal("split-judge", message)
+        seen[judge.casefold()].append(one)
 
 
 def _ids_of(sets: list[Lines]) -> Lines:

@@ -56,6 +56,19 @@ def test_judging_what_the_message_lists_removes_the_mark(files):
     assert "still to judge" not in done.stderr
 
 
+def test_a_depth_does_not_hide_the_dependence():
+    assert rankeval.compare(POOLED, RUNS, "P@1", depth=1)["depends_on_unjudged"].item()
+    short = {name: rankeval.read_run(run, depth=1) for name, run in RUNS.items()}
+    assert "can show little" in rankeval.compare(POOLED, short, "P@1").attrs["provenance"]["comparison"]["unjudged"]
+
+
+def test_the_pool_command_lists_what_was_counted(files):
+    saved("new", run_text(RUNS["new"] | run_of(unjudged_query="a b")))
+    done = cli("compare", "qrels", "new", "--baseline", "old", "-m", "P@1", "--ties", "worst")
+    cli(*shlex.split(re.search(r"`rankeval (pool .*)`", done.stderr)[1]))
+    assert len(pd.read_csv("pool.csv")) == 12
+
+
 def test_the_gate_marks_its_verdict(files):
     done = cli(
         "compare",

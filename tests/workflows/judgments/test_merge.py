@@ -208,3 +208,14 @@ def test_public_counts(shared):
 
     for rule, counts in expected.items():
         assert rankeval.merge(sets, rule=rule)["relevance"].value_counts().sort_index().tolist() == counts
+
+
+def test_one_judge_in_two_tables_gets_no_second_vote():
+    header = "query_id,doc_id,assessor,relevance\n"
+    first = saved("first.csv", header + "1,a,ann,2\n1,a,bob,0\n")
+    assert len(rankeval.merge([first, saved("later.csv", header + "1,b,ann,2\n1,b,bob,0\n")], rule="max")) == 2
+    again = saved("again.csv", header + "1,a,Ann,2\n1,a,cy,0\n")
+    for command in (lambda: rankeval.merge([first, again], rule="mean"), lambda: rankeval.agree(first, "later.csv")):
+        with pytest.raises(rankeval.InputError) as caught:
+            command()
+        assert caught.value.problem.code == "split-judge"
