@@ -115,3 +115,9 @@ def test_an_input_is_never_overwritten():
 @pytest.mark.parametrize("output, words", [("scores.xyz", "--format"), ("absent/scores.csv", "no such directory")])
 def test_an_impossible_output_is_refused(output, words):
     assert words in cli("eval", QRELS, BM25, "-o", output, status=2).stderr
+
+
+def test_a_table_that_starts_with_an_empty_chunk_is_written_whole():
+    run = rankeval.read_run(BM25, depth=2)
+    rankeval.write(run, "run.csv")
+    assert pd.read_csv("run.csv")["doc_id"].tolist() == run["doc_id"].tolist()

@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cli, qrels_text, run_of, run_text, saved
 
-import rankeval
 from rankeval.cli.main import main
 
 QUERIES = [f"q{number}" for number in range(11)] + ["avg"]
@@ -94,13 +93,10 @@ def test_the_verdict_is_the_same_from_every_format(format):
 
 
 def test_a_baseline_that_is_kept_as_a_run_outlives_a_corrected_label():
-    def golden_set(first):
-        lines = ({"question": query, "expected": [first], "found": ["good#0", "good#1", "bad#0"]} for query in QUERIES)
-        return "".join(f"{json.dumps(line)}\n" for line in lines)
-
-    reading = {"run_columns": "query_id=question,doc_id=found", "doc_separator": "#"}
-    rankeval.write(rankeval.read_run(saved("main.jsonl", golden_set("good")), depth=10, **reading), "baseline.csv")
-    candidate = saved("new.jsonl", golden_set("bad"))
-    options = {"baseline": "baseline.csv", "max_drop": 0, "qrels_columns": "query_id=question,doc_id=expected"}
-    row = rankeval.compare(candidate, [candidate], "RR", **options, **reading).iloc[0]
-    assert row[["mean", "baseline_mean", "regressed"]].tolist() == [0.5, 0.5, False]
+    saved("main", as_text(dict.fromkeys(QUERIES, ("good", "bad"))))
+    saved("new", as_text(dict.fromkeys(QUERIES, ("bad", "good"))))
+    cli("eval", saved("qrels", qrels_text(JUDGMENTS)), "main", "-m", "RR", "-q", "-o", "main.parquet")
+    saved("qrels", qrels_text(JUDGMENTS | {"q0": {"good": 0, "bad": 1}}))
+    gate = ["compare", "qrels", "new", "-m", "RR", "--max-drop", "2%", "--baseline"]
+    assert "kept as a run" in cli(*gate, "main.parquet", status=2).stderr
+    cli(*gate, "main", status=1)
