@@ -15,7 +15,7 @@ from rankeval.readers.flatten import Flattener, Paths
 from rankeval.readers.formats.trec import check_tags_of_file
 from rankeval.readers.frames import columns_of, concatenated, numbers_or_nan, rows_where
 from rankeval.readers.identify import open_table
-from rankeval.readers.mapping import Mapping, is_meant_for_others, mapping_of
+from rankeval.readers.mapping import Mapping, mapping_of
 from rankeval.readers.paths import Field
 from rankeval.readers.reading import Frame, LazyFrame, Reading
 from rankeval.readers.streams import digest_of
@@ -77,9 +77,6 @@ class _Roles:
         mapping = self._mapped()
         if table.may_grow and self._may_change(mapping):
             self._add(self._survey.fields(table.sample.columns))
-            mapping = self._mapped()
-        if isinstance(mapping, Problem) and is_meant_for_others(list(self._fields), reading):
-            reading.stated = {}
             mapping = self._mapped()
         self._first = self._adopted(mapping)
         reading.applied.update([f"{reading.kind}_columns"] if reading.stated else [])

@@ -12,9 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankeval.arrays.ids import TEXT, mask_of, take
-from rankeval.arrays.segments import Ints
+from rankeval.arrays.segments import Floats, Ints
 from rankeval.errors import quoted
-from rankeval.readers.frames import checked_frame, checked_ids, concatenated, in_blocks, is_blank, rows_where
+from rankeval.readers.frames import (
+    checked_frame,
+    checked_ids,
+    concatenated,
+    in_blocks,
+    is_blank,
+    numbers_or_nan,
+    rows_where,
+)
 from rankeval.readers.names import plain
 from rankeval.readers.paths import ITEMS, KEY, Field, Path
 from rankeval.readers.reading import Frame, LazyFrame, Reading
@@ -97,6 +105,8 @@ class Flattener:
             if len(field.lists) < len(documents.lists):
                 values = contiguous(values).take(documents.owners(len(field.lists)))
             rows[COLUMN_OF_ROLE.get(role, role)] = values
+        if "rank" in rows and len(documents.lists) > depth and "rank" not in reading.stated:
+            lists.require_in_order_of(numbers_or_nan(contiguous(rows["rank"])), str(Field(paths["rank"])))
         if "doc_id" not in rows:
             rows["doc_id"] = self._numbered(rows)
         if reading.kind == "qrels" and "relevance" not in rows:  # Each listed document is relevant.
@@ -177,6 +187,15 @@ class _Lists:
                 row = int(self.queries.owners(0).searchsorted(record))
                 advice = f"If that list is not theirs, say {self._reading.option(**{role: ''})} to leave it out."
                 self._refuse(row, f"does not have one {WORDS.get(role, role)} for each document. {advice}")
+
+    def require_in_order_of(self, ranks: Floats, field: str) -> None:
+        """A hit's rank may be an earlier stage's, or a product's in sales."""
+        falls = (ranks[1:] < ranks[:-1]) & (self.owners[1:] == self.owners[:-1])
+        if falls.any() and self._reading.options["order"] not in ("score", "distance"):
+            options = f"{self._reading.option(rank='')} (the list), or {self._reading.option(rank=field)}"
+            self._refuse(
+                self.owners[falls.argmax()], f"has ranks that contradict its list. Say which counts: {options}."
+            )
 
     def _refuse(self, row: int | np.integer, fault: str) -> NoReturn:
         query_id = self.query_ids[int(row)].as_py()

@@ -34,14 +34,6 @@ def mapping_of(fields: Sequence[Field], survey: Survey, reading: Reading) -> Map
         return question.problem
 
 
-def is_meant_for_others(fields: Sequence[Field], reading: Reading) -> bool:
-    """Whether the input has none of the fields that the user has stated, but each role under its own name."""
-    paths = list(filter(None, reading.stated.values()))
-    has_stated = any(fields_at(path, fields) or fields_within(path, fields) for path in paths)
-    has_own = {role for role in ("query_id", "doc_id", reading.value) if role} <= set(map(str, fields))
-    return bool(paths) and has_own and not has_stated
-
-
 class _Mapper:
     """The method for a role gives its field first, or none if the input lacks it, or raises the question to ask."""
 
@@ -202,6 +194,9 @@ class _Mapper:
         own = [path for path in lists if _is_named_list(path, kind)]
         others = list(filter(may_list_documents, lists))
         filled = [path for path in others if any(field.example is not None for field in lists[path])]
+        # A name such as doc_ids suits the gold list that a run's records often carry, too.
+        if kind == "run" and own and not any(_is_named_as_ranking(path) for path in own):
+            own += [path for path in filled if path not in own and _could_be_ids(lists[path])]
         return [lists[path] for path in own or filled or others]
 
     def _names_one_document(self, field: Field) -> bool:
@@ -276,9 +271,12 @@ class _Mapper:
 
     def _grades(self) -> list[Field]:
         if found := self._unnamed_value():
+            if "doc_id" in self.stated and self.document.name == "0":  # The pair may be a title and a sentence.
+                raise self._question("relevance", found, "the second of each pair may or may not be a grade")
             return found
         # One number may grade a whole list, but under most names it could rate an answer.
-        of_record = [field for field in self.free if field.scope == self.roles["query_id"].scope and field.is_number]
+        of_record = [field for field in self.free if field.scope == self.roles["query_id"].scope]
+        of_record = [field for field in of_record if field.is_number or (self.is_listed and _spells_grades(field))]
         found = named(self._siblings(), NAMES["relevance"]) or named(of_record, ("relevance", "grade", "rel"))
         if not found:
             return self._score_as_grade() or self._no_grades(named(of_record, NAMES["relevance"]))
@@ -318,9 +316,16 @@ class _Mapper:
         is_named_so = plain(self.document.name).startswith(names.LIST_NAMES["qrels"])
         if not (self.is_listed or is_named_so):
             raise self._missing("relevance")
-        if possible := [field for field in self._siblings() + of_record if names.SOUNDS_LIKE_A_GRADE(field.name)]:
+        possible = [field for field in self._siblings() + of_record if names.SOUNDS_LIKE_A_GRADE(field.name)]
+        possible += [field for field in self._siblings() if field not in possible and self._could_grade(field)]
+        if possible:
             raise self._question("relevance", possible, f"{quoted(possible[0])} may or may not grade the documents")
         return []
+
+    def _could_grade(self, field: Field) -> bool:
+        """Truth values, or scores, of which each document has one."""
+        is_score = field.is_number and names.SOUNDS_LIKE_A_SCORE(field.name) and self.reading.mode != "lenient"
+        return bool(is_score or isinstance(field.example, bool)) and self.survey.run_side_by_side(self.document, field)
 
     def _labels(self, role: str) -> list[Field]:
         """Of a rank, a run, an assessor or a subtopic. A hit's fields describe its document, so they name no run."""
@@ -352,7 +357,9 @@ class _Mapper:
         if role == "relevance":
             options.append(f"{option(relevance='')} (every listed document is relevant)")
         cause = cause or f"several fields could be the {WORDS.get(role, role)}, and they give different results"
-        return self.reading.fatal(code, f"{cause}. Say which is meant: {', or '.join(options) or 'there is none'}.")
+        if not options:
+            return self.reading.fatal(code, f"{cause}. If cells hold several ids, give --list-separator.")
+        return self.reading.fatal(code, f"{cause}. Say which is meant: {', or '.join(options)}.")
 
     def _missing(self, role: str) -> InputError:
         """The code tells a file that is something else from one that lacks a name."""
@@ -382,6 +389,22 @@ def _example(field: Field) -> str:
     return "(empty)" if field.example is None else f"({quoted(field.example, 30)})"
 
 
+def _spells_grades(field: Field) -> bool:
+    """In CSV, a number is text too."""
+    return isinstance(field.example, str) and field.example[:1].isdigit() and plain(field.name) in NAMES["relevance"]
+
+
+def _is_named_as_ranking(path: Path) -> bool:
+    return any(plain(step).startswith(names.LIST_NAMES["run"]) for step in Field(path).steps) or not Field(path).name
+
+
+def _could_be_ids(inside: list[Field]) -> bool:
+    """Whether a list holds short words, or hits with an id."""
+    first = inside[0].example
+    is_word = inside[0].is_plain_list and isinstance(first, str) and " " not in first
+    return is_word or bool(named(inside, names.HIT_ID_NAMES) and not inside[0].is_plain_list)
+
+
 def _may_hold_ids(field: Field) -> bool:
     return field.example is not None and (not field.is_number or "id" in plain(field.name))
 
@@ -398,6 +421,9 @@ def _with_cells_as_lists(fields: list[Field], reading: Reading) -> list[Field]:
         field for field in columns if plain(field.name).endswith("s") and field not in stated.get("query_id", ())
     ]
     split = [field for field in documents + plurals if plain(field.name) not in NAMES["relevance"]]
+    separator = reading.options["list_separator"] or ""
+    grades = named(columns, NAMES["relevance"]) + stated.get("relevance", [])
+    split += [field for field in grades if separator in str(field.example)]
     return [Field((*field.path, ITEMS), field.example) if field in split else field for field in fields]
 
 

@@ -58,7 +58,7 @@ LIST_NAMES: dict[Kind, tuple[str, ...]] = {
 NEVER_DOCUMENTS = ("neg", "hardneg", "irrelevant", "nonrelevant", "exclude", "meta", "tag", "answer", "embedding")
 SOUNDS_LIKE_A_GRADE = re.compile(
     r"^(is|has)[_A-Z]|(?i:relevanc|grade|label|rating|gain|weight|correct|selected|judge|click|vote|stars|helpful|useful"
-    r"|purchas|target)"
+    r"|purchas|target|verdict)"
 ).search
 SOUNDS_LIKE_A_SCORE = re.compile(r"score|distance|similarity|^(dist|sim)$", re.IGNORECASE).search
 # Narrow enough that ids such as err_42 or map.7 do not match.

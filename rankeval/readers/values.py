@@ -32,6 +32,7 @@ WORDS = {
 }
 # NumPy prints an array with no commas, and Python would join such strings into one.
 ITEM_WITHOUT_COMMA = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d.]++)(\s+(?=['"\d-]))?""")
+NUMPY_TYPE = re.compile(r"\bnp\.(str_|u?int\d+|float\d+)\(")  # As in [np.int64(7)].
 
 type Values = pa.Array | pa.ChunkedArray | list[Any]
 
@@ -115,7 +116,7 @@ def spelled_list(cell: Any) -> Any:
     try:
         return json.loads(cell)
     except ValueError, RecursionError:
-        with_commas = ITEM_WITHOUT_COMMA.sub(lambda found: found[1] + "," * bool(found[2]), cell)
+        with_commas = ITEM_WITHOUT_COMMA.sub(lambda found: found[1] + "," * bool(found[2]), NUMPY_TYPE.sub("(", cell))
     try:
         return ast.literal_eval(with_commas)
     except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:

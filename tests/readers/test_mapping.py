@@ -306,12 +306,60 @@ def test_a_column_that_only_the_last_record_of_a_side_table_has():
     assert "no-query-info" in codes(result.problems)
 
 
-def test_a_table_in_the_usual_names_may_stand_beside_runs_that_need_the_option():
-    usual = saved("baseline.csv", rankeval.read_run(RUN).to_csv(index=False))
-    records = [{"asked": query, "got": docs} for query, docs in RUN.items()]
-    columns = "query_id=asked,doc_id=got"
-    assert rankeval.evaluate(GOLD, [usual, records], "RR", run_columns=columns).summary["RR"].tolist() == [0.75] * 2
-    assert refusal(GOLD, usual, run_columns=columns).code == "unused-run_columns"
+def test_a_stated_field_that_one_run_lacks_is_refused():
+    renamed = saved("new.csv", "query_id,doc_id,score,ce_v2\nq1,a,2,0\nq1,x,1,1\n")
+    usual = saved("old.csv", "query_id,doc_id,score,ce\nq1,a,2,1\nq1,x,1,0\n")
+    assert refusal(GOLD, [usual, renamed], run_columns="score=ce").file == "new.csv"
+
+
+@pytest.mark.parametrize(
+    "qrels, run, option, rr",
+    [
+        (
+            [{"id": "q", "expected": ["a"]}],
+            {"doc_ids": ["a"], "output": ["x", "a"]},
+            {"run_columns": "doc_id=output"},
+            0.5,
+        ),
+        ([{"id": "q", "sources": ["a"]}], {"sources": ["a"], "error": "timeout"}, {"run_columns": "doc_id=sources"}, 1),
+        ({"q": ["a"]}, {"hits": [{"id": "x", "rank": 2}, {"id": "a", "rank": 1}]}, {"run_columns": "rank="}, 0.5),
+        ({"q": ["a"]}, {"hits": [{"id": "x", "rank": 2}, {"id": "a", "rank": 1}]}, {"run_columns": "rank=rank"}, 1),
+        (
+            [{"id": "q", "expected_ids": ["x", "a"], "expected_scores": [0, 1]}],
+            {"hits": ["x", "a"]},
+            {"qrels_columns": "relevance=expected_scores"},
+            0.5,
+        ),
+        (
+            [{"id": "q", "judgments": [{"doc_id": "x", "match": False}, {"doc_id": "a", "match": True}]}],
+            {"hits": ["x", "a"]},
+            {"qrels_columns": "relevance=match"},
+            0.5,
+        ),
+    ],
+)
+def test_what_could_be_read_in_two_ways_is_asked_about(qrels, run, option, rr):
+    records = [{"id": "q"} | run]
+    assert "-columns" in refusal(qrels, records).message
+    assert rankeval.evaluate(qrels, records, "RR", **option).summary["RR"].item() == rr
+
+
+def test_the_second_of_a_pair_is_no_grade_once_the_first_is_picked_out():
+    facts = [{"id": "q", "supporting_facts": [["a", 0], ["b", 2]]}]
+    assert refusal(facts, {"q": ["a"]}, qrels_columns="doc_id=supporting_facts.0").code == "columns"
+    settled = "doc_id=supporting_facts.0,relevance="
+    assert rankeval.evaluate(facts, {"q": ["a"]}, "RR", qrels_columns=settled).summary["RR"].item() == 1
+
+
+@pytest.mark.parametrize("row, rr", [("x|a,0|1", 0.5), ("x|a,0", 0)])
+def test_grades_beside_a_cell_of_ids_count(row, rr):
+    qrels = saved("gold.csv", f"query_id,doc_ids,relevance\nq,{row}\n")
+    assert rankeval.evaluate(qrels, {"q": ["x", "a"]}, "RR", list_separator="|").summary["RR"].item() == rr
+
+
+def test_a_list_of_numpys_scalars_in_a_cell():
+    run = saved("run.csv", "query_id,retrieved\nq,\"[np.str_('x'), np.str_('a')]\"\n")
+    assert rankeval.evaluate({"q": ["a"]}, run, "RR").summary["RR"].item() == 0.5
 
 
 @pytest.mark.parametrize("content", ["", '{"q1": ["a"], "q2": ["', "Traceback (most recent call last):\n"])

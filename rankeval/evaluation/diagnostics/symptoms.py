@@ -36,15 +36,19 @@ class _Symptoms:
 
 @dataclass(frozen=True)
 class Diagnosis(Collector[_Symptoms, None]):
-    """`guessed` has an option for each field that could hold the qrels' ids, if one was taken unasked."""
+    """`guessed` has an option for each field that could hold the qrels' ids, if one was taken unasked.
+
+    `field` is the one that was read, if the qrels name theirs.
+    """
 
     judgments: Judgments
     guessed: str = ""
+    field: str = ""
     reads_hits = False
 
     @classmethod
     def of(cls, judgments: Judgments, qrels: Reading) -> Diagnosis:
-        return cls(judgments, qrels.guessed)
+        return cls(judgments, qrels.guessed, qrels.column_names.get("doc_id", ""))
 
     @property
     def _queries_sampled(self) -> int:
@@ -73,6 +77,7 @@ class Diagnosis(Collector[_Symptoms, None]):
             return
         if _are_rows_numbered(reading):
             _require_every_row(run, job, reading)
+        self._refuse_gold_lists(run, reading)
         has_judged = any(part.has_judged_document for part in parts)
         sample = TopSample.joined([part.sample for part in parts], self._queries_sampled)
         match = None if reading.options["exact_ids"] else self._near_match(sample, has_judged)
@@ -85,6 +90,16 @@ class Diagnosis(Collector[_Symptoms, None]):
             refuse_unless_lenient(reading, "near-ids", f"{start} {evidence}. {remedy}, {OR_EXACT}.")
         elif not has_judged:
             self._report_no_common_document(sample, reading)
+
+    def _refuse_gold_lists(self, run: RankedRun, reading: Reading) -> None:
+        """A job that found nothing may still copy each question's record, with its right answers."""
+        is_same_field = reading.is_inferred and reading.column_names.get("doc_id") == self.field != ""
+        if is_same_field and reading.is_listed and not reading.has_scores and "doc_id" not in reading.stated:
+            found = next(iter((run.uncut or run).rankings.values())).top(None).relevant(None).count()
+            if ((found == run.length) & (found == self.judgments.num_relevant(None)))[run.length > 0].all():
+                message = f"its lists are exactly those of the qrels, under the same name, {quoted(self.field)}."
+                option = reading.option(doc_id=self.field)
+                refuse_unless_lenient(reading, "gold-lists", f"{message} If they are what was found, say {option}.")
 
     def _near_match(self, sample: TopSample, has_judged: bool) -> NearMatch | None:
         styles = _sampled_styles(sample.doc_ids, sample.key, STYLES_OF_RUN)
