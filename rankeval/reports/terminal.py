@@ -107,13 +107,19 @@ def panels(widths: list[int], keys: int, limit: float) -> list[list[int]]:
 
 
 def render(table: pd.DataFrame, width: int | None = None, right: Iterable[str] = (), style: Style = PLAIN) -> str:
-    """A table that is too wide is turned on its side if it has few rows, and otherwise shown in parts."""
     is_right = [is_numeric(column) or name in right for name, column in table.items()]
-    texts = [[printable(str(name)), *cells(column, style)] for name, column in table.items()]
+    return laid_out([[printable(str(name)), *cells(column, style)] for name, column in table.items()], is_right, width)
+
+
+def laid_out(texts: list[list[str]], is_right: list[bool], width: int | None) -> str:
+    """Columns of text, each under its heading.
+
+    A table that is too wide is turned on its side if it has few rows, and otherwise shown in parts.
+    """
     columns = list(map(aligned, texts, is_right, strict=False))
     keys, limit = max(1, [*is_right, True].index(True)), float("inf") if width is None else width + len(GAP)
     widths = [width_of(column[0]) + len(GAP) for column in columns]
-    if sum(widths) > limit and len(table) <= FEW_ROWS < len(columns) // 3:
+    if sum(widths) > limit and len(texts[0]) - 1 <= FEW_ROWS < len(columns) // 3:
         columns = [aligned(list(row), right=place > 0) for place, row in enumerate(zip(*texts))]
         keys, widths = 1, [width_of(column[0]) + len(GAP) for column in columns]
     return "\n".join(

@@ -1,8 +1,8 @@
 """A comparison for people: its finding, its method, and its table on a terminal."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rankeval.errors import counted, printable
@@ -14,6 +14,10 @@ from rankeval.reports.terminal import PLAIN, Style, listed
 from rankeval.statistics.pairs import BETTER, NOT_SIGNIFICANT, WORSE
 
 RUNS_NAMED = 3
+SIZES = ("queries", "baseline")
+ALWAYS_SHOWN = ("mean", "delta", "interval", "p_adjusted", "W/T/L")
+BEHIND_A_DOUBT = ("judged", "delta_condensed")
+BEHIND_A_MARGIN = ("margin_verdict", "detectable", "queries_needed")
 VERDICTS = {
     BETTER: "{are} significantly better than {baseline}",
     WORSE: "{are} significantly worse than {baseline}",
@@ -115,43 +119,48 @@ def render(report: Report, width: int | None) -> str:
     """A small table for each measure and baseline, and for each column that makes groups."""
     style = report.numbers
     table = marks.with_verdicts(report.table, report.provenance)
-    has_groups = "by" in table
     parts = [terminal.wrapped(report.description.finding, width)] if report.description.finding else []
-    for key, pairs in table.groupby(["measure", "baseline", *["by"] * has_groups], sort=False):
-        heading = f"{key[0]}, against {key[1]}"
-        shown = _columns(pairs, style)
-        if has_groups and key[2] != ALL:
-            heading += f", by {key[2]}"
-            shown = {"group": pairs["group"], "run": pairs["run"]} | _sizes(pairs) | shown
-        elif pairs["baseline_mean"].nunique(dropna=False) > 1:  # The runs have different queries.
-            shown = {"run": pairs["run"]} | _sizes(pairs) | shown
+    # A campaign has hundreds of small tables, so what needs pandas is done once for all of them.
+    texts = _texts(table, style)
+    signs = marks.of_pairs(table).tolist()
+    means = table["baseline_mean"].to_numpy(float)
+    optional = table.reindex(columns=["by", "depends_on_unjudged", "margin_verdict"]).astype(object)
+    in_doubt = optional["depends_on_unjudged"].isin([True]).to_numpy()
+    has_margin = optional["margin_verdict"].notna().to_numpy()
+    tables = table.groupby(["measure", "baseline", optional["by"].fillna(ALL)]).indices
+    for (measure, baseline, by), rows in sorted(tables.items(), key=lambda item: item[1][0]):
+        heading = f"{measure}, against {baseline}"
+        if by != ALL:
+            heading += f", by {by}"
+            names = ["group", "run", *SIZES, *ALWAYS_SHOWN]
+        elif len(np.unique(means[rows])) > 1:  # The runs have different queries.
+            names = ["run", *SIZES, *ALWAYS_SHOWN]
         else:
-            heading += f" ({style.number(pairs['baseline_mean'].iloc[0])})"
-            shown = {"run": pairs["run"]} | shown
-        right = [name for name in shown if name not in ("group", "run")]
-        parts.append(f"{printable(heading)}\n{terminal.render(pd.DataFrame(shown), width, right, style)}")
+            heading += f" ({texts['baseline'][rows[0]]})"
+            names = ["run", *ALWAYS_SHOWN]
+        if in_doubt[rows].any():
+            names += BEHIND_A_DOUBT
+        if has_margin[rows].any():
+            names += BEHIND_A_MARGIN
+        shown = {name: [texts[name][row] for row in rows] for name in names}
+        marked = terminal.aligned([signs[row] or " " for row in rows], right=False)
+        shown["p_adjusted"] = [p + sign for p, sign in zip(shown["p_adjusted"], marked)]
+        is_right = [name not in ("group", "run") for name in shown]
+        small_table = terminal.laid_out([[name, *cells] for name, cells in shown.items()], is_right, width)
+        parts.append(f"{printable(heading)}\n{small_table}")
     return "\n".join([*parts, "".join(terminal.wrapped(note, width) for note in notes(table, report.method, style))])
 
 
-def _sizes(pairs: pd.DataFrame) -> dict[str, Any]:
-    return {"queries": pairs["queries"], "baseline": pairs["baseline_mean"]}
-
-
-def _columns(pairs: pd.DataFrame, style: Style) -> dict[str, Any]:
-    """What lies behind a doubt or a margin's verdict is shown only where there is one."""
-    signs = terminal.aligned([mark or " " for mark in marks.of_pairs(pairs)], right=False)
-    columns = {
-        "mean": pairs["mean"],
-        "delta": [signed(delta, style) for delta in pairs["delta"]],
-        "interval": [interval(low, high, style) for low, high in zip(pairs["ci_low"], pairs["ci_high"])],
-        "p_adjusted": [text + sign for text, sign in zip(terminal.cells(pairs["p_adjusted"], style), signs)],
-        "W/T/L": list(map("{}/{}/{}".format, pairs["wins"], pairs["ties"], pairs["losses"], strict=False)),
-    }
+def _texts(pairs: pd.DataFrame, style: Style) -> dict[str, list[str]]:
+    """Each column that a small table may show."""
+    plain = ["group", "run", "queries", "mean", "p_adjusted", *BEHIND_A_MARGIN]
+    texts = {name: terminal.cells(pairs[name], style) for name in plain if name in pairs}
+    texts["baseline"] = terminal.cells(pairs["baseline_mean"], style)
+    texts["delta"] = [signed(delta, style) for delta in pairs["delta"]]
+    texts["interval"] = [interval(low, high, style) for low, high in zip(pairs["ci_low"], pairs["ci_high"])]
+    texts["W/T/L"] = list(map("{}/{}/{}".format, pairs["wins"], pairs["ties"], pairs["losses"], strict=False))
     if marks.count_in_doubt(pairs):
-        columns["judged"] = [
-            f"{run:.0%} vs {other:.0%}" for run, other in zip(pairs["judged"], pairs["baseline_judged"])
-        ]
-        columns["delta_condensed"] = [signed(delta, style) for delta in pairs["delta_condensed"]]
-    if "margin_verdict" in pairs and pairs["margin_verdict"].notna().any():
-        columns |= {name: pairs[name] for name in ("margin_verdict", "detectable", "queries_needed")}
-    return columns
+        shares = zip(pairs["judged"], pairs["baseline_judged"])
+        texts["judged"] = [f"{run:.0%} vs {other:.0%}" for run, other in shares]
+        texts["delta_condensed"] = [signed(delta, style) for delta in pairs["delta_condensed"]]
+    return texts
