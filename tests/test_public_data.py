@@ -143,7 +143,7 @@ MESSAGES = {
     "qrels-infinite.txt": ":4: the grade is not finite",
     "run-swapped.txt": "look swapped",
     "run-constant.txt": "all scores are equal, but the ranks differ",
-    "run-prefixed-docs.txt": 'without the run\'s prefix "doc_"',
+    "run-prefixed-docs.txt": 'without the prefix "doc_"',
     "run-missing-query.txt": 'scored as 0: "q3"',
 }
 

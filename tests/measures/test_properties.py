@@ -114,7 +114,7 @@ def test_no_measure_changes_under_a_rising_transform_of_the_scores(transform):
     qrels, run = random_inputs(3, grades=(0, 0, 0, 1, 1, 2, 3))
     changed = {query: {doc: transform(score) for doc, score in docs.items()} for query, docs in run.items()}
     evaluator = rankeval.Evaluator(saved("qrels", qrels_text(qrels)), EVERY_MEASURE, order="score")
-    assert {column.measure.name for column in evaluator.job.columns} == set(REGISTRY) - {
+    assert {column.measure.name for column in evaluator._scorer.job.columns} == set(REGISTRY) - {
         name.partition("@")[0] for name in oracles.SAMPLED + oracles.TWO_RUNS
     }
     assert_same(evaluator.evaluate(changed).per_query, evaluator.evaluate(run).per_query)

@@ -26,7 +26,9 @@ LINES_AS_EVIDENCE = 2000
 LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 DESCRIPTION = re.compile(r"\s*<SYSDESC>.*</SYSDESC>\s*", re.IGNORECASE)  # The first line of a run for NTCIR.
-FOR_PEOPLE = re.compile(r"% Needs \\usepackage|\\begin\{|(.*\n)+\| ?:?-+:? ?\||Query .+: (?!.* Q0 )")
+FOR_PEOPLE = re.compile(
+    r"% Needs \\usepackage|\\begin\{|(.*\n)+\| ?:?-+:? ?\||Query .+: (?!.* Q0 )|On the .+ pairs? that both judge"
+)
 TAG_NAMES = ("tag", "runid", "runtag")
 PROBABILITIES_UNUSED = (
     "the fifth column holds sampling probabilities, which no measure here uses: values are those of the judged "
