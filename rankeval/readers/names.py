@@ -68,6 +68,8 @@ MEASURE = re.compile(
     r"(\(.*\))?((@|_at_|_cut_)[\d.]+|_(5|10|15|20|30|100|200|500|1000))?",
     re.IGNORECASE,
 )
+MTEB_KEY = "mteb_model_meta"
+STARTS_AS_MTEB = re.compile(rb'\s*\{\s*"%b"|(?:\s*\{\s*"[^"]*"\s*:){4}\s*[-\d]' % MTEB_KEY.encode())
 
 
 def plain(name: object) -> str:

@@ -23,7 +23,7 @@ from rankeval.readers.blocks import field_names, read_blocks, whole_frame
 from rankeval.readers.discovery.strays import NESTED_JSON
 from rankeval.readers.frames import columns_of, concatenated, in_blocks, rows_where
 from rankeval.readers.lookalikes import RUN_LINE
-from rankeval.readers.names import RUN_NAMES, has_role, places_named, plain
+from rankeval.readers.names import RUN_NAMES, STARTS_AS_MTEB, has_role, places_named, plain
 from rankeval.readers.reading import Frame, LazyFrame, Reading
 from rankeval.readers.values import contiguous
 
@@ -106,7 +106,7 @@ def _may_hold_several(reading: Reading, start: bytes) -> bool:
     data = reading.source.data
     is_nested = isinstance(data, dict) and isinstance(next(iter(data.values()), None), dict)
     text = start[:1000].decode(errors="replace")
-    if is_nested or RUN_LINE.match(text) or NESTED_JSON.match(text):
+    if is_nested or RUN_LINE.match(text) or NESTED_JSON.match(text) or STARTS_AS_MTEB.match(start):
         return False
     return has_role(_names_in(reading), "run", reading)
 

@@ -17,6 +17,7 @@ from rankeval.arrays.segments import Ints
 from rankeval.errors import NOT_A_RUN, quoted
 from rankeval.readers.formats import json_records, objects
 from rankeval.readers.formats.json_pieces import BLANKS, NESTED_TOO_DEEP, RECORD_LIMIT, Piece, Stream, load
+from rankeval.readers.names import MTEB_KEY, STARTS_AS_MTEB
 from rankeval.readers.paths import KEY, VALUE
 from rankeval.readers.reading import Reading
 from rankeval.readers.streams import Content, held_whole
@@ -25,8 +26,6 @@ from rankeval.readers.values import Entries, Values, joined
 
 OUR_FILE = re.compile(rb'\{\s*"provenance": ')
 TOO_DEEP = re.compile(rb'(?:\s*(?:\[|\{\s*"[^"]*"\s*:)){8}')
-MTEB_KEY = "mteb_model_meta"
-STARTS_AS_MTEB = re.compile(rb'\s*\{\s*"%b"|(?:\s*\{\s*"[^"]*"\s*:){4}\s*[-\d]' % MTEB_KEY.encode())
 SAMPLE_SIZE = 16 << 10
 AROUND_A_VALUE = BLANKS.decode() + ':,}"'
 
