@@ -25,6 +25,7 @@ DESCRIBED_IN = {
     "qrels": "rankeval.workflows.judgments.sheets",
 }
 OTHERS_DESCRIBED_IN = "rankeval.workflows.sheets"
+CHOSEN_SHEET = "report_"  # With a sheet's name, the kind of a campaign's table.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from rankeval.reports import marks
 from rankeval.reports.papers import captions, typesetting
 from rankeval.reports.papers.latex import best_setting
 from rankeval.reports.papers.typesetting import Cell, Grid, heading, with_best
-from rankeval.reports.report import Report
+from rankeval.reports.report import CHOSEN_SHEET, Report
 from rankeval.reports.terminal import Style, cells, is_numeric
 
 
@@ -38,9 +38,19 @@ def _grid(report: Report) -> Grid:
         return _comparison(marks.with_verdicts(table, provenance), provenance, report.method, style)
     if provenance.table == "summary":
         return _summary(table, provenance, style)
-    columns = [[Cell(printable(str(name))), *map(Cell, cells(column, style))] for name, column in table.items()]
+    labels = table.columns.tolist()
+    caption = [captions.scale(style)]
+    if provenance.table.startswith(CHOSEN_SHEET):
+        name = provenance.table.removeprefix(CHOSEN_SHEET)
+        headings = report.headings(name, table)
+        labels = [headings[column].label for column in table]
+        caption.insert(0, report.sheet(name).text)
+    columns = [
+        [Cell(printable(str(label))), *map(Cell, cells(column, style))]
+        for label, (_, column) in zip(labels, table.items())
+    ]
     numeric = [is_numeric(column) for _, column in table.items()]
-    return Grid(columns, numeric, max(1, [*numeric, True].index(True)), captions.scale(style))
+    return Grid(columns, numeric, max(1, [*numeric, True].index(True)), captions.sentences(caption))
 
 
 def _directions(provenance: Provenance) -> dict[str, bool | None]:

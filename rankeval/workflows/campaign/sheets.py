@@ -10,7 +10,7 @@ from rankeval.errors import counted, some
 from rankeval.evaluation.provenance import Provenance
 from rankeval.evaluation.survey import JUDGED
 from rankeval.reports.papers import paper
-from rankeval.reports.report import Report
+from rankeval.reports.report import CHOSEN_SHEET, Report
 from rankeval.reports.sheets import PER_QUERY, PROBLEMS, Description, Heading, Sheet, named_after
 from rankeval.statistics.overview import CampaignInfo
 from rankeval.statistics.pairs import BETTER, WORSE
@@ -81,7 +81,7 @@ def describe(report: Report) -> Description:
     sheets = _sheets(provenance, info)
     for name, notice in info.notices.items():
         sheets[name] = replace(sheets[name], notice=notice)
-    name = provenance.table.removeprefix("report_")
+    name = provenance.table.removeprefix(CHOSEN_SHEET)
     if name == "report":
         name = "leaderboard" if "tied_with_best" in report.table else "groups"
     if not report.sheets:  # A saved report's one sheet is named after its kind. Only a leaderboard can be drawn alone.

@@ -15,7 +15,7 @@ from rankeval.options.campaign import ReportOptions
 from rankeval.options.comparing import SignificanceOptions
 from rankeval.options.declaration import among
 from rankeval.reports import marks
-from rankeval.reports.report import Report
+from rankeval.reports.report import CHOSEN_SHEET, Report
 from rankeval.reports.workbook import ROW_LIMIT
 from rankeval.statistics import overview
 from rankeval.statistics.method import MOST_CHOSEN_RESAMPLES, Method
@@ -138,7 +138,7 @@ def with_table(report: Report, name: str | None) -> Report:
     sheets = report.all_sheets
     if name not in sheets:
         raise UsageError(f"There is no table {quoted(name)} in this report, only {', '.join(sheets)}.")
-    provenance = report.provenance.for_table(f"report_{name}")
+    provenance = report.provenance.for_table(CHOSEN_SHEET + name)
     return replace(report, table=sheets[name], provenance=provenance, sheets={name: sheets[name]} | sheets)
 
 

@@ -140,6 +140,12 @@ def test_any_sheet_can_be_the_table():
     assert "no table" in cli("report", QRELS, RUNS, "-m", "AP", "--table", "groups", status=2).stderr
 
 
+def test_a_chosen_sheet_has_a_caption_and_headings_in_words():
+    latex = cli("report", QRELS, RUNS, "--teams", TEAMS, "--table", "reusability", "--format", "latex").stdout
+    assert r"\caption{How each run would score if its team had not fed the pool." in latex
+    assert "Left out" in latex and r"left\_out" not in latex
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_leaderboard_is_one_latex_table_also_from_a_saved_report():
     campaign = rankeval.report(QRELS, RUNS, teams=TEAMS, output="board.json")
