@@ -147,6 +147,14 @@ def test_records_may_change_their_types_and_be_long():
     assert value({1: [7], "q": ["a"]}, path, "RR") == 0.75
 
 
+def test_a_response_of_parallel_lists_is_refused_with_an_option_that_reads_it():
+    qrels = saved("qrels", "q1 0 a 1\nq2 0 b 1\n")
+    responses = {"q1": {"ids": [["a", "b"]], "distances": [[1, 5]]}, "q2": {"ids": [["c", "b"]], "distances": [[1, 5]]}}
+    run = saved("run.json", json.dumps(responses))
+    assert "--run-columns doc_id=ids." in cli("eval", qrels, run, status=2).stderr
+    assert "0.7500" in cli("eval", qrels, run, "-m", "RR", "--run-columns", "doc_id=ids").stdout
+
+
 def test_true_and_false_are_grades():
     assert value(saved("qrels.json", '{"q": {"true": false, "a": true}}'), {"q": ["true", "a"]}, "RR") == 0.5
 
