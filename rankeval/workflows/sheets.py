@@ -63,11 +63,11 @@ def _problems_found(report: Report) -> str:
     if not with_errors and not with_warnings:
         return f"No error or warning was found in {counted(len(report.provenance.runs), 'run')}."
     found = [
-        f"{kind} in {counted(len(names), 'input')}"
-        for kind, names in (("errors", with_errors), ("only warnings", with_warnings))
+        f"{counted(len(names), 'input')} {'has' if len(names) == 1 else 'have'} {kind}"
+        for kind, names in (("errors", with_errors), ("warnings but no error", with_warnings))
         if names
     ]
-    return f"There are {', and '.join(found)}."
+    return f"{', and '.join(found)}."
 
 
 def _problems(report: Report, width: int | None) -> str:
