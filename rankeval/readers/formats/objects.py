@@ -219,9 +219,8 @@ def _require_documents(data: Any, first: Any, reading: Reading) -> None:
     if all(isinstance(value, KEYED) or is_collection(value) for value in first.values()):
         name = next(key for key, value in zip(data, data.values()) if value is first)
         advice = f"To read one, say {reading.option(query_id=f'{name}.{KEY}')} or save it as a file."
-        if all(map(is_collection, first.values())):
-            field = reading.option(doc_id=str(next(iter(first))))
-            advice += f" If each is a query's record, name the field of its documents, as in {field}."
+        if "ids" in first:  # A search engine's response with parallel lists, such as Chroma's.
+            advice = f"If each is a query's record, say {reading.option(doc_id='ids')}."
         raise reading.fatal("too-deep", f"the dicts are nested deeper than a run or qrels; {expected}. {advice}")
     values = [value for each in data.values() if isinstance(each, KEYED) for value in list(each.values())[:3]]
     if reading.source.open and not reading.options["grades"] and not any(IS_A_VALUE(str(value)) for value in values):
