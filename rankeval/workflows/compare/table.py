@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,9 +71,7 @@ def compared(
     if len(names) < 2:
         raise UsageError(f"A comparison needs two runs or more, and there is {'one' if names else 'none'}.")
     means = {place: measure for place, measure in enumerate(scores.measures) if measure.aggregate == "mean"}
-    not_means = [measure.name for measure in scores.measures if measure.aggregate != "mean"]
-    if not means:
-        raise UsageError(f"Only means of per-query values can be tested, which leaves out {some(not_means)}.")
+    not_means = names_not_tested(scores.measures)
 
     queries = scores.queries
     family = (
@@ -108,6 +107,19 @@ def compared(
     return Report(table, provenance.for_table("comparison", gate=gate.info(table)) if gate else provenance, inputs)
 
 
+def names_not_tested(measures: Sequence[MeasureInfo]) -> list[str]:
+    """The measures that are no means. If that is all of them, there is nothing to compare."""
+    names = [measure.name for measure in measures if measure.aggregate != "mean"]
+    if len(names) == len(measures):
+        raise UsageError(f"Only means of per-query values can be tested, which leaves out {some(names)}.")
+    return names
+
+
+def without_verdicts_on_coverage(table: pd.DataFrame, measure: MeasureInfo) -> pd.DataFrame:
+    """Coverage is a diagnostic, and no run is better or worse by it."""
+    return table.assign(verdict=None, delta_condensed=np.nan, p_condensed=np.nan) if measure.is_coverage else table
+
+
 def allowances_in(options: Any, has_baseline: bool) -> tuple[Allowances | None, Allowances | None]:
     """Those of --max-drop and of --margin."""
     max_drop = Allowances.of(options.get("max_drop"), "--max-drop")
@@ -126,23 +138,29 @@ class _Tests:
     gate: Gate | None
     margins: dict[str, Allowance] | None
 
+    @cached_property
+    def condensed(self) -> Scores:
+        return unjudged.on_condensed_lists(self.scores)
+
+    @cached_property
+    def judged(self) -> Scores:
+        return unjudged.shares_judged(self.scores)
+
     def table(self, place: int) -> pd.DataFrame:
         """The rows of one measure."""
         scores = self.scores
         family = self.family
         measure = scores.measures[place]
         values = self._values(scores, place)
-        condensed = self._values(unjudged.on_condensed_lists(scores), place)
+        condensed = self._values(self.condensed, place)
         plain = again = self._concluded(values, measure)
         if not measure.is_coverage and not np.array_equal(values, condensed, equal_nan=True):
             again = self._concluded(condensed, measure)
-        judged, baseline_judged = family.means(unjudged.shares_judged(scores).matrix(place))
+        judged, baseline_judged = family.means(self.judged.matrix(place))
         columns = family.labels([run.name for run in scores.runs]) | {"measure": measure.name} | plain
         columns |= {"judged": judged, "baseline_judged": baseline_judged}
         columns |= unjudged.against_condensed(plain, again, scores.runs, (family.run_of_row, family.baseline_of_row))
-        table = pd.DataFrame(columns, copy=False)
-        if measure.is_coverage:  # It is a diagnostic, and no run is better or worse by it.
-            table = table.assign(verdict=None, delta_condensed=np.nan, p_condensed=np.nan)
+        table = without_verdicts_on_coverage(pd.DataFrame(columns, copy=False), measure)
         types = {"verdict": "str", "margin_verdict": "str", "queries_needed": "Int64"}
         return table.astype({name: kind for name, kind in types.items() if name in table})
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rankeval.arrays.segments import Floats, Ints
-from rankeval.errors import UsageError, some
+from rankeval.errors import UsageError
 from rankeval.evaluation.provenance import ComparisonInfo, Provenance
 from rankeval.evaluation.scores import MeasureInfo
 from rankeval.options.declaration import with_defaults
@@ -22,6 +22,7 @@ from rankeval.statistics.method import SEEDS_IN_WORDS, Method
 from rankeval.statistics.pairs import COUNTS, Columns, compare_pairs, concluded, pairs_of, untested
 from rankeval.workflows.compare import unjudged
 from rankeval.workflows.compare.allowances import NO_ALLOWANCE, Allowance, Allowances
+from rankeval.workflows.compare.table import names_not_tested, without_verdicts_on_coverage
 from rankeval.workflows.suite.averages import Averages, Outline
 
 PAIRED_WITHIN = "An average is tested likewise, with the queries paired within its collections."
@@ -35,9 +36,7 @@ TYPES |= dict.fromkeys(COUNTS, "int64") | {"queries_needed": "Int64", "depends_o
 def with_tests(facts: Provenance, averages: Averages, baselines: list[str], options: Mapping[str, Any]) -> Provenance:
     """Provenance holds the method and the whole table of tests, so that a saved summary has them too."""
     means = [measure for measure in averages.measures if measure.aggregate == "mean"]
-    not_means = [measure.name for measure in averages.measures if measure not in means]
-    if not means:
-        raise UsageError(f"Only means of per-query values can be tested, which leaves out {some(not_means)}.")
+    not_means = names_not_tested(averages.measures)
     runs, against = pairs_of(len(averages.runs), list(map(averages.runs.index, baselines)))
     method = Method.of(options).for_family(len(runs))
     margin = Allowances.of(options.get("margin"), "--margin")
@@ -140,8 +139,7 @@ class _Tests:
         if files:  # Either all of a collection's files are condensed, or none.
             typical = max(files, key=lambda file: file.has(unjudged.Condensed))
             columns |= unjudged.against_condensed(plain, again, [typical] * len(names), (self.runs, self.against))
-        table = pd.DataFrame(columns)
-        return table.assign(verdict=None, delta_condensed=np.nan, p_condensed=np.nan) if measure.is_coverage else table
+        return without_verdicts_on_coverage(pd.DataFrame(columns), measure)
 
     def in_words(self, table: pd.DataFrame) -> str:
         averages = self.averages
