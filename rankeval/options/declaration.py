@@ -80,7 +80,11 @@ class Option:
 
 
 def flags_for(name: str, option: Option) -> list[str]:
-    return [*filter(None, [option.short]), f"--{name.replace('_', '-')}"]
+    return [*filter(None, [option.short]), flag_of(name)]
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def without[Kind](*names: str) -> Callable[[Kind], Kind]:

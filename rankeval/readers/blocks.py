@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from rankeval.errors import NOT_A_RUN, InputError, Problem, quoted, some
+from rankeval.options.declaration import flag_of
 from rankeval.options.reading import option_pairs
 from rankeval.readers import lookalikes, names
 from rankeval.readers.flatten import Flattener, Paths
@@ -172,7 +173,7 @@ def _note_unused_options(reading: Reading) -> None:
     for name in {f"{reading.kind}_columns", *["grades"] * (reading.kind == "qrels")} - reading.applied:
         if options[name] and option_pairs(options[name]) != [("run", "")]:
             cause = f"it has no such {'grades' if name == 'grades' else 'fields'}"
-            reading.report("note", UNUSED + name, f"{cause}, so --{name.replace('_', '-')} does not apply.")
+            reading.report("note", UNUSED + name, f"{cause}, so {flag_of(name)} does not apply.")
 
 
 def require_options_used(inputs: Sequence[Sequence[Problem]]) -> None:

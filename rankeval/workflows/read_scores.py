@@ -11,7 +11,7 @@ from rankeval.evaluation.query_info import with_query_info
 from rankeval.io.sources import Source, paths_among
 from rankeval.measures.names import parse_all
 from rankeval.options.commands import EvaluatorOptions
-from rankeval.options.declaration import among, declared, with_defaults
+from rankeval.options.declaration import among, declared, flag_of, with_defaults
 from rankeval.options.scoring import QueryOptions, ScoringOptions
 from rankeval.options.suite import ReadScoresOptions
 from rankeval.options.types import MeasuresLike, RunsLike
@@ -52,7 +52,7 @@ class ScoreFiles:
     def __init__(self, measures: MeasuresLike | None, options: Mapping[str, Any]) -> None:
         applicable = {*declared(ReadScoresOptions), "progress", "errors"}
         if unusable := [name for name in among(EvaluatorOptions, options) if name not in applicable]:
-            raise UsageError(f"--{unusable[0].replace('_', '-')} is for scoring runs, so it cannot go with --scores.")
+            raise UsageError(f"{flag_of(unusable[0])} is for scoring runs, so it cannot go with --scores.")
         self._given = given = with_defaults(ReadScoresOptions, options)
         self.scoring = with_defaults(ScoringOptions, given)
         queries = None if given["queries"] is None else side_tables.read_ids(given["queries"], "queries", self.scoring)

@@ -16,7 +16,7 @@ from rankeval.evaluation.job import Collector, Job, ScoredRun
 from rankeval.evaluation.scores import Scores
 from rankeval.io.sources import paths_among
 from rankeval.measures.column import Column
-from rankeval.options.declaration import as_tuple, declared
+from rankeval.options.declaration import as_tuple, declared, flag_of
 from rankeval.options.scoring import RankingOptions
 from rankeval.ranking.grades import NOT_JUDGED
 from rankeval.ranking.join import JoinedBlock, RankedRun
@@ -236,5 +236,5 @@ def _pool_command(runs: list[str], qrels: Any, depth: int, options: Mapping[str,
                 if name.endswith("_columns") and isinstance(value, Mapping)
                 else value
             )
-            words += [f"--{name.replace('_', '-')}", *[str(stated)] * (value is not True)]
+            words += [flag_of(name), *[str(stated)] * (value is not True)]
     return f"`{shlex.join([*words, '-o', output])}`"

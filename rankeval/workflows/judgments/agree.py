@@ -15,7 +15,7 @@ from rankeval.evaluation.provenance import InputInfo, Provenance
 from rankeval.evaluation.queries import QuerySet
 from rankeval.io.sources import paths_among
 from rankeval.options.comparing import SignificanceOptions
-from rankeval.options.declaration import among, declared, with_defaults
+from rankeval.options.declaration import among, declared, flag_of, with_defaults
 from rankeval.options.judgments import AgreementTable, AgreeOnLabelsOptions, AgreeOptions, ManyQrelsLike, judges_named
 from rankeval.options.output import FileOptions, OutputFormat, OutputOptions
 from rankeval.options.scoring import ScoringOptions
@@ -207,7 +207,7 @@ def _of_scores(scores: Any, measures: MeasuresLike | None, call: Call[AgreeOptio
 def _flags_beyond(call: Call[AgreeOptions], *applicable: str) -> list[str]:
     is_set = [name for name, value in call.stated.items() if value is not None and value is not False]
     unused = [name for name in is_set if name not in (*applicable, "listener", "progress", "errors")]
-    return [f"--{name.replace('_', '-')}" for name in unused]
+    return [flag_of(name) for name in unused]
 
 
 def _require_no_added_column(agreement: Agreement, call: Call[AgreeOptions]) -> None:

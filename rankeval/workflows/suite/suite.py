@@ -8,7 +8,7 @@ from rankeval.errors import InputError, Problem, RankevalError, UsageError, coun
 from rankeval.evaluation.diagnostics.other_collection import CollectionCheck
 from rankeval.io.sources import absolute, exists, paths_among, source_of
 from rankeval.measures.names import Request, parse_all
-from rankeval.options.declaration import among, require_valid, with_defaults
+from rankeval.options.declaration import among, flag_of, require_valid, with_defaults
 from rankeval.options.scoring import DEFAULT_MEASURES, QueryOptions, ScoringOptions
 from rankeval.options.suite import CollectionOptions, SuiteOptions, SuiteTestOptions
 from rankeval.options.types import MeasuresLike, PathLike, QrelsLike, RunsLike
@@ -56,8 +56,8 @@ def suite(
     listener = call.listener
     testing = among(SuiteTestOptions, options)
     if testing and not given["baseline"]:
-        flag = next(iter(testing)).replace("_", "-")
-        raise UsageError(f"--{flag} is for the tests against a baseline. Name one with --baseline.")
+        flag = flag_of(next(iter(testing)))
+        raise UsageError(f"{flag} is for the tests against a baseline. Name one with --baseline.")
     if given["per_query"] and given["output"] is None:
         raise UsageError("per_query chooses the table for `output`. The result has both tables.")
     settings = Settings.read(given["settings"])
