@@ -16,6 +16,7 @@ QUERIES = [f"q{number}" for number in range(12)]
 # The old system fed the pool. The new one is better, but its first documents were never judged.
 TRUTH = {query: {"new": 1, "old": number % 2, "both": 1, "bad": 0} for number, query in enumerate(QUERIES)}
 POOLED = {query: {doc: grade for doc, grade in docs.items() if doc != "new"} for query, docs in TRUTH.items()}
+NEW_AGAINST_OLD = ("compare", "qrels", "new", "--baseline", "old", "-m", "P@1")
 RUNS = {
     "old": run_of(**dict.fromkeys(QUERIES, "old bad both")),
     "new": run_of(**dict.fromkeys(QUERIES, "new both bad")),
@@ -39,7 +40,7 @@ def test_condensed_lists_are_those_of_trec_eval():
 
 
 def test_judging_what_the_message_lists_removes_the_mark(files):
-    done = cli("compare", "qrels", "new", "--baseline", "old", "-m", "P@1", "-o", "before.csv")
+    done = cli(*NEW_AGAINST_OLD, "-o", "before.csv")
     row = pd.read_csv("before.csv").iloc[0]
     assert row[["verdict", "judged", "baseline_judged", "depends_on_unjudged"]].tolist() == ["worse", 0, 1, True]
     assert "12 documents are still to judge" in done.stderr
@@ -64,20 +65,14 @@ def test_a_depth_does_not_hide_the_dependence():
 
 def test_the_pool_command_lists_what_was_counted(files):
     saved("new", run_text(RUNS["new"] | run_of(unjudged_query="a b")))
-    done = cli("compare", "qrels", "new", "--baseline", "old", "-m", "P@1", "--ties", "worst")
+    done = cli(*NEW_AGAINST_OLD, "--ties", "worst")
     cli(*shlex.split(re.search(r"`rankeval (pool .*)`", done.stderr)[1]))
     assert len(pd.read_csv("pool.csv")) == 12
 
 
 def test_the_gate_marks_its_verdict(files):
     done = cli(
-        "compare",
-        "qrels",
-        "new",
-        "--baseline",
-        "old",
-        "-m",
-        "P@1",
+        *NEW_AGAINST_OLD,
         "--max-drop",
         "2%",
         "--format",
@@ -118,13 +113,7 @@ def test_a_margin_is_tested_on_each_side():
 def test_a_workbook_shows_all_queries_and_what_moved(files):
     saved("info.csv", "query_id,half\n" + "".join(f"{query},{number // 6}\n" for number, query in enumerate(QUERIES)))
     cli(
-        "compare",
-        "qrels",
-        "new",
-        "--baseline",
-        "old",
-        "-m",
-        "P@1",
+        *NEW_AGAINST_OLD,
         "--query-info",
         "info.csv",
         "--by",
